@@ -1,0 +1,126 @@
+// Package marker is the format of the notes that the provider keeps in a
+// node's extra. They say whose work a node is and how far it got, which
+// Terraform state cannot after a kill. Released formats must stay readable.
+package marker
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+)
+
+// The keys in extra.
+const (
+	Prefix        = "terraform_ironic_"
+	NodeKey       = Prefix + "node"
+	DeploymentKey = Prefix + "deployment"
+	QuarantineKey = Prefix + "quarantine"
+)
+
+const version = "1"
+
+// Claim ties a remote object to the create that made it or took it over.
+type Claim struct {
+	Token string `json:"token"`
+	// Owner is the provider's owner_id.
+	Owner      string `json:"owner,omitempty"`
+	Unfinished bool   `json:"unfinished,omitempty"`
+}
+
+// ResumableBy reports whether a create with this owner_id may take over.
+func (c Claim) ResumableBy(owner string) bool { return c.Unfinished && c.Owner == owner }
+
+// Node is the marker of an enrolled node.
+type Node struct {
+	Claim
+	// Protect asks whoever deploys to set protected, which only an active node takes.
+	Protect bool `json:"protect,omitempty"`
+	// Declared lists, for each field, the keys that an unfinished create has set.
+	Declared map[string][]string `json:"declared,omitempty"`
+}
+
+// Deployment is the marker of an instance.
+type Deployment struct {
+	Claim
+	// Instance is the node's instance_uuid. An undeploy clears the node's, which
+	// tells a leftover marker from a live one.
+	Instance  string `json:"instance,omitempty"`
+	WasActive bool   `json:"was_active,omitempty"`
+	// Settings is the digest of what was last seen installed.
+	Settings string `json:"settings,omitempty"`
+	// Keys are the keys of instance_info that the provider has set.
+	Keys    []string `json:"keys,omitempty"`
+	Request *Request `json:"request,omitempty"`
+}
+
+// Request is written before a deploy or rebuild is sent, and removed after it.
+type Request struct {
+	Settings string `json:"settings"`
+	// Since is the node's provision_updated_at before the verb.
+	Since string `json:"since"`
+}
+
+// Quarantine keeps a node that failed every deploy in manageable.
+type Quarantine struct {
+	Reason string `json:"reason"`
+}
+
+// Set is the markers of one node. A missing one is nil.
+type Set struct {
+	Node       *Node       `json:"terraform_ironic_node"`
+	Deployment *Deployment `json:"terraform_ironic_deployment"`
+	Quarantine *Quarantine `json:"terraform_ironic_quarantine"`
+}
+
+// Read returns the markers in a node's extra.
+func Read(extra declared.Object) (Set, error) {
+	var set Set
+	for _, key := range []string{NodeKey, DeploymentKey, QuarantineKey} {
+		if extra[key] == nil {
+			continue
+		}
+		if object, _ := extra[key].(declared.Object); declared.Untyped(object["version"]) != version {
+			return Set{}, fmt.Errorf("extra.%s is damaged, or a newer release of this provider wrote it: upgrade the provider", key)
+		}
+		if err := convert(declared.Object{key: extra[key]}, &set); err != nil {
+			return Set{}, fmt.Errorf("extra.%s is damaged: %w", key, err)
+		}
+	}
+	return set, nil
+}
+
+// Encode returns a marker as it is stored.
+func Encode[M Node | Deployment | Quarantine](marker M) declared.Object {
+	var object declared.Object
+	if err := convert(marker, &object); err != nil {
+		panic(err) // the three types hold only text and booleans
+	}
+	object["version"] = json.Number(version)
+	return object
+}
+
+// Write returns the patch that stores marker under key, if it is not there yet.
+func Write[M Node | Deployment | Quarantine](extra declared.Object, key string, marker M) []declared.Op {
+	if object := Encode(marker); !declared.Equal(extra[key], object) {
+		return []declared.Op{declared.Set("/extra/"+key, object)}
+	}
+	return nil
+}
+
+// Erase returns the patch that removes the marker under key, if there is one.
+func Erase(extra declared.Object, key string) []declared.Op {
+	if _, present := extra[key]; present {
+		return []declared.Op{declared.Remove("/extra/" + key)}
+	}
+	return nil
+}
+
+func convert(from, to any) error {
+	text, err := json.Marshal(from)
+	if err != nil {
+		return err
+	}
+	return json.NewDecoder(bytes.NewReader(text)).Decode(to)
+}

@@ -1,0 +1,205 @@
+package provision
+
+import "fmt"
+
+// Action is the kind of a step.
+type Action int
+
+// The actions.
+const (
+	Done Action = iota
+	Wait
+	Send
+	ClearMaintenance
+	Refuse
+)
+
+// Refusal is why a node cannot go on.
+type Refusal string
+
+// The refusals.
+const (
+	NoWayBack     Refusal = "no way leads back to enroll"
+	RunsInstance  Refusal = "it holds an instance"
+	IsClaimed     Refusal = "an instance or an allocation has reserved it"
+	InMaintenance Refusal = "it is in maintenance"
+	IsProtected   Refusal = "it is protected"
+	IsRetired     Refusal = "it is retired"
+	OnHold        Refusal = "a hold step has paused it"
+	NotActive     Refusal = "only an active instance can be rebuilt"
+)
+
+// Step is the next thing to do with a node.
+type Step struct {
+	Action  Action
+	Verb    Verb
+	Harm    Harm
+	Refusal Refusal
+}
+
+// Next returns the step that takes node towards goal.
+func Next(node Node, goal Goal) (Step, error) {
+	if !node.State.Known() {
+		return Step{}, UnknownStateError{node.State}
+	}
+	var step Step
+	switch goal.Target {
+	case ToEnroll:
+		step = toEnroll(node)
+	case ToManageable:
+		step = toManageable(node, goal)
+	case ToAvailable:
+		if node.State.Deployed() {
+			return Step{Action: Done}, nil // whoever deployed it owns it, and its lock
+		}
+		step = toAvailable(node, goal)
+	case ToActive:
+		step = toActive(node, goal)
+	case ToUndeployed:
+		step = toUndeployed(node)
+	case ToRemovable:
+		step = toRemovable(node, goal)
+	default:
+		return Step{}, fmt.Errorf("unknown target %q", goal.Target)
+	}
+	return guard(node, step), nil
+}
+
+// guard holds a step back for a lock or for maintenance.
+func guard(node Node, step Step) Step {
+	moves := step.Action == Send || step.Action == Wait
+	switch {
+	case step.Action == Refuse:
+		return step
+	case node.Locked:
+		return Step{Action: Wait}
+	case moves && node.Maintenance == OperatorMaintenance:
+		// Ironic accepts most verbs in maintenance, and then ignores the agent for ever.
+		return refuse(InMaintenance)
+	case moves && node.Maintenance == CleanFailure:
+		return Step{Action: ClearMaintenance}
+	}
+	return step
+}
+
+func toEnroll(node Node) Step {
+	if node.State == Enroll {
+		return Step{Action: Done}
+	}
+	return refuse(NoWayBack)
+}
+
+func toManageable(node Node, goal Goal) Step {
+	switch {
+	case node.State.Deployed():
+		if !node.State.Broken() && !goal.AllowUndeploy {
+			return refuse(RunsInstance)
+		}
+		return undeploy(node)
+	case node.State == Available && node.Claimed && !goal.AllowUndeploy:
+		return refuse(IsClaimed)
+	case node.State != Manageable:
+		return sendWhenSettled(node, VerbManage)
+	case goal.Inspect && !node.Inspected && !node.Quarantined:
+		return send(node, VerbInspect)
+	}
+	return Step{Action: Done}
+}
+
+func toAvailable(node Node, goal Goal) Step {
+	switch {
+	case node.Quarantined || node.Retired:
+		return toManageable(node, Goal{Inspect: goal.Inspect})
+	case node.State == Available:
+		return Step{Action: Done}
+	case node.State != Manageable:
+		return sendWhenSettled(node, VerbManage)
+	case goal.Inspect && !node.Inspected:
+		return send(node, VerbInspect)
+	}
+	return send(node, VerbProvide)
+}
+
+func toActive(node Node, goal Goal) Step {
+	switch {
+	case node.State.Running() && !node.Outdated:
+		return Step{Action: Done}
+	case node.State.Broken() && !node.WasActive && goal.CleanBetweenAttempts:
+		return undeploy(node)
+	case node.State == DeployFailed && !node.WasActive, node.State == Available:
+		return send(node, VerbDeploy)
+	case node.State.Deployed() && node.Protected:
+		return refuse(IsProtected)
+	case node.State.Running() && node.State != Active && !node.State.Busy():
+		return refuse(NotActive)
+	case node.State.Deployed():
+		return sendWhenSettled(node, VerbRebuild)
+	case node.Retired:
+		return refuse(IsRetired)
+	}
+	node.Quarantined = false
+	return toAvailable(node, Goal{})
+}
+
+func toUndeployed(node Node) Step {
+	if node.State.Deployed() {
+		return undeploy(node)
+	}
+	return toAvailable(node, Goal{})
+}
+
+func toRemovable(node Node, goal Goal) Step {
+	switch {
+	case node.State.Deployed():
+		if (!node.State.Broken() || node.WasActive) && !goal.AllowUndeploy {
+			return refuse(RunsInstance)
+		}
+		return undeploy(node)
+	case node.Claimed && !node.State.Busy():
+		return refuse(IsClaimed)
+	case node.State.Idle(), node.State == AdoptFailed:
+		return Step{Action: Done}
+	case node.State.Failed() && node.Maintenance != NoMaintenance:
+		return Step{Action: Done}
+	}
+	return sendWhenSettled(node, VerbManage)
+}
+
+// undeploy does not wait for a deploy to end where Ironic can cancel it.
+func undeploy(node Node) Step {
+	if node.Protected {
+		return refuse(IsProtected)
+	}
+	return sendWhenSettled(node, VerbUndeploy)
+}
+
+func sendWhenSettled(node Node, verb Verb) Step {
+	if _, accepted := node.State.After(verb); accepted {
+		return send(node, verb)
+	}
+	if node.State.Busy() {
+		return Step{Action: Wait}
+	}
+	return refuse(OnHold)
+}
+
+func send(node Node, verb Verb) Step {
+	step := Step{Action: Send, Verb: verb}
+	switch verb {
+	case VerbDeploy, VerbRebuild:
+		step.Harm = Installs
+	case VerbProvide:
+		step.Harm = Cleans
+	case VerbUndeploy:
+		step.Harm = Cleans | Discards
+		if !node.State.Broken() {
+			step.Harm |= Undeploys
+		}
+	}
+	if node.SkipsCleaning {
+		step.Harm &^= Cleans
+	}
+	return step
+}
+
+func refuse(why Refusal) Step { return Step{Action: Refuse, Refusal: why} }

@@ -1,0 +1,79 @@
+package provision
+
+// Maintenance says who put a node into maintenance.
+type Maintenance string
+
+// Only CleanFailure is the provider's to clear.
+const (
+	NoMaintenance       Maintenance = ""
+	CleanFailure        Maintenance = "clean failure"
+	OperatorMaintenance Maintenance = "operator"
+)
+
+// Node is what decides a node's way. Its JSON form is kept in Terraform state.
+type Node struct {
+	State             State       `json:"state"`
+	Locked            bool        `json:"-"`
+	Maintenance       Maintenance `json:"maintenance,omitempty"`
+	MaintenanceReason string      `json:"maintenance_reason,omitempty"`
+	Protected         bool        `json:"protected,omitempty"`
+	Retired           bool        `json:"retired,omitempty"`
+	Quarantined       bool        `json:"quarantined,omitempty"`
+	Inspected         bool        `json:"inspected,omitempty"`
+	// SkipsCleaning is set when automated cleaning is off for this node.
+	SkipsCleaning bool `json:"skips_cleaning,omitempty"`
+	// ManualClean is set when the clean under way ends in manageable.
+	ManualClean bool `json:"manual_clean,omitempty"`
+	// Claimed is set when an instance or an allocation has reserved the node.
+	Claimed bool `json:"claimed,omitempty"`
+	// WasActive is set when the instance has run, or may have: its disks hold data.
+	WasActive bool `json:"was_active,omitempty"`
+	// Outdated is set when the instance is not the one that the goal wants.
+	Outdated bool `json:"-"`
+}
+
+// Target is where a node should end.
+type Target string
+
+// The first three are the values of target_state.
+const (
+	ToEnroll     Target = "enroll"
+	ToManageable Target = "manageable"
+	ToAvailable  Target = "available"
+	ToActive     Target = "active"
+	// ToUndeployed ends in available, whatever the node runs.
+	ToUndeployed Target = "undeployed"
+	// ToRemovable ends in a state in which Ironic deletes the node.
+	ToRemovable Target = "removable"
+)
+
+// Goal is a target, and the choices on the way to it.
+type Goal struct {
+	Target        Target
+	Inspect       bool
+	AllowUndeploy bool
+	// CleanBetweenAttempts undeploys after a failed first deploy.
+	CleanBetweenAttempts bool
+}
+
+// Harm is a set of the things that a step can do to a machine's disks.
+type Harm uint8
+
+// The values are kept in saved plans.
+const (
+	Harmless Harm = 0
+	// Cleans runs automated cleaning.
+	Cleans Harm = 1
+	// Discards undeploys what a failed deploy or undeploy left.
+	Discards Harm = 2
+	// Undeploys ends a live instance.
+	Undeploys Harm = 4
+	// Installs writes an image to the root disk.
+	Installs Harm = 8
+)
+
+// Erases reports whether h costs more than the root disk.
+func (h Harm) Erases() bool { return h&(Cleans|Discards|Undeploys) != 0 }
+
+// Covers reports whether all of other is in h.
+func (h Harm) Covers(other Harm) bool { return other&^h == 0 }
