@@ -1,0 +1,77 @@
+// Package ironic is the client of the bare-metal API.
+package ironic
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/gophercloud/gophercloud/v2"
+	"github.com/hashicorp/terraform-plugin-log/tflog"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/wait"
+)
+
+// Client talks to one Ironic, at one microversion. It is safe for concurrent use.
+type Client struct {
+	service *gophercloud.ServiceClient
+	version Version
+}
+
+type request struct {
+	method string
+	path   string
+	query  url.Values
+	body   any
+	status int
+	into   any
+}
+
+// send makes one attempt. Bodies hold secrets, and are never logged.
+func (c *Client) send(ctx context.Context, req request) error {
+	address := c.service.Endpoint + req.path
+	if len(req.query) > 0 {
+		address += "?" + req.query.Encode()
+	}
+	started := time.Now()
+	resp, err := c.service.Request(ctx, req.method, address, &gophercloud.RequestOpts{ //nolint:bodyclose // gophercloud closes it
+		JSONBody: req.body, JSONResponse: req.into, OkCodes: []int{req.status},
+	})
+	fields := map[string]any{"method": req.method, "path": req.path, "duration": time.Since(started).String()}
+	if resp != nil {
+		fields["status"] = resp.StatusCode
+	}
+	tflog.Debug(ctx, "Ironic request", fields)
+
+	if unexpected, ok := errors.AsType[gophercloud.ErrUnexpectedResponseCode](err); ok {
+		if location := unexpected.ResponseHeader.Get("Location"); location != "" {
+			unexpected.Body = []byte("a redirect to " + location)
+		}
+		return parseError(unexpected.Actual, unexpected.Body)
+	}
+	if err != nil {
+		return noAnswerError{err}
+	}
+	return nil
+}
+
+// get outlasts any server error: a read that follows an hour's cleaning is worth the wait.
+func (c *Client) get(ctx context.Context, path string, query url.Values, into any) error {
+	return wait.Until(ctx, func() error {
+		err := c.send(ctx, request{method: http.MethodGet, path: path, query: query, status: http.StatusOK, into: into})
+		if isTransient(err) || isServerError(err) {
+			return wait.Again(err)
+		}
+		return err
+	})
+}
+
+func join(segments ...string) string {
+	path := url.PathEscape(segments[0])
+	for _, segment := range segments[1:] {
+		path += "/" + url.PathEscape(segment)
+	}
+	return path
+}

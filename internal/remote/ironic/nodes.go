@@ -1,0 +1,158 @@
+package ironic
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
+)
+
+// Node is a node as Ironic shows it.
+type Node struct {
+	UUID                 string          `json:"uuid"`
+	Name                 string          `json:"name"`
+	Driver               string          `json:"driver"`
+	ProvisionState       provision.State `json:"provision_state"`
+	TargetProvisionState provision.State `json:"target_provision_state"`
+	ProvisionUpdatedAt   string          `json:"provision_updated_at"`
+	InspectionFinishedAt string          `json:"inspection_finished_at"`
+	PowerState           string          `json:"power_state"`
+	TargetPowerState     string          `json:"target_power_state"`
+	LastError            string          `json:"last_error"`
+	Reservation          string          `json:"reservation"`
+	Maintenance          bool            `json:"maintenance"`
+	MaintenanceReason    string          `json:"maintenance_reason"`
+	Fault                string          `json:"fault"`
+	Protected            bool            `json:"protected"`
+	Retired              bool            `json:"retired"`
+	InstanceUUID         string          `json:"instance_uuid"`
+	AllocationUUID       string          `json:"allocation_uuid"`
+	Traits               []string        `json:"traits"`
+	DriverInfo           declared.Object `json:"driver_info"`
+	Properties           declared.Object `json:"properties"`
+	Extra                declared.Object `json:"extra"`
+	InstanceInfo         declared.Object `json:"instance_info"`
+	// Fields is the whole document.
+	Fields declared.Object `json:"-"`
+}
+
+// UnmarshalJSON refuses JSON that is no node, such as a proxy's.
+func (n *Node) UnmarshalJSON(text []byte) error {
+	type plain Node
+	*n = Node{}
+	if err := errors.Join(decode(text, (*plain)(n)), decode(text, &n.Fields)); err != nil {
+		return err
+	}
+	if n.UUID == "" || n.ProvisionState == "" {
+		return errors.New("the answer is not a node")
+	}
+	return nil
+}
+
+// WorkedSince reports whether a verb has run since provision_updated_at was
+// since. One that found no free worker moves that time too, and is rolled back.
+func (n *Node) WorkedSince(since string) bool {
+	return n.ProvisionUpdatedAt != since && !strings.Contains(n.LastError, "free conductor workers")
+}
+
+// decode keeps numbers as they were written.
+func decode(text []byte, into any) error {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	return decoder.Decode(into)
+}
+
+// Node reads a node by name or UUID.
+func (c *Client) Node(ctx context.Context, ident string) (*Node, error) {
+	var node Node
+	if err := c.get(ctx, join("nodes", ident), nil, &node); err != nil {
+		return nil, markNotFound(err, "Node", ident)
+	}
+	return &node, nil
+}
+
+// CreateNode enrolls a node under the caller's UUID, which makes it safe to
+// repeat. With an error, mayExist says whether an attempt may have got through.
+func (c *Client) CreateNode(ctx context.Context, uuid string, fields declared.Object) (node *Node, mayExist bool, err error) {
+	fields["uuid"] = uuid
+	driver, _ := fields["driver"].(string)
+	started := time.Now()
+	err = Retry(ctx, func() error {
+		node = new(Node)
+		err := c.send(ctx, request{method: http.MethodPost, path: "nodes", body: fields, status: http.StatusCreated, into: node})
+		if IsDuplicate(err) && mayExist {
+			var readErr error
+			if node, readErr = c.Node(ctx, uuid); !errors.Is(readErr, ErrNotFound) {
+				return readErr
+			}
+			mayExist = false
+		}
+		mayExist = mayExist || !Rejected(err)
+		return c.ExplainDriver(ctx, err, driver, started)
+	})
+	return node, mayExist, err
+}
+
+// The writes below make one attempt: whether they are still right after a lock
+// or a lost answer depends on a new read of the node. Call them inside Retry.
+
+// PatchNode applies a JSON patch. A new driver resets the interfaces that the patch does not set.
+func (c *Client) PatchNode(ctx context.Context, uuid string, ops []declared.Op) (*Node, error) {
+	var query url.Values
+	if slices.ContainsFunc(ops, func(op declared.Op) bool { return op.Path == "/driver" }) {
+		query = url.Values{"reset_interfaces": {"true"}}
+	}
+	var node Node
+	err := c.send(ctx, request{method: http.MethodPatch, path: join("nodes", uuid), query: query, body: ops, status: http.StatusOK, into: &node})
+	return &node, markNotFound(err, "Node", uuid)
+}
+
+// Transition is a provision verb with its arguments.
+type Transition struct {
+	Target      provision.Verb  `json:"target"`
+	ConfigDrive declared.Object `json:"configdrive,omitempty"`
+	DeploySteps []any           `json:"deploy_steps,omitempty"`
+}
+
+// Provision sends a verb.
+func (c *Client) Provision(ctx context.Context, uuid string, transition Transition) error {
+	return c.writeNode(ctx, http.MethodPut, uuid, "/states/provision", transition, http.StatusAccepted)
+}
+
+// SetPower asks for "power on" or "power off".
+func (c *Client) SetPower(ctx context.Context, uuid, target string) error {
+	return c.writeNode(ctx, http.MethodPut, uuid, "/states/power", declared.Object{"target": target}, http.StatusAccepted)
+}
+
+// SetMaintenance puts a node into maintenance.
+func (c *Client) SetMaintenance(ctx context.Context, uuid, reason string) error {
+	return c.writeNode(ctx, http.MethodPut, uuid, "/maintenance", declared.Object{"reason": reason}, http.StatusAccepted)
+}
+
+// ClearMaintenance ends maintenance, and clears the fault.
+func (c *Client) ClearMaintenance(ctx context.Context, uuid string) error {
+	return c.writeNode(ctx, http.MethodDelete, uuid, "/maintenance", nil, http.StatusAccepted)
+}
+
+// SetTraits replaces all traits.
+func (c *Client) SetTraits(ctx context.Context, uuid string, traits []string) error {
+	return c.writeNode(ctx, http.MethodPut, uuid, "/traits", declared.Object{"traits": append([]string{}, traits...)}, http.StatusNoContent)
+}
+
+// DeleteNode removes a node and its ports. In maintenance Ironic does so in any state.
+func (c *Client) DeleteNode(ctx context.Context, uuid string) error {
+	return c.writeNode(ctx, http.MethodDelete, uuid, "", nil, http.StatusNoContent)
+}
+
+func (c *Client) writeNode(ctx context.Context, method, uuid, suffix string, body any, status int) error {
+	err := c.send(ctx, request{method: method, path: join("nodes", uuid) + suffix, body: body, status: status})
+	return markNotFound(err, "Node", uuid)
+}
