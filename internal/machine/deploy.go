@@ -1,0 +1,251 @@
+package machine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
+)
+
+// Policy says what happens when a deploy fails.
+type Policy struct {
+	CleanBetweenAttempts bool
+	// Quarantine recovers the node to manageable after the last attempt.
+	Quarantine bool
+}
+
+func (p Policy) goal() provision.Goal {
+	return provision.Goal{Target: provision.ToActive, CleanBetweenAttempts: p.CleanBetweenAttempts}
+}
+
+// Route returns the way to active, with the harm of every retry and recovery.
+func (p Policy) Route(node provision.Node) (provision.Route, error) {
+	route, err := provision.Plan(node, p.goal())
+	if p.Quarantine && !node.WasActive && route.Harm&provision.Installs != 0 {
+		failed := provision.Node{State: provision.DeployFailed, SkipsCleaning: node.SkipsCleaning}
+		recovery, _ := provision.Plan(failed, provision.Goal{Target: provision.ToManageable})
+		route.Harm |= recovery.Harm
+	}
+	return route, err
+}
+
+// DeploySpec is what a node should run.
+type DeploySpec struct {
+	Limits
+	Policy
+	InstanceInfo, ConfigDrive declared.Object
+	DeploySteps               []any
+	// Digest stands for all that gets installed.
+	Digest string
+	// Stale is set when the marker shows Digest, but someone has since installed something else.
+	Stale bool
+}
+
+// NewInstance begins a create: on a free node, or where an unfinished one
+// stopped. From here on, the instance belongs in state whenever Token is set.
+func (m *Machine) NewInstance(owner *Owner) (*Instance, error) {
+	claim, first := owner.claim("deployment", m.Node.UUID)
+	i := &Instance{Machine: m, owner: owner, takeover: &claim}
+	if !first {
+		return i, m.failure("Give each ironic_deployment its own node.", "another ironic_deployment of this configuration names it too")
+	}
+	return i, i.admit()
+}
+
+// deployment is one run of Deploy.
+type deployment struct {
+	*Instance
+	spec     DeploySpec
+	creating bool
+	// requested is the request that this run has written, with all its settings.
+	requested *marker.Request
+	stamping  bool
+}
+
+// Deploy takes the node to active with the wanted settings. It does not repeat
+// a deploy of those that has finished, or is under way.
+func (i *Instance) Deploy(ctx context.Context, spec DeploySpec) error {
+	d := &deployment{Instance: i, spec: spec, creating: i.takeover != nil}
+	err := i.explain(d.run(ctx))
+	if err != nil && i.takeover != nil && d.stamping {
+		if i.lastLook(ctx) {
+			_, _ = i.observe() // for the token alone
+		} else {
+			i.Token = cmp.Or(i.Token, i.takeover.Token)
+		}
+	}
+	if failure, ok := errors.AsType[*Failure](err); ok && failure.Exhausted && failure.State == provision.DeployFailed {
+		return d.giveUp(ctx, failure)
+	}
+	return err
+}
+
+func (d *deployment) run(ctx context.Context) error {
+	var features []string
+	if len(d.spec.ConfigDrive) > 0 {
+		features = append(features, "a config drive")
+	}
+	if len(d.spec.DeploySteps) > 0 {
+		features = append(features, "deploy_steps")
+	}
+	if err := d.client.Require(features...); err != nil {
+		return err
+	}
+	return d.drive(ctx, &journey{
+		Limits:  d.spec.Limits,
+		goal:    d.spec.goal(),
+		install: ironic.Transition{ConfigDrive: d.spec.ConfigDrive, DeploySteps: d.spec.DeploySteps},
+		observe: func() (provision.Node, error) {
+			node, err := d.observe()
+			node.Outdated = d.installed() != d.spec.Digest
+			return node, err
+		},
+		prepare: func(step provision.Step) error { return d.prepare(ctx, step) },
+	})
+}
+
+func (d *deployment) installed() string {
+	if d.spec.Stale && d.mark.Request == nil {
+		return ""
+	}
+	return d.Installed()
+}
+
+func (d *deployment) prepare(ctx context.Context, step provision.Step) error {
+	if step.Action == provision.Refuse {
+		return nil
+	}
+	mark := d.mark
+	mark.Claim, mark.Settings = d.claim(d.creating), d.installed()
+	mark.WasActive = d.Observe().WasActive || d.Node.ProvisionState.Deployed() && mark.WasActive
+	d.stamping = true
+
+	switch {
+	case step.Action == provision.Done:
+		d.spec.Stale, d.creating = false, false
+		return d.finish(ctx, d.spec.Digest, nil)
+	case step.Harm&provision.Installs != 0:
+		return d.request(ctx, mark)
+	}
+	return d.patch(ctx, slices.Concat(
+		marker.Write(d.Node.Extra, marker.DeploymentKey, mark), marker.Erase(d.Node.Extra, marker.QuarantineKey)))
+}
+
+// request writes all of instance_info before every attempt: an undeploy empties it, and a deploy rewrites it.
+func (d *deployment) request(ctx context.Context, mark marker.Deployment) error {
+	request := marker.Request{Settings: d.spec.Digest, Since: d.Node.ProvisionUpdatedAt}
+	if d.requested != nil && *d.requested == request && d.mark.Request != nil && *d.mark.Request == request {
+		return nil
+	}
+	// Ironic derives image_url, and a config drive that is sent replaces the stored one.
+	previous := declared.FromKeys(append(slices.Clone(mark.Keys), "image_url"))
+	mark.Keys, mark.Request = declared.Keys(d.spec.InstanceInfo), &request
+	if len(d.spec.ConfigDrive) > 0 {
+		maps.Copy(previous, declared.FromKeys([]string{"configdrive"}))
+		mark.Keys = append(mark.Keys, "configdrive")
+	}
+	ops, err := declared.Patch("instance_info", d.Node.InstanceInfo, previous, d.spec.InstanceInfo)
+	if err != nil {
+		return err
+	}
+	err = d.patch(ctx, slices.Concat(ops, d.reserve(mark), marker.Erase(d.Node.Extra, marker.QuarantineKey)))
+	if errors.Is(err, errWrote) {
+		d.requested = &request
+	}
+	return err
+}
+
+// reserve returns the patch that stores mark and sets instance_uuid, which
+// keeps allocations and other deployers off the node.
+func (i *Instance) reserve(mark marker.Deployment) []declared.Op {
+	var ops []declared.Op
+	if mark.Instance = i.Node.InstanceUUID; mark.Instance == "" {
+		mark.Instance = uuid.NewString()
+		ops = append(ops, declared.Set("/instance_uuid", mark.Instance))
+	}
+	return append(ops, marker.Write(i.Node.Extra, marker.DeploymentKey, mark)...)
+}
+
+// finish records that the node runs the settings with this digest.
+func (i *Instance) finish(ctx context.Context, digest string, ops []declared.Op) error {
+	mark := i.mark
+	mark.Claim, mark.Settings, mark.Request, mark.WasActive = i.claim(false), digest, nil, true
+	wish := i.Markers.Node
+	if wish != nil && wish.Protect && !i.Node.Protected && provision.Editable("protected", i.Node.ProvisionState, false) {
+		ops = append(ops, declared.Set("/protected", true))
+	}
+	if err := i.patch(ctx, append(ops, i.reserve(mark)...)); err != nil {
+		return err
+	}
+	i.UUID = i.Node.InstanceUUID
+	return nil
+}
+
+// Record notes that the node runs the settings with this digest, and installs
+// nothing. It fails if the marker no longer shows what the plan saw. With
+// restore set, it puts instanceInfo back into Ironic's record.
+func (i *Instance) Record(ctx context.Context, planned, digest string, instanceInfo declared.Object, restore bool) error {
+	imported := i.Token == ""
+	return i.explain(i.takeTurns(ctx, func() error {
+		if _, err := i.observe(); err != nil {
+			return err
+		}
+		installed := i.Installed()
+		if !imported && (!i.Node.ProvisionState.Running() || installed != planned && installed != digest) {
+			return i.movedOn("no longer runs what the plan saw")
+		}
+		var ops []declared.Op
+		keys := slices.DeleteFunc(slices.Clone(i.mark.Keys), func(key string) bool { return key == "configdrive" })
+		if restore {
+			var err error
+			if ops, err = declared.Patch("instance_info", i.Node.InstanceInfo, declared.FromKeys(keys), instanceInfo); err != nil {
+				return err
+			}
+		}
+		i.mark.Keys = slices.Compact(slices.Sorted(slices.Values(slices.Concat(i.mark.Keys, declared.Keys(instanceInfo)))))
+		err := i.finish(ctx, digest, ops)
+		restore = restore && !errors.Is(err, errWrote)
+		return err
+	}))
+}
+
+// giveUp follows the last failed attempt.
+func (d *deployment) giveUp(ctx context.Context, failure *Failure) error {
+	if d.mark.WasActive {
+		failure.Advice += " The machine has been active, so it was not cleaned: its data disks are as they were."
+		return failure
+	}
+	if !d.spec.Quarantine {
+		return failure
+	}
+	quarantine := marker.Quarantine{Reason: fmt.Sprintf("%s: %s", failure.Cause, failure.LastError)}
+	err := d.drive(ctx, &journey{
+		Limits:  Limits{Permit: Permit{Harm: d.spec.Harm}, MaxAttempts: d.spec.MaxAttempts},
+		goal:    provision.Goal{Target: provision.ToManageable},
+		observe: d.observe,
+		// Written first, so that a node whose recovery is cut short is not made available.
+		prepare: func(provision.Step) error {
+			return d.patch(ctx, marker.Write(d.Node.Extra, marker.QuarantineKey, quarantine))
+		},
+	})
+	if err == nil {
+		err = d.forget(ctx)
+	}
+	if err != nil {
+		failure.Advice += "\n\nRecovering it to manageable failed too. " + d.explain(err).Error()
+		return failure
+	}
+	d.Token = ""
+	failure.Advice = `It was recovered to "manageable" and quarantined. Repair it, then apply this deployment again ` +
+		"or change release_trigger on its ironic_node. Or deploy another node."
+	return failure
+}

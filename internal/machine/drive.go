@@ -1,0 +1,134 @@
+package machine
+
+import (
+	"context"
+
+	"github.com/hashicorp/terraform-plugin-log/tflog"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
+)
+
+// Limits bound what an operation may do to a machine.
+type Limits struct {
+	Permit
+	MaxAttempts int
+}
+
+// Permit is what a plan warned about. Its JSON form is kept in saved plans.
+type Permit struct {
+	Harm provision.Harm `json:"harm,omitempty"`
+	// Seen is the provision_updated_at of a node that the plan saw at rest. If
+	// that has changed, the instance may not be the one that the warning meant.
+	Seen string `json:"seen,omitempty"`
+}
+
+// journey is one drive of a node to a goal.
+type journey struct {
+	Limits
+	goal provision.Goal
+	// observe stands in for Machine.Observe. It fails if the node is no longer ours.
+	observe func() (provision.Node, error)
+	// prepare writes what must be on the node before a step other than a wait.
+	prepare func(provision.Step) error
+	// install holds the arguments of a deploy or rebuild.
+	install ironic.Transition
+
+	sent     *sentVerb
+	failures map[provision.State]int
+	// undeployed is set once the journey has sent an undeploy.
+	undeployed bool
+	// vacated is set once the instance that the plan saw has surely gone.
+	vacated bool
+}
+
+type sentVerb struct {
+	accepted bool
+	// since is provision_updated_at before the verb: it shows whether one whose answer was lost got through.
+	since string
+}
+
+func (m *Machine) drive(ctx context.Context, j *journey) error {
+	j.failures = map[provision.State]int{}
+	return m.takeTurns(ctx, func() error { return m.step(ctx, j) })
+}
+
+func (m *Machine) step(ctx context.Context, j *journey) error {
+	node, err := j.observe()
+	if err != nil {
+		return err
+	}
+	step, err := provision.Next(node, j.goal)
+	if err != nil {
+		return m.failure("Upgrade the provider, or move the node with Ironic's own client.", "%w", err)
+	}
+	j.vacated = j.vacated || !node.State.Deployed()
+	if step.Action == provision.Wait {
+		return m.settled()
+	}
+	j.countOutcome(m.Node)
+	if failures := j.failures[node.State]; failures >= j.MaxAttempts {
+		if route, _ := provision.Plan(node, j.goal); route.Repeats(node.State) {
+			return m.exhausted(failures)
+		}
+	}
+	if !j.permits(step, m.Node) {
+		return m.movedOn("the next step (%q) would overwrite disks in a way that the plan did not warn about", step.Verb)
+	}
+	if j.prepare != nil {
+		if err := j.prepare(step); err != nil {
+			return err
+		}
+	}
+
+	switch step.Action {
+	case provision.Refuse:
+		return m.refused(step.Refusal)
+	case provision.ClearMaintenance:
+		return wrote(m.client.ClearMaintenance(ctx, m.Node.UUID))
+	case provision.Send:
+		return m.send(ctx, j, step)
+	}
+	return nil
+}
+
+func (j *journey) permits(step provision.Step, node *ironic.Node) bool {
+	// A failed undeploy, and a deploy's own failed attempts, are still the plan's business.
+	if step.Verb == provision.VerbUndeploy && node.ProvisionState != provision.Error && j.goal.Target != provision.ToActive {
+		if j.vacated || j.Seen != "" && node.WorkedSince(j.Seen) {
+			return false
+		}
+	}
+	return j.Harm.Covers(step.Harm)
+}
+
+func (m *Machine) send(ctx context.Context, j *journey, step provision.Step) error {
+	var transition ironic.Transition
+	if step.Harm&provision.Installs != 0 {
+		transition = j.install
+	}
+	transition.Target = step.Verb
+	tflog.Info(ctx, "sending a provision verb", map[string]any{"node": m.Name(), "state": m.Node.ProvisionState, "verb": step.Verb})
+
+	err := m.client.Provision(ctx, m.Node.UUID, transition)
+	if !ironic.Rejected(err) {
+		j.sent = &sentVerb{accepted: err == nil, since: m.Node.ProvisionUpdatedAt}
+		if step.Verb == provision.VerbUndeploy {
+			j.undeployed, j.vacated = true, j.vacated || err == nil
+		}
+	}
+	return wrote(err)
+}
+
+// countOutcome counts the verb last sent as a failed attempt, if that is how it ended.
+func (j *journey) countOutcome(node *ironic.Node) {
+	if j.sent == nil || node.ProvisionState.Busy() {
+		return
+	}
+	// A failed verification has no state of its own.
+	failed := node.ProvisionState.Failed() || node.ProvisionState == provision.Enroll
+	if failed && (j.sent.accepted || node.WorkedSince(j.sent.since)) {
+		j.failures[node.ProvisionState]++
+	}
+	j.sent = nil
+}

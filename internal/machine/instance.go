@@ -1,0 +1,150 @@
+package machine
+
+import (
+	"fmt"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
+)
+
+// Instance is the deployment that one resource owns on a node.
+type Instance struct {
+	*Machine
+	// Token is that of the create that the marker names. It is empty after an import.
+	Token string
+	// UUID is the node's instance_uuid while it holds this instance.
+	UUID string
+
+	owner *Owner
+	// mark is the marker as last seen, or as it should first be written.
+	mark marker.Deployment
+	// takeover is the claim that a create has yet to stamp on the node.
+	takeover *marker.Claim
+}
+
+// Deployed returns the instance that Terraform state holds the token of.
+func (m *Machine) Deployed(owner *Owner, token, instanceUUID string) *Instance {
+	return &Instance{Machine: m, Token: token, UUID: instanceUUID, owner: owner}
+}
+
+// Held reports whether the node holds this instance, or is on the way to or from it.
+func (i *Instance) Held() bool {
+	found, live := i.Deployment()
+	switch {
+	case live && (i.Token == found.Token || i.Token == "" && i.UUID == i.Node.InstanceUUID):
+		i.mark = found
+	case live:
+		return false
+	case i.Node.ProvisionState.Deployed() && i.UUID == i.Node.InstanceUUID && (i.UUID != "" || i.Token == ""):
+		// Imported, or someone has overwritten extra. Either way it may hold data.
+		i.mark.Token, i.mark.Instance, i.mark.WasActive = i.Token, i.UUID, true
+	case i.Node.InstanceUUID == "" && i.Node.ProvisionState == provision.Error:
+		// The same, after an undeploy that failed.
+		i.mark.Token, i.mark.WasActive = i.Token, true
+	default:
+		return false
+	}
+	return true
+}
+
+// Installed returns the digest of the settings that the node runs, or is being
+// given, as far as its marker tells. Call it after Held.
+func (i *Instance) Installed() string {
+	request, state := i.mark.Request, i.Node.ProvisionState
+	if request != nil && state.Deployed() && !state.Broken() && i.Node.WorkedSince(request.Since) {
+		return request.Settings
+	}
+	return i.mark.Settings
+}
+
+// Interrupted reports whether a deploy or rebuild was begun and not seen to its end. Call it after Held.
+func (i *Instance) Interrupted() bool { return i.mark.Request != nil }
+
+// observe fails once the node is someone else's.
+func (i *Instance) observe() (provision.Node, error) {
+	if i.takeover != nil {
+		if found, live := i.Deployment(); !live || found.Token != i.takeover.Token {
+			return i.Observe(), i.admit()
+		}
+		i.Token, i.takeover = i.takeover.Token, nil
+	}
+	if !i.Held() {
+		return provision.Node{}, i.failure("It was left as it is. Make a new plan.",
+			"someone else has deployed or reserved it (instance_uuid %q)", i.Node.InstanceUUID)
+	}
+	node := i.Observe()
+	node.WasActive = node.WasActive || node.State.Deployed() && i.mark.WasActive
+	return node, nil
+}
+
+// Admission is what a new deployment finds on a node.
+type Admission int
+
+// The admissions.
+const (
+	// Free is a node that is available, or that Ironic is still working on.
+	Free Admission = iota
+	// Resumable is a node that an unfinished create of this owner left.
+	Resumable
+	// Releasable is a quarantined node.
+	Releasable
+	// Unready is a node that its ironic_node has not made available.
+	Unready
+	// Taken is a node that holds, or is reserved for, another instance.
+	Taken
+)
+
+// Admission tells whether a new deployment of this owner may have the node.
+func (m *Machine) Admission(owner *Owner) Admission {
+	state := m.Node.ProvisionState
+	mark, live := m.Deployment()
+	switch {
+	case live && mark.ResumableBy(owner.ID):
+		return Resumable
+	case state.Deployed(), m.Node.InstanceUUID != "" && m.Node.AllocationUUID == "":
+		return Taken
+	case m.Markers.Quarantine != nil:
+		return Releasable
+	case state == provision.Available, state.Busy(), m.Node.Reservation != "", !state.Known():
+		return Free
+	}
+	return Unready
+}
+
+// admit checks, until the create has stamped the node, that it still may.
+func (i *Instance) admit() error {
+	i.Token, i.mark = "", marker.Deployment{}
+	switch i.Admission(i.owner) {
+	case Resumable:
+		i.mark, _ = i.Deployment()
+		i.Token = i.mark.Token
+	case Taken:
+		return i.failure(TakenAdvice(i.Machine), "it holds an instance that this resource did not deploy, and was left as it is")
+	case Unready:
+		return i.failure(`Make it available first: set target_state = "available" on its ironic_node, and mend what that reports.`,
+			"a deploy needs an available node")
+	}
+	return nil
+}
+
+// TakenAdvice is the way out when a node holds another instance.
+func TakenAdvice(m *Machine) string {
+	advice := fmt.Sprintf("To manage that instance, run: terraform import <address> %s", m.Name())
+	if m.Node.ProvisionState.Broken() {
+		return advice + `. To discard it, apply target_state = "manageable" to its ironic_node.`
+	}
+	return advice + ". If this is a replacement, turn create_before_destroy off: one machine cannot run two instances."
+}
+
+// claim returns the claim that the node should carry now.
+func (i *Instance) claim(unfinished bool) marker.Claim {
+	if i.takeover != nil {
+		return marker.Claim{Token: i.takeover.Token, Owner: i.owner.ID, Unfinished: unfinished}
+	}
+	if i.Token == "" {
+		if i.Token = i.mark.Token; i.Token == "" {
+			i.Token = i.owner.newClaim(false).Token
+		}
+	}
+	return marker.Claim{Token: i.Token, Owner: i.owner.ID, Unfinished: unfinished}
+}

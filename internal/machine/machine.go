@@ -1,0 +1,164 @@
+// Package machine takes one machine to its goal: it observes, takes one step,
+// and observes again. No write is ever repeated without a new read.
+package machine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/wait"
+)
+
+// A last look after an interrupt must not hold up Terraform's exit.
+const lastLookTimeout = 2 * time.Second
+
+// Machine is one Ironic node, as last seen.
+type Machine struct {
+	Node    *ironic.Node
+	Markers marker.Set
+
+	client *ironic.Client
+	// fresh is set while nothing has been sent or slept since Node was read.
+	fresh bool
+}
+
+// Load reads a node by name or UUID.
+func Load(ctx context.Context, client *ironic.Client, ident string) (*Machine, error) {
+	node, err := client.Node(ctx, ident)
+	if err != nil {
+		return nil, err
+	}
+	m := &Machine{client: client}
+	return m, m.see(node)
+}
+
+// Name returns what users call the node.
+func (m *Machine) Name() string { return cmp.Or(m.Node.Name, m.Node.UUID) }
+
+func (m *Machine) see(node *ironic.Node) (err error) {
+	m.Node, m.fresh = node, true
+	m.Markers, err = marker.Read(node.Extra)
+	return err
+}
+
+func (m *Machine) reload(ctx context.Context) error {
+	node, err := m.client.Node(ctx, m.Node.UUID)
+	if err != nil {
+		return err
+	}
+	return m.see(node)
+}
+
+// lastLook reads the node after a failure, even once ctx has ended: a write
+// whose answer was lost may have changed whose it is.
+func (m *Machine) lastLook(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastLookTimeout)
+	defer cancel()
+	return m.reload(ctx) == nil
+}
+
+// errWrote ends a turn that changed the node: the next starts without a pause.
+var errWrote = errors.New("the node has changed")
+
+// takeTurns calls turn on a freshly read node, until it neither writes nor asks to wait.
+func (m *Machine) takeTurns(ctx context.Context, turn func() error) error {
+	// A server that takes a write and does not keep it must not be asked for ever.
+	const mostWrites = 1000
+	for range mostWrites {
+		err := ironic.Retry(ctx, func() error {
+			if !m.fresh {
+				if err := m.reload(ctx); err != nil {
+					return err
+				}
+			}
+			m.fresh = false
+			return turn()
+		})
+		if !errors.Is(err, errWrote) {
+			return err
+		}
+	}
+	return errors.New("the node keeps losing what is written to it: is something else managing it?")
+}
+
+// wrote ends a turn after a write.
+func wrote(err error) error { return cmp.Or(err, errWrote) }
+
+// patch ends the turn, unless there is nothing to patch.
+func (m *Machine) patch(ctx context.Context, ops []declared.Op) error {
+	if len(ops) == 0 {
+		return nil
+	}
+	if err := m.settled(); err != nil {
+		return err
+	}
+	node, err := m.client.PatchNode(ctx, m.Node.UUID, ops)
+	if err != nil {
+		return err
+	}
+	return wrote(m.see(node))
+}
+
+// settled asks to wait while Ironic works on the node.
+func (m *Machine) settled() error {
+	switch {
+	case m.Node.Reservation != "":
+		return wait.Againf("the node is locked by host %s", m.Node.Reservation)
+	case m.Node.ProvisionState.Busy():
+		return wait.Againf("the node is still in %q", m.Node.ProvisionState)
+	}
+	return nil
+}
+
+// Observe returns what decides the node's way.
+func (m *Machine) Observe() provision.Node {
+	node := m.Node
+	observed := provision.Node{
+		State:         node.ProvisionState,
+		Locked:        node.Reservation != "",
+		Protected:     node.Protected,
+		Retired:       node.Retired,
+		Quarantined:   m.Markers.Quarantine != nil,
+		Inspected:     node.InspectionFinishedAt != "",
+		SkipsCleaning: node.Fields["automated_clean"] == false,
+		ManualClean:   node.TargetProvisionState == provision.Manageable,
+		Claimed:       node.InstanceUUID != "",
+	}
+	if mark, live := m.Deployment(); live {
+		observed.WasActive = observed.State.Deployed() && mark.WasActive
+	} else {
+		// Someone else's failed instance may be a failed rebuild.
+		observed.WasActive = observed.State.Broken() && observed.Claimed
+	}
+	observed.WasActive = observed.WasActive || observed.State.Running()
+
+	if node.Maintenance {
+		observed.Maintenance, observed.MaintenanceReason = provision.OperatorMaintenance, node.MaintenanceReason
+		// The fault outlasts an operator's own reason. Ironic's reason is the error itself.
+		if node.Fault == "clean failure" && node.MaintenanceReason == node.LastError {
+			observed.Maintenance = provision.CleanFailure
+		}
+	}
+	return observed
+}
+
+// Deployment returns the deployment marker, and whether it is about what the
+// node holds now and not left over from an earlier instance.
+func (m *Machine) Deployment() (mark marker.Deployment, live bool) {
+	if m.Markers.Deployment == nil {
+		return mark, false
+	}
+	mark = *m.Markers.Deployment
+	if m.Node.InstanceUUID != "" {
+		return mark, mark.Instance == m.Node.InstanceUUID
+	}
+	// An undeploy clears instance_uuid, also when it fails.
+	state := m.Node.ProvisionState
+	return mark, !state.Deployed() || state == provision.Error
+}

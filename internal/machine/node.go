@@ -1,0 +1,202 @@
+package machine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
+)
+
+// Enrollment is a node that one resource owns.
+type Enrollment struct {
+	*Machine
+	// Token is that of the create that the node's marker names. It is empty after an import.
+	Token string
+	// Recorded is set once Ironic holds every declared setting.
+	Recorded bool
+
+	owner *Owner
+	// takeover is the claim that a create has yet to stamp on the node.
+	takeover *marker.Claim
+	creating bool
+	previous NodeSettings
+}
+
+// Enrolled returns the enrollment that Terraform state holds the token of.
+func (m *Machine) Enrolled(owner *Owner, token string, previous NodeSettings) *Enrollment {
+	if found := m.Markers.Node; found != nil && found.Unfinished && found.Token == token {
+		previous = settingsFromKeys(found.Declared) // state may show more than was written
+	}
+	return &Enrollment{Machine: m, Token: token, owner: owner, previous: previous}
+}
+
+// OwnsNode reports whether no other create has taken the node over since the one with this token.
+func (m *Machine) OwnsNode(token string) bool {
+	return m.Markers.Node == nil || token == "" || m.Markers.Node.Token == token
+}
+
+// Enroll creates a node, or takes over the one that an unfinished create left.
+// It returns an Enrollment whenever a node may exist, also beside an error.
+func Enroll(ctx context.Context, client *ironic.Client, owner *Owner, spec NodeSpec) (*Enrollment, error) {
+	claim, first := owner.claim("node", spec.Name())
+	if !first {
+		return nil, fmt.Errorf("the name %q is taken by another ironic_node of this configuration: give each its own "+
+			"(to manage a node that exists, use terraform import)", spec.Name())
+	}
+	m, err := Load(ctx, client, spec.Name())
+	if errors.Is(err, ironic.ErrNotFound) {
+		return create(ctx, client, owner, claim, spec)
+	}
+	if err != nil {
+		return nil, err
+	}
+	found := m.Markers.Node
+	if found == nil || !found.ResumableBy(owner.ID) {
+		return nil, nameTaken(spec.Name(), fmt.Errorf("it belongs to node %s, in %q", m.Node.UUID, m.Node.ProvisionState))
+	}
+	e := m.Enrolled(owner, found.Token, NodeSettings{})
+	e.takeover, e.creating = &claim, true
+	return e, nil
+}
+
+func nameTaken(name string, cause error) error {
+	return fmt.Errorf("the name %q is taken: %w. Choose another name, or manage that node with: terraform import <address> %s", name, cause, name)
+}
+
+func create(ctx context.Context, client *ironic.Client, owner *Owner, claim marker.Claim, spec NodeSpec) (*Enrollment, error) {
+	if err := client.Require(declared.Keys(spec.Fields)...); err != nil {
+		return nil, err
+	}
+	body := maps.Clone(spec.Fields)
+	delete(body, "protected")
+	for field, object := range spec.objects() {
+		copied := declared.Object{}
+		maps.Copy(copied, *object)
+		if field == "extra" {
+			copied[marker.NodeKey] = marker.Encode(nodeMarker(claim, spec.NodeSettings))
+		}
+		body[field] = copied
+	}
+
+	id := uuid.NewString()
+	e := (&Machine{client: client}).Enrolled(owner, claim.Token, spec.NodeSettings)
+	e.creating = true
+	node, mayExist, err := client.CreateNode(ctx, id, body)
+	switch {
+	case err == nil:
+		return e, e.see(node)
+	case ironic.IsDuplicate(err):
+		return nil, nameTaken(spec.Name(), err)
+	case !mayExist:
+		return nil, err
+	}
+	e.Node = &ironic.Node{UUID: id, Name: spec.Name(), ProvisionState: provision.Enroll}
+	return e, e.explain(err)
+}
+
+func nodeMarker(claim marker.Claim, settings NodeSettings) marker.Node {
+	mark := marker.Node{Claim: claim, Protect: settings.Fields["protected"] == true}
+	if claim.Unfinished {
+		mark.Declared = settings.keys()
+	}
+	return mark
+}
+
+// observe also notices that a takeover has got through.
+func (e *Enrollment) observe() (provision.Node, error) {
+	if found := e.Markers.Node; e.takeover != nil && found != nil && found.Token == e.takeover.Token {
+		e.Token, e.takeover = found.Token, nil
+	}
+	if !e.OwnsNode(e.Token) {
+		return provision.Node{}, e.failure("Give each workspace its own owner_id. To take the node back, remove it from this state and import it.",
+			"another create has taken it over")
+	}
+	return e.Observe(), nil
+}
+
+// claim returns the claim that the node should carry now.
+func (e *Enrollment) claim() marker.Claim {
+	if e.takeover != nil {
+		return *e.takeover
+	}
+	if e.Token == "" {
+		if e.Token = e.owner.newClaim(false).Token; e.Markers.Node != nil {
+			e.Token = e.Markers.Node.Token
+		}
+	}
+	return marker.Claim{Token: e.Token, Owner: e.owner.ID, Unfinished: e.creating}
+}
+
+// Converge gives the node its settings, takes it to its goal, and sets its power.
+func (e *Enrollment) Converge(ctx context.Context, spec NodeSpec) error {
+	err := e.converge(ctx, spec)
+	if err != nil && e.takeover != nil && e.lastLook(ctx) {
+		_, _ = e.observe() // for the token alone
+	}
+	return e.explain(err)
+}
+
+func (e *Enrollment) converge(ctx context.Context, spec NodeSpec) error {
+	if err := e.client.Require(declared.Keys(spec.Fields)...); err != nil {
+		return err
+	}
+	edit := newEditor(e, spec)
+	j := &journey{Limits: spec.Limits, goal: spec.Goal}
+	j.observe = func() (provision.Node, error) {
+		node, err := e.observe()
+		return spec.Foresee(e.previous, node), err
+	}
+	j.prepare = func(step provision.Step) error { return edit.apply(ctx, step, j.undeployed) }
+	// A node that stalls in maintenance would never settle for the edits.
+	if err := e.takeTurns(ctx, func() error { return edit.unstall(ctx) }); err != nil {
+		return err
+	}
+	e.fresh = true
+	if err := e.drive(ctx, j); err != nil {
+		return err
+	}
+	if len(edit.blocked) > 0 {
+		return e.failure(EditAdvice, "Ironic does not change %s in this state", strings.Join(edit.blocked, ", "))
+	}
+	return e.setPower(ctx, spec.Power, spec.MaxAttempts)
+}
+
+// EditAdvice is the way out when a node's state forbids an edit.
+const EditAdvice = `Make the change while the node is manageable (target_state = "manageable"). ` +
+	"Ironic also takes a new driver, interface or port setting with maintenance = true."
+
+// Finish ends a create: from here on no other create takes the node over.
+func (e *Enrollment) Finish(ctx context.Context, settings NodeSettings) error {
+	e.creating = false
+	return e.explain(e.takeTurns(ctx, func() error {
+		if _, err := e.observe(); err != nil {
+			return err
+		}
+		claim := e.claim()
+		claim.Unfinished = false
+		return e.patch(ctx, marker.Write(e.Node.Extra, marker.NodeKey, nodeMarker(claim, settings)))
+	}))
+}
+
+// Spare leaves the node for the next create to take over.
+func (e *Enrollment) Spare(ctx context.Context) error {
+	return e.explain(e.takeTurns(ctx, func() error {
+		if _, err := e.observe(); err != nil {
+			return err
+		}
+		if found := e.Markers.Node; found != nil && found.ResumableBy(e.owner.ID) {
+			return nil
+		}
+		// The create's last write got through though its answer did not, or owner_id has changed.
+		e.creating = true
+		return e.patch(ctx, marker.Write(e.Node.Extra, marker.NodeKey, nodeMarker(e.claim(), e.previous)))
+	}))
+}

@@ -1,0 +1,139 @@
+package machine
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
+)
+
+// editor writes a node's settings. It runs before every step, because some
+// states refuse some settings, and inspection overwrites others.
+type editor struct {
+	*Enrollment
+	spec    NodeSpec
+	started time.Time
+	// blocked names the settings that the node's present state refuses.
+	blocked []string
+	// portsSeenAt is the inspection after which the ports were last found right.
+	portsSeenAt *string
+}
+
+func newEditor(e *Enrollment, spec NodeSpec) *editor {
+	return &editor{Enrollment: e, spec: spec, started: time.Now()}
+}
+
+func (e *editor) endsMaintenance() bool {
+	return e.Node.Maintenance && e.spec.endsMaintenance(e.previous, e.Observe())
+}
+
+func (e *editor) unstall(ctx context.Context) error {
+	if _, err := e.observe(); err != nil || !e.Node.ProvisionState.Busy() || !e.endsMaintenance() {
+		return err
+	}
+	return wrote(e.client.ClearMaintenance(ctx, e.Node.UUID))
+}
+
+// apply makes the next write that the settings need, if any.
+func (e *editor) apply(ctx context.Context, step provision.Step, undeployed bool) error {
+	e.blocked = nil
+	// Maintenance would stall the node's own way, so it comes at the end of that.
+	arrived := step.Action == provision.Done || step.Action == provision.Refuse && e.Node.Maintenance
+	if reason := e.spec.maintenanceReason(); arrived && e.spec.wantsMaintenance() &&
+		(!e.Node.Maintenance || e.spec.MaintenanceReason != "" && e.Node.MaintenanceReason != reason) {
+		return wrote(e.client.SetMaintenance(ctx, e.Node.UUID, reason))
+	}
+	if err := e.patchNode(ctx, undeployed); err != nil {
+		return err
+	}
+	if e.spec.Traits != nil || e.previous.Traits != nil {
+		if !slices.Equal(slices.Sorted(slices.Values(e.spec.Traits)), slices.Sorted(slices.Values(e.Node.Traits))) {
+			return wrote(e.client.SetTraits(ctx, e.Node.UUID, e.spec.Traits))
+		}
+	}
+	if err := e.syncPorts(ctx); err != nil {
+		return err
+	}
+	if e.endsMaintenance() {
+		return wrote(e.client.ClearMaintenance(ctx, e.Node.UUID))
+	}
+	e.Recorded = len(e.blocked) == 0
+	return nil
+}
+
+func (e *editor) patchNode(ctx context.Context, undeployed bool) error {
+	ops := e.fieldOps()
+	live := NodeSettings{DriverInfo: e.Node.DriverInfo, Properties: e.Node.Properties, Extra: e.Node.Extra}
+	for _, field := range sortedKeys(live.objects()) {
+		more, err := declared.Patch(field, *live.objects()[field], *e.previous.objects()[field], *e.spec.objects()[field])
+		if err != nil {
+			return err
+		}
+		ops = append(ops, more...)
+	}
+	ops = append(ops, marker.Write(e.Node.Extra, marker.NodeKey, nodeMarker(e.claim(), e.spec.NodeSettings))...)
+	if e.spec.Release {
+		ops = append(ops, marker.Erase(e.Node.Extra, marker.QuarantineKey)...)
+	}
+	if undeployed && !e.Node.ProvisionState.Deployed() {
+		ops = append(ops, marker.Erase(e.Node.Extra, marker.DeploymentKey)...)
+	}
+
+	err := e.patch(ctx, ops)
+	if err == nil || err == errWrote { //nolint:errorlint // never wrapped
+		// Secrets read back masked, so only this keeps them from being sent again.
+		e.previous.DriverInfo, e.previous.Properties, e.previous.Extra = e.spec.DriverInfo, e.spec.Properties, e.spec.Extra
+		return err
+	}
+	driver, _ := e.spec.Fields["driver"].(string)
+	return e.client.ExplainDriver(ctx, err, driver, e.started)
+}
+
+func (e *editor) fieldOps() []declared.Op {
+	fields := declared.Object{}
+	for field := range e.previous.Fields {
+		fields[field] = ResetValue(field)
+	}
+	maps.Copy(fields, e.spec.Fields)
+
+	var ops []declared.Op
+	for _, field := range declared.Keys(fields) {
+		want, live := fields[field], e.Node.Fields[field]
+		switch {
+		case want == live, want == keep:
+		case Editable(field, live, want, e.Node.ProvisionState, e.Node.Maintenance):
+			ops = append(ops, declared.Set("/"+field, want))
+		case field != "protected": // that one is left to the deployment, through the marker
+			e.blocked = append(e.blocked, field)
+		}
+	}
+	return ops
+}
+
+// Editable reports whether Ironic takes this change of a field in this state.
+func Editable(field string, from, to any, state provision.State, inMaintenance bool) bool {
+	return to == false || field == "resource_class" && from == nil || provision.Editable(field, state, inMaintenance)
+}
+
+type keepValue struct{}
+
+var keep = keepValue{}
+
+// ResetValue returns what a field becomes when the configuration drops it.
+func ResetValue(field string) any {
+	switch {
+	case field == "protected", field == "retired":
+		return false
+	case field == "conductor_group":
+		return ""
+	case provision.IsInterface(field):
+		return keep
+	}
+	return nil
+}
+
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

@@ -1,0 +1,120 @@
+package machine
+
+import (
+	"context"
+	"maps"
+	"net/url"
+	"strings"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
+)
+
+// Ports returns the node's ports by MAC.
+func (m *Machine) Ports(ctx context.Context) (map[string]ironic.Port, error) {
+	list, err := m.client.Ports(ctx, url.Values{"node": {m.Node.UUID}})
+	ports := map[string]ironic.Port{}
+	for _, port := range list {
+		ports[port.Address()] = port
+	}
+	return ports, err
+}
+
+// syncPorts makes the declared ports, and deletes those no longer declared.
+// Ports that inspection or anyone else added stay.
+func (e *editor) syncPorts(ctx context.Context) error {
+	inspected := e.Node.InspectionFinishedAt
+	if len(e.spec.Ports)+len(e.previous.Ports) == 0 || e.portsSeenAt != nil && *e.portsSeenAt == inspected {
+		return nil
+	}
+	live, err := e.Ports(ctx)
+	if err != nil {
+		return err
+	}
+	var writes []func() error
+	complete := true
+	for _, mac := range sortedKeys(e.spec.Ports) {
+		port, exists := live[mac]
+		ops := portOps(port, e.previous.Ports[mac], e.spec.Ports[mac])
+		switch {
+		case !exists:
+			writes = append(writes, func() error { return e.createPort(ctx, mac) })
+		case len(ops) == 0:
+		case provision.Editable(provision.PortSettings, e.Node.ProvisionState, e.Node.Maintenance):
+			writes = append(writes, func() error { return e.client.PatchPort(ctx, port.UUID(), ops) })
+		default:
+			e.blocked, complete = append(e.blocked, "the settings of port "+mac), false
+		}
+	}
+	for _, mac := range sortedKeys(e.previous.Ports) {
+		if _, wanted := e.spec.Ports[mac]; !wanted && live[mac] != nil {
+			writes = append(writes, func() error { return e.client.DeletePort(ctx, live[mac].UUID()) })
+		}
+	}
+
+	for _, write := range writes {
+		if err := write(); err != nil {
+			return err
+		}
+	}
+	if complete {
+		e.portsSeenAt = &inspected
+	}
+	if len(writes) > 0 {
+		return errWrote
+	}
+	return nil
+}
+
+var portDefaults = declared.Object{"pxe_enabled": true, "physical_network": nil, "local_link_connection": declared.Object{}}
+
+func portOps(live ironic.Port, previous, want declared.Object) []declared.Op {
+	var ops []declared.Op
+	for _, field := range declared.Keys(portDefaults) {
+		value, wanted := want[field]
+		_, wasWanted := previous[field]
+		if !wanted {
+			value = portDefaults[field]
+		}
+		if (wanted || wasWanted) && !PortFieldHolds(live[field], value) {
+			ops = append(ops, declared.Set("/"+field, value))
+		}
+	}
+	return ops
+}
+
+// PortFieldHolds reports whether a port's field is as wanted. Ironic lower-cases a switch's MAC.
+func PortFieldHolds(live, want any) bool {
+	link, isLink := want.(declared.Object)
+	if switchID, ok := link["switch_id"].(string); isLink && ok {
+		if shown, _ := live.(declared.Object); shown["switch_id"] == strings.ToLower(switchID) {
+			link = maps.Clone(link)
+			link["switch_id"] = shown["switch_id"]
+			want = link
+		}
+	}
+	return declared.Equal(live, want)
+}
+
+func (e *editor) createPort(ctx context.Context, mac string) error {
+	port := ironic.Port{"address": mac, "node_uuid": e.Node.UUID}
+	maps.Copy(port, e.spec.Ports[mac])
+	err := e.client.CreatePort(ctx, port)
+	if !ironic.IsDuplicate(err) {
+		return err
+	}
+	holders, listErr := e.client.Ports(ctx, url.Values{"address": {mac}})
+	if listErr != nil || len(holders) == 0 {
+		return err
+	}
+	holder := holders[0].NodeUUID()
+	if holder == e.Node.UUID {
+		return nil
+	}
+	if node, err := e.client.Node(ctx, holder); err == nil && node.Name != "" {
+		holder = node.Name + " (" + holder + ")"
+	}
+	return e.failure("Correct the address in `ports`, or remove the port from that node, and apply again.",
+		"the MAC %s belongs to node %s (%w)", mac, holder, err)
+}

@@ -1,0 +1,69 @@
+package machine
+
+import (
+	"context"
+	"errors"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
+)
+
+// Removal says how a node may be removed.
+type Removal struct {
+	Limits
+	AllowUndeploy bool
+	// GiveUp deletes a deployed node that is in maintenance, without touching the machine.
+	GiveUp bool
+}
+
+// GivesUp reports whether the node will be deleted with its instance on it.
+func (r Removal) GivesUp(node provision.Node) bool {
+	return r.GiveUp && r.AllowUndeploy && node.State.Deployed() && node.Maintenance != provision.NoMaintenance && !node.Protected
+}
+
+// Route returns the way to the node's removal.
+func (r Removal) Route(node provision.Node) (provision.Route, error) {
+	if r.GivesUp(node) {
+		return provision.Route{}, nil
+	}
+	return provision.Plan(node, provision.Goal{Target: provision.ToRemovable, AllowUndeploy: r.AllowUndeploy})
+}
+
+// Remove undeploys the node if it must and may, and deletes it.
+func (e *Enrollment) Remove(ctx context.Context, removal Removal) error {
+	j := &journey{Limits: removal.Limits, goal: provision.Goal{Target: provision.ToRemovable, AllowUndeploy: removal.AllowUndeploy}}
+	cleaned := false
+	j.observe = func() (provision.Node, error) {
+		node, err := e.observe()
+		if removal.GivesUp(node) {
+			return provision.Node{State: provision.Manageable, Locked: node.Locked}, err
+		}
+		// What this journey undeployed is cleaned to the end, as the plan said.
+		cleaned = cleaned || j.undeployed && (node.State == provision.Available || node.Retired || node.Quarantined)
+		j.goal.Target = provision.ToRemovable
+		if j.undeployed && !cleaned && !node.State.Deployed() {
+			j.goal.Target = provision.ToAvailable
+		}
+		return node, err
+	}
+	j.prepare = func(step provision.Step) error {
+		if step.Action != provision.Done {
+			return nil
+		}
+		return e.client.DeleteNode(ctx, e.Node.UUID)
+	}
+	err := e.drive(ctx, j)
+	if errors.Is(err, ironic.ErrNotFound) {
+		return nil
+	}
+	return e.explainUndeploy(err)
+}
+
+// explainUndeploy adds the way out for a machine that is stuck with its instance.
+func (m *Machine) explainUndeploy(err error) error {
+	err = m.explain(err)
+	if failure, ok := errors.AsType[*Failure](err); ok && failure.Hardware && failure.State.Deployed() {
+		failure.Advice += " " + GiveUpAdvice
+	}
+	return err
+}

@@ -1,0 +1,79 @@
+package machine
+
+import (
+	"context"
+	"errors"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
+)
+
+// UndeployRoute returns the way from an instance back to available.
+func UndeployRoute(node provision.Node) (provision.Route, error) {
+	if node.State.Idle() {
+		return provision.Route{}, nil
+	}
+	return provision.Plan(node, provision.Goal{Target: provision.ToUndeployed})
+}
+
+// Undeploy removes the instance, and waits for a clean that succeeds.
+func (i *Instance) Undeploy(ctx context.Context, limits Limits) error {
+	j := &journey{Limits: limits, goal: provision.Goal{Target: provision.ToUndeployed}}
+	j.observe = func() (provision.Node, error) {
+		if !j.vacated {
+			if node, err := i.observe(); err == nil || !j.undeployed {
+				return node, err
+			}
+		}
+		// The next tenant may have the node as soon as it is available.
+		if state := i.Node.ProvisionState; state.Deployed() && state != provision.Error {
+			return provision.Node{State: provision.Available}, nil
+		}
+		return i.Observe(), nil
+	}
+	var err error
+	if !i.Node.ProvisionState.Idle() {
+		err = i.drive(ctx, j)
+	}
+	if err == nil {
+		err = i.forget(ctx)
+	}
+	if errors.Is(err, ironic.ErrNotFound) {
+		return nil
+	}
+	return i.explainUndeploy(err)
+}
+
+// forget removes the marker of an instance that is gone, and what a deploy that never began left on the node.
+func (i *Instance) forget(ctx context.Context) error {
+	return i.takeTurns(ctx, func() error {
+		found, live := i.Deployment()
+		if !live || found.Token != i.mark.Token || !i.Node.ProvisionState.Idle() {
+			return nil
+		}
+		ops, err := declared.Patch("instance_info", i.Node.InstanceInfo, declared.FromKeys(found.Keys), nil)
+		if err != nil {
+			return err
+		}
+		// Removing an allocation's instance_uuid would delete the allocation.
+		if i.Node.InstanceUUID != "" && i.Node.AllocationUUID == "" {
+			ops = append(ops, declared.Remove("/instance_uuid"))
+		}
+		return i.patch(ctx, append(ops, marker.Erase(i.Node.Extra, marker.DeploymentKey)...))
+	})
+}
+
+// Spare leaves the instance for the next create to take over.
+func (i *Instance) Spare(ctx context.Context) error {
+	return i.explain(i.takeTurns(ctx, func() error {
+		if _, err := i.observe(); err != nil || i.mark.ResumableBy(i.owner.ID) {
+			return err
+		}
+		// The create's last write got through though its answer did not, or owner_id has changed.
+		mark := i.mark
+		mark.Claim = i.claim(true)
+		return i.patch(ctx, marker.Write(i.Node.Extra, marker.DeploymentKey, mark))
+	}))
+}
