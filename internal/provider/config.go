@@ -1,0 +1,74 @@
+package provider
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
+)
+
+type model struct {
+	URL          types.String `tfsdk:"url"`
+	AuthStrategy types.String `tfsdk:"auth_strategy"`
+	Username     types.String `tfsdk:"ironic_username"`
+	Password     types.String `tfsdk:"ironic_password"`
+	Microversion types.String `tfsdk:"microversion"`
+	Timeout      types.Int64  `tfsdk:"timeout"`
+	CAFile       types.String `tfsdk:"ca_file"`
+	CertFile     types.String `tfsdk:"cert_file"`
+	KeyFile      types.String `tfsdk:"key_file"`
+	Insecure     types.Bool   `tfsdk:"insecure"`
+	OwnerID      types.String `tfsdk:"owner_id"`
+}
+
+var strategies = []string{"noauth", "http_basic"}
+
+// errNoURL is raised only when a resource needs Ironic.
+var errNoURL = errors.New("the provider does not know where Ironic is: set `url` in the provider block, or IRONIC_ENDPOINT")
+
+func orEnv(value types.String, variable string) string {
+	if value.IsNull() {
+		return os.Getenv(variable)
+	}
+	return value.ValueString()
+}
+
+func (m model) ironicConfig() (config ironic.Config, err error) {
+	config = ironic.Config{
+		URL:      strings.TrimSpace(orEnv(m.URL, "IRONIC_ENDPOINT")),
+		Username: strings.TrimSpace(orEnv(m.Username, "IRONIC_HTTP_BASIC_USERNAME")),
+		Password: orEnv(m.Password, "IRONIC_HTTP_BASIC_PASSWORD"),
+		Timeout:  time.Duration(m.Timeout.ValueInt64()) * time.Second,
+		CAFile:   m.CAFile.ValueString(),
+		CertFile: m.CertFile.ValueString(),
+		KeyFile:  m.KeyFile.ValueString(),
+		Insecure: m.Insecure.ValueBool(),
+	}
+	if config.Version, err = ironic.ParseVersion(orEnv(m.Microversion, "IRONIC_MICROVERSION")); err != nil {
+		return config, fmt.Errorf("IRONIC_MICROVERSION: %w", err)
+	}
+
+	switch strategy := values.Lower(orEnv(m.AuthStrategy, "IRONIC_AUTH_STRATEGY")); {
+	case strategy != "" && !slices.Contains(strategies, strategy):
+		return config, fmt.Errorf("IRONIC_AUTH_STRATEGY is %q: use one of %s", strategy, strings.Join(strategies, ", "))
+	case strategy == "noauth", strategy == "" && config.Username+config.Password == "":
+		config.Username, config.Password = "", ""
+	case config.Username == "" || config.Password == "":
+		return config, errors.New("http_basic needs both ironic_username and ironic_password")
+	}
+
+	if config.URL == "" {
+		return config, errNoURL
+	}
+	if _, err := ironic.Endpoint(config.URL); err != nil {
+		return config, fmt.Errorf("IRONIC_ENDPOINT: %w", err)
+	}
+	return config, nil
+}

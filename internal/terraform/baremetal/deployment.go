@@ -1,0 +1,195 @@
+package baremetal
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/backend"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
+)
+
+type deploymentResource struct{ backend.User }
+
+var (
+	_ resource.ResourceWithModifyPlan  = (*deploymentResource)(nil)
+	_ resource.ResourceWithImportState = (*deploymentResource)(nil)
+)
+
+// NewDeployment returns ironic_deployment.
+func NewDeployment() resource.Resource { return &deploymentResource{} }
+
+func (*deploymentResource) Metadata(_ context.Context, req resource.MetadataRequest, resp *resource.MetadataResponse) {
+	resp.TypeName = req.ProviderTypeName + "_deployment"
+}
+
+func (*deploymentResource) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
+	resp.Diagnostics.Append(resp.State.SetAttribute(ctx, path.Root("id"), nameOrUUID(req.ID))...)
+}
+
+func (r *deploymentResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
+	var plan deploymentModel
+	diags := &resp.Diagnostics
+	diags.Append(req.Plan.Get(ctx, &plan)...)
+	diags.Append(req.Config.GetAttribute(ctx, path.Root("user_data_wo"), &plan.UserDataWO)...)
+	if diags.HasError() {
+		return
+	}
+	op := newOperation(ctx, diags, "Node "+plan.node(), plan.secrets(ctx))
+	defer op.close()
+	m, err := op.load(r.Backend, plan.Timeouts.Create, defaultTimeout, plan.node())
+	if op.failed("cannot be read", err, "Nothing was deployed.") {
+		return
+	}
+	instance, err := m.NewInstance(r.Owner)
+	if err == nil {
+		err = plan.deploy(op, instance, plan.createPermit(), "")
+	}
+	if instance.Token == "" {
+		op.failed("was not deployed", err)
+		return
+	}
+	op.failed("was not deployed", err, resume.Kept)
+
+	var last finish
+	if err == nil {
+		last = plan.finishOf(ctx, m.Node, plan.digest(ctx, plan.node()))
+	}
+	plan.Status = resume.NewStatus(instance.Token, err != nil)
+	planned := plan.ProvisionState
+	plan.observe(op, instance)
+	if err == nil && !planned.IsUnknown() {
+		plan.ProvisionState = planned // a resumed instance may be in rescue by now: the next refresh says so
+	}
+	plan.save(op, instance, last, &resp.State, resp.Private)
+}
+
+// deploy takes marked, the digest that the plan saw in the marker and did not believe.
+func (d *deploymentModel) deploy(op *operation, instance *machine.Instance, permit machine.Permit, marked string) error {
+	spec, err := d.spec(op, permit)
+	if err != nil {
+		return userDataError(err)
+	}
+	spec.Stale = marked == spec.Digest
+	return instance.Deploy(op.ctx, spec)
+}
+
+func userDataError(err error) error {
+	return fmt.Errorf("user_data_url: %w. The node was not touched: correct the URL, its CA or its headers, and apply again", err)
+}
+
+func (d *deploymentModel) save(op *operation, instance *machine.Instance, last finish, state *tfsdk.State, private resume.Private) {
+	d.UserDataWO = types.StringNull()
+	deploymentKey.Set(op.ctx, private, snapshotOf(instance, last), op.diags)
+	op.diags.Append(state.Set(op.ctx, d)...)
+}
+
+func (r *deploymentResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
+	var plan, state deploymentModel
+	diags := &resp.Diagnostics
+	diags.Append(req.Plan.Get(ctx, &plan)...)
+	diags.Append(req.State.Get(ctx, &state)...)
+	diags.Append(req.Config.GetAttribute(ctx, path.Root("user_data_wo"), &plan.UserDataWO)...)
+	intent, _ := resume.IntentKey.Get(ctx, req.Private, diags)
+	seen, _ := deploymentKey.Get(ctx, req.Private, diags)
+	deploys, _ := deploysKey.Get(ctx, req.Private, diags)
+	if diags.HasError() {
+		return
+	}
+	op := newOperation(ctx, diags, "Node "+seen.Name, plan.secrets(ctx))
+	defer op.close()
+	m, err := op.load(r.Backend, plan.Timeouts.Update, defaultTimeout, state.node())
+	if op.failed("cannot be read", err, "Nothing was changed.") {
+		return
+	}
+
+	instance := state.instance(m, r.Owner)
+	last := seen.Last
+	if deploys {
+		disbelieved := ""
+		if seen.Marked != seen.Installed {
+			disbelieved = seen.Marked
+		}
+		if err = plan.deploy(op, instance, intent.Apply, disbelieved); err == nil {
+			last = plan.finishOf(ctx, m.Node, plan.digest(ctx, plan.node()))
+		}
+	} else {
+		last, err = plan.record(op, instance, &state, seen)
+	}
+
+	if op.failed("was not updated", err) {
+		// The old settings stay in state, so that the next plan shows the change again.
+		state.deploymentPolicy = plan.deploymentPolicy
+		plan, last = state, seen.Last
+	} else {
+		plan.Status = resume.NewStatus(instance.Token, false)
+	}
+	plan.observe(op, instance)
+	plan.save(op, instance, last, &resp.State, resp.Private)
+}
+
+// record is an update that installs nothing.
+func (d *deploymentModel) record(op *operation, instance *machine.Instance, state *deploymentModel, seen deploymentSnapshot) (finish, error) {
+	ctx := op.ctx
+	actual, otherImage := d.installation, false
+	if state.Imported() {
+		actual, otherImage = d.asImported(ctx, instance.Node.InstanceInfo)
+	}
+	digest, info := actual.digest(ctx, d.node()), values.Object(ctx, d.InstanceInfo)
+	restore := !state.Imported() && (seen.Interrupted || !declared.Equal(info, values.Object(ctx, state.InstanceInfo)))
+	err := instance.Record(ctx, seen.Marked, digest, info, restore)
+
+	last := d.finishOf(ctx, instance.Node, digest)
+	if otherImage {
+		delete(last.Shown, "image_source") // so that it shows as drift
+	}
+	return last, err
+}
+
+func (r *deploymentResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
+	var state deploymentModel
+	diags := &resp.Diagnostics
+	diags.Append(req.State.Get(ctx, &state)...)
+	intent, _ := resume.IntentKey.Get(ctx, req.Private, diags)
+	next, _ := nextSourceKey.Get(ctx, req.Private, diags)
+	if diags.HasError() {
+		return
+	}
+	op := newOperation(ctx, diags, "Node "+state.node(), state.secrets(ctx))
+	defer op.close()
+	m, err := op.load(r.Backend, state.Timeouts.Delete, defaultTimeout, state.node())
+	if errors.Is(err, ironic.ErrNotFound) || op.failed("cannot be read", err, "Its deployment stays in the state.") {
+		return
+	}
+
+	instance := state.instance(m, r.Owner)
+	switch {
+	case !instance.Held() && m.Node.ProvisionState.Known():
+		if m.Node.ProvisionState.Deployed() {
+			op.skipForeign(state.Status)
+		}
+	case intent.Spares(state.Status, state.node()):
+		op.failed("cannot be kept for the create that follows", instance.Spare(op.ctx))
+	case intent.Resumes && state.Incomplete.ValueBool() && !m.Node.ProvisionState.Idle():
+		// The plan of the create on the new node could not warn about this one.
+		op.warn("was left as it is", fmt.Errorf("its unfinished deployment has moved to another node, and it stays in %q", m.Node.ProvisionState),
+			"To reclaim it, apply target_state = \"manageable\" to its ironic_node.")
+	default:
+		if next.URL != "" {
+			if _, err := next.Text(op.ctx); err != nil {
+				op.failed("was not replaced", userDataError(err))
+				return
+			}
+		}
+		op.failed("was not undeployed", instance.Undeploy(op.ctx, state.limits(intent.Destroy)), intent.TaintNote()...)
+	}
+}

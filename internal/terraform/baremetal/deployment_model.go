@@ -1,0 +1,175 @@
+package baremetal
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
+	"github.com/hashicorp/terraform-plugin-framework/attr"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/download"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
+)
+
+type deploymentModel struct {
+	NodeUUID types.String `tfsdk:"node_uuid"`
+	installation
+	deploymentPolicy
+
+	ID             types.String `tfsdk:"id"`
+	ProvisionState types.String `tfsdk:"provision_state"`
+	LastError      types.String `tfsdk:"last_error"`
+	InstanceUUID   types.String `tfsdk:"instance_uuid"`
+	resume.Status
+}
+
+// installation is what ends up on the machine.
+type installation struct {
+	InstanceInfo       types.Dynamic `tfsdk:"instance_info"`
+	NetworkData        types.Dynamic `tfsdk:"network_data"`
+	Metadata           types.Dynamic `tfsdk:"metadata"`
+	DeploySteps        types.Dynamic `tfsdk:"deploy_steps"`
+	UserData           types.String  `tfsdk:"user_data"`
+	UserDataWO         types.String  `tfsdk:"user_data_wo"`
+	UserDataWOVersion  types.Int64   `tfsdk:"user_data_wo_version"`
+	UserDataURL        types.String  `tfsdk:"user_data_url"`
+	UserDataURLCACert  types.String  `tfsdk:"user_data_url_ca_cert"`
+	UserDataURLHeaders types.Map     `tfsdk:"user_data_url_headers"`
+}
+
+type deploymentPolicy struct {
+	MaxAttempts types.Int64    `tfsdk:"max_attempts"`
+	RetryVia    types.String   `tfsdk:"retry_via"`
+	OnFailure   types.String   `tfsdk:"on_failure"`
+	OnChange    types.String   `tfsdk:"on_change"`
+	Timeouts    timeouts.Value `tfsdk:"timeouts"`
+}
+
+var deploymentSpelling = values.Spelling{
+	"node_uuid": values.UUID, "retry_via": values.Lower, "on_failure": values.Lower, "on_change": values.Lower,
+}
+
+// reinstalling returns the attributes whose change reinstalls the machine.
+func (i installation) reinstalling() map[string]attr.Value {
+	return map[string]attr.Value{
+		"instance_info": i.InstanceInfo, "network_data": i.NetworkData, "metadata": i.Metadata, "deploy_steps": i.DeploySteps,
+		"user_data": i.UserData, "user_data_wo_version": i.UserDataWOVersion, "user_data_url": i.UserDataURL,
+	}
+}
+
+func (i installation) steps(ctx context.Context) []any {
+	document, _ := values.Document(ctx, i.DeploySteps)
+	steps, _ := parseSteps(document)
+	return steps
+}
+
+// digest stands for what gets installed. It is empty while any of that is unknown.
+//
+// Markers hold it: computing it differently would reinstall every machine.
+// Empty parts are left out so that a new attribute changes no digest.
+func (i installation) digest(ctx context.Context, nodeUUID string) string {
+	if !values.Known(ctx, slices.Collect(maps.Values(i.reinstalling()))...) {
+		return ""
+	}
+	parts := declared.Object{"node": nodeUUID}
+	add := func(name string, value any, size int) {
+		if size > 0 {
+			parts[name] = declared.Untyped(value)
+		}
+	}
+	for name, value := range map[string]types.Dynamic{"instance_info": i.InstanceInfo, "network_data": i.NetworkData, "metadata": i.Metadata} {
+		object := values.Object(ctx, value)
+		maps.DeleteFunc(object, func(_ string, value any) bool { return value == nil })
+		add(name, object, len(object))
+	}
+	steps, userData, url := i.steps(ctx), i.UserData.ValueString(), i.source().URL
+	add("deploy_steps", steps, len(steps))
+	add("user_data", userData, len(userData))
+	add("user_data_url", url, len(url))
+	if !i.UserDataWOVersion.IsNull() {
+		parts["user_data_wo_version"] = i.UserDataWOVersion.ValueInt64()
+	}
+	encoded, _ := json.Marshal(parts)
+	sum := sha256.Sum256(encoded)
+	return hex.EncodeToString(sum[:])
+}
+
+func (i installation) source() download.Source {
+	return download.Source{
+		URL:     strings.TrimSpace(i.UserDataURL.ValueString()),
+		CACert:  i.UserDataURLCACert.ValueString(),
+		Headers: values.TextMap(i.UserDataURLHeaders),
+	}
+}
+
+func (i installation) secrets(ctx context.Context) []string {
+	return slices.Concat(
+		[]string{i.UserData.ValueString(), i.UserDataWO.ValueString()},
+		slices.Collect(maps.Values(i.source().Headers)),
+		declared.Secrets(values.Object(ctx, i.InstanceInfo)),
+	)
+}
+
+// policy takes a choice that is not known yet for the more destructive one.
+func (p deploymentPolicy) policy() machine.Policy {
+	return machine.Policy{
+		CleanBetweenAttempts: p.RetryVia.IsUnknown() || values.Keyword(p.RetryVia) == "clean",
+		Quarantine:           p.OnFailure.IsUnknown() || values.Keyword(p.OnFailure) == "manageable",
+	}
+}
+
+func (p deploymentPolicy) limits(permit machine.Permit) machine.Limits {
+	return machine.Limits{Permit: permit, MaxAttempts: int(p.MaxAttempts.ValueInt64())}
+}
+
+func (d *deploymentModel) node() string { return values.UUID(d.NodeUUID.ValueString()) }
+
+// spec fetches user_data_url, if there is one.
+func (d *deploymentModel) spec(op *operation, permit machine.Permit) (spec machine.DeploySpec, err error) {
+	ctx := op.ctx
+	spec = machine.DeploySpec{
+		Limits: d.limits(permit), Policy: d.policy(), Digest: d.digest(ctx, d.node()),
+		InstanceInfo: values.Object(ctx, d.InstanceInfo), DeploySteps: d.steps(ctx), ConfigDrive: declared.Object{},
+	}
+	userData := d.UserData.ValueString() + d.UserDataWO.ValueString() // at most one is set
+	if source := d.source(); source.URL != "" {
+		if userData, err = source.Text(ctx); err != nil {
+			return spec, err
+		}
+		op.secrets = append(op.secrets, userData)
+	}
+	if userData != "" {
+		spec.ConfigDrive["user_data"] = userData
+	}
+	for name, value := range map[string]types.Dynamic{"network_data": d.NetworkData, "meta_data": d.Metadata} {
+		if object := values.Object(ctx, value); len(object) > 0 {
+			spec.ConfigDrive[name] = object
+		}
+	}
+	return spec, nil
+}
+
+func (d *deploymentModel) instance(m *machine.Machine, owner *machine.Owner) *machine.Instance {
+	return m.Deployed(owner, d.ClaimID.ValueString(), d.InstanceUUID.ValueString())
+}
+
+// observe fills in what only Ironic knows.
+func (d *deploymentModel) observe(op *operation, instance *machine.Instance) {
+	d.ID = types.StringValue(instance.Node.UUID)
+	d.ProvisionState = types.StringValue(string(instance.Node.ProvisionState))
+	d.LastError = op.text(instance.Node.LastError)
+	if instance.Held() {
+		d.InstanceUUID = values.Text(instance.Node.InstanceUUID)
+	} else {
+		d.InstanceUUID = values.Text(instance.UUID)
+	}
+}

@@ -1,0 +1,148 @@
+package baremetal
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
+)
+
+type deploymentSnapshot struct {
+	snapshot
+	// Installed is the digest of what the node runs, or is being given. Marked is
+	// that digest as the marker has it, which misses a rebuild by someone else.
+	Installed string `json:"installed,omitempty"`
+	Marked    string `json:"marked,omitempty"`
+	// Interrupted is set while the marker shows a deploy that no apply saw end.
+	Interrupted bool   `json:"interrupted,omitempty"`
+	Last        finish `json:"last"`
+}
+
+// finish is the node at the end of the last apply that succeeded.
+type finish struct {
+	Digest string `json:"digest,omitempty"`
+	At     string `json:"at,omitempty"`
+	// Shown is Ironic's copy of the declared instance_info. A deploy rewrites some
+	// of it (a checksum, a redirected URL), and only a change after that is drift.
+	Shown declared.Object `json:"shown,omitempty"`
+}
+
+const deploymentKey resume.Key[deploymentSnapshot] = "deployment"
+
+func (r *deploymentResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
+	var state deploymentModel
+	diags := &resp.Diagnostics
+	diags.Append(req.State.Get(ctx, &state)...)
+	before, _ := deploymentKey.Get(ctx, req.Private, diags)
+	if diags.HasError() {
+		return
+	}
+	op := newOperation(ctx, diags, "Node "+state.ID.ValueString(), state.secrets(ctx))
+	defer op.close()
+	m, err := op.load(r.Backend, state.Timeouts.Read, defaultReadTimeout, state.ID.ValueString())
+	if errors.Is(err, ironic.ErrNotFound) {
+		resp.State.RemoveResource(ctx)
+		return
+	}
+	if op.readFailed(err) || state.NodeUUID.IsNull() && op.failed("cannot be imported", state.importFrom(ctx, m)) {
+		return
+	}
+
+	instance := state.instance(m, r.Owner)
+	undeployed := m.Node.ProvisionState.Idle() && m.Node.InstanceUUID == "" && !state.Incomplete.ValueBool()
+	if m.Node.ProvisionState.Known() && (!instance.Held() || undeployed) {
+		resp.State.RemoveResource(ctx)
+		return
+	}
+	if state.Incomplete.ValueBool() {
+		warnings{diags, m.Name()}.add(": its deployment is not finished", "It is in %q. %s", m.Node.ProvisionState, resume.Kept)
+	}
+	state.observe(op, instance)
+	seen := snapshotOf(instance, before.Last)
+	if seen.Installed == seen.Last.Digest && !seen.Interrupted && m.Node.ProvisionState.Running() {
+		// If the record has drifted and the machine has not been touched, putting the record back is enough.
+		if state.refreshInstanceInfo(ctx, m.Node.InstanceInfo, seen.Last.Shown) && seen.At != seen.Last.At {
+			seen.Installed = state.digest(ctx, m.Node.UUID)
+		}
+	}
+	deploymentKey.Set(ctx, resp.Private, seen, diags)
+	diags.Append(resp.State.Set(ctx, &state)...)
+}
+
+func snapshotOf(instance *machine.Instance, last finish) deploymentSnapshot {
+	seen := deploymentSnapshot{snapshot: takeSnapshot(instance.Machine), Last: last}
+	seen.Foreign = !instance.Held()
+	seen.Marked, seen.Interrupted = instance.Installed(), instance.Interrupted()
+	seen.Installed = seen.Marked
+	if _, marked := instance.Deployment(); !marked {
+		seen.Installed, seen.Node.WasActive = last.Digest, true
+	}
+	return seen
+}
+
+// refreshInstanceInfo reports whether Ironic's copy has changed since the last apply.
+func (d *deploymentModel) refreshInstanceInfo(ctx context.Context, live, shown declared.Object) (changed bool) {
+	want := values.Object(ctx, d.InstanceInfo)
+	live = maps.Clone(live)
+	for key, value := range shown {
+		if !declared.Matches(live[key], value) {
+			changed = true
+		} else if _, wanted := want[key]; wanted && live != nil {
+			live[key] = want[key]
+		}
+	}
+	if now, drifted := declared.Observe(live, want); drifted {
+		d.InstanceInfo = values.Dynamic(ctx, now)
+	}
+	return changed
+}
+
+func (d *deploymentModel) finishOf(ctx context.Context, node *ironic.Node, digest string) finish {
+	last := finish{Digest: digest, At: node.ProvisionUpdatedAt, Shown: declared.Object{}}
+	for key := range values.Object(ctx, d.InstanceInfo) {
+		last.Shown[key] = node.InstanceInfo[key]
+	}
+	return last
+}
+
+func (d *deploymentModel) importFrom(ctx context.Context, m *machine.Machine) error {
+	if !m.Node.ProvisionState.Deployed() {
+		return fmt.Errorf("it is in %q, and holds no instance to import", m.Node.ProvisionState)
+	}
+	info := declared.Readable(m.Node.InstanceInfo)
+	for _, derived := range []string{"image_type", "image_url", "traits"} {
+		delete(info, derived)
+	}
+	if len(info) > 0 {
+		d.InstanceInfo = values.Dynamic(ctx, info)
+	}
+	d.NodeUUID, d.InstanceUUID = types.StringValue(m.Node.UUID), values.Text(m.Node.InstanceUUID)
+	d.deploymentPolicy = deploymentPolicy{
+		MaxAttempts: types.Int64Value(defaultAttempts), RetryVia: types.StringValue("redeploy"),
+		OnFailure: types.StringValue("keep"), OnChange: types.StringValue("rebuild"), Timeouts: d.Timeouts,
+	}
+	d.Status = resume.NewStatus("", false)
+	return nil
+}
+
+// asImported returns the installation with the image that the machine really
+// runs, and whether that differs from the declared one.
+func (i installation) asImported(ctx context.Context, live declared.Object) (actual installation, differs bool) {
+	info := values.Object(ctx, i.InstanceInfo)
+	want, isText := info["image_source"].(string)
+	if shown := live["image_source"]; !isText || shown == nil || declared.Matches(shown, want) {
+		return i, false
+	}
+	info["image_source"] = live["image_source"]
+	i.InstanceInfo = values.Dynamic(ctx, info)
+	return i, true
+}

@@ -1,0 +1,173 @@
+package baremetal
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
+	"github.com/hashicorp/terraform-plugin-framework-validators/mapvalidator"
+	"github.com/hashicorp/terraform-plugin-framework-validators/stringvalidator"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/download"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
+)
+
+func (*deploymentResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
+	const document = " An object of any HCL values, or its JSON text."
+	size := values.Check(func(text string) error {
+		if len(text) > download.MaxMiB<<20 {
+			return fmt.Errorf("it is larger than the limit of %d MiB", download.MaxMiB)
+		}
+		return nil
+	})[0]
+	url, writeOnly := path.MatchRoot("user_data_url"), path.MatchRoot("user_data_wo")
+
+	resp.Schema = schema.Schema{
+		Version: 1,
+		MarkdownDescription: "An operating system on a node. It retries a failed deploy, reinstalls when what is installed changes, " +
+			"and undeploys on destroy, which erases the node's disks.",
+		Attributes: resume.AddAttributes(map[string]schema.Attribute{
+			"node_uuid": schema.StringAttribute{
+				Required: true, Validators: values.Parses(values.ParseUUID),
+				MarkdownDescription: "The node, which must be available or quarantined. A change undeploys the old node.",
+			},
+			"instance_info": object("What to install, such as `image_source` and `image_checksum`."+freeForm, wellFormedURLs, noMasks),
+			"network_data":  object("The config drive's network data." + document),
+			"metadata":      object("The config drive's metadata." + document),
+			"deploy_steps": schema.DynamicAttribute{
+				Optional: true,
+				Validators: values.CheckDocument(func(document any) error {
+					_, err := parseSteps(document)
+					return err
+				}),
+				MarkdownDescription: "A list of extra deploy steps, or its JSON text. Each has `interface`, `step`, `priority` and optional `args`.",
+			},
+			"user_data": schema.StringAttribute{
+				Optional: true, Sensitive: true, Validators: []validator.String{size, stringvalidator.ConflictsWith(url, writeOnly)},
+				MarkdownDescription: "The config drive's user data, such as cloud-init or Ignition. It is stored in state.",
+			},
+			"user_data_wo": schema.StringAttribute{
+				Optional: true, Sensitive: true, WriteOnly: true, Validators: []validator.String{size, stringvalidator.ConflictsWith(url)},
+				MarkdownDescription: "Like `user_data`, and never stored.",
+			},
+			"user_data_wo_version": schema.Int64Attribute{
+				Optional: true, Validators: []validator.Int64{int64validator.AlsoRequires(writeOnly)},
+				MarkdownDescription: "Change it to reinstall with the present `user_data_wo`.",
+			},
+			"user_data_url": text(fmt.Sprintf("Where the provider fetches the user data, before it touches the node. TLS is verified, "+
+				"and the limit is %d MiB. A new URL reinstalls; new content at the same URL does not.", download.MaxMiB),
+				values.Parses(download.ParseURL)...),
+			"user_data_url_ca_cert": text("The CA of `user_data_url`, as PEM or as PEM in base64.",
+				append(values.Parses(download.ParseCA), stringvalidator.AlsoRequires(url))...),
+			"user_data_url_headers": schema.MapAttribute{
+				Optional: true, Sensitive: true, ElementType: types.StringType, Validators: []validator.Map{mapvalidator.AlsoRequires(url)},
+				MarkdownDescription: "HTTP headers for `user_data_url`. A change reinstalls nothing.",
+			},
+
+			"max_attempts": maxAttempts("How often one apply tries each of deploying, undeploying and cleaning."),
+			"retry_via": choice("`redeploy` (the default) deploys again at once. `clean` undeploys and cleans between attempts, "+
+				"unless the machine has been active.", "redeploy", "clean"),
+			"on_failure": choice("After the last attempt, `keep` (the default) leaves the node in `deploy failed`. `manageable` cleans it and "+
+				"quarantines it in `manageable`, unless the machine has been active.", "keep", "manageable"),
+			"on_change": choice("When what is installed changes, `rebuild` (the default) overwrites the root disk and keeps the others. "+
+				"`replace` undeploys and cleans first.", "rebuild", "replace"),
+
+			"id":              observed("The node's UUID."),
+			"provision_state": observed("The node's provision state."),
+			"last_error":      observed("Ironic's last error."),
+			"instance_uuid":   observed("The node's `instance_uuid`: its allocation's, or else one that the provider sets to reserve the node."),
+			"timeouts":        timeoutsAttribute(ctx),
+		}),
+	}
+}
+
+var (
+	imageKeys = []string{"image_source", "kernel", "ramdisk", "boot_iso"}
+	webLike   = regexp.MustCompile(`(?i)^\s*(https?[:/]|[\w-]+(\.[\w-]+)+(:\d+)?/|:?//)`)
+)
+
+// wellFormedURLs leaves other sources, such as a Glance name or file://, to Ironic.
+func wellFormedURLs(instanceInfo declared.Object) error {
+	for _, key := range imageKeys {
+		if source, _ := instanceInfo[key].(string); webLike.MatchString(source) {
+			if _, err := download.ParseURL(source); err != nil {
+				return fmt.Errorf("%s is malformed: it takes a whole URL, such as \"http://images.example.org/os.qcow2\", or a Glance image", key)
+			}
+		}
+	}
+	return nil
+}
+
+func noMasks(instanceInfo declared.Object) error {
+	for _, key := range declared.Keys(instanceInfo) {
+		if instanceInfo[key] == declared.Mask {
+			return fmt.Errorf("%s: %w", key, notTheMask(declared.Mask))
+		}
+	}
+	return nil
+}
+
+var stepInterfaces = []string{"bios", "deploy", "firmware", "management", "power", "raid", "vendor"}
+
+// parseSteps returns deploy steps as Ironic takes them.
+func parseSteps(document any) ([]any, error) {
+	list, isList := document.([]any)
+	if !isList && document != nil {
+		return nil, errors.New("it must be a list of steps, or the JSON text of one")
+	}
+	steps := make([]any, len(list))
+	for i, item := range list {
+		if item == (values.Unknown{}) {
+			continue
+		}
+		step, _ := item.(declared.Object)
+		var err error
+		if steps[i], err = parseStep(step); err != nil {
+			return nil, fmt.Errorf("step %d: %w", i+1, err)
+		}
+	}
+	return steps, nil
+}
+
+var wholeNumber = regexp.MustCompile(`^(0|[1-9]\d{0,8})$`)
+
+func parseStep(step declared.Object) (declared.Object, error) {
+	parsed := declared.Object{"args": declared.Object{}}
+	for _, key := range declared.Keys(step) {
+		value := step[key]
+		text, _ := declared.Untyped(value).(string)
+		_, isObject := value.(declared.Object)
+		switch text = strings.TrimSpace(text); {
+		case value == nil:
+		case value == (values.Unknown{}), key == "args" && isObject:
+			parsed[key] = value
+		case key == "interface" && slices.Contains(stepInterfaces, values.Lower(text)):
+			parsed[key] = values.Lower(text)
+		case key == "step" && text != "":
+			parsed[key] = text
+		case key == "priority" && wholeNumber.MatchString(text):
+			parsed[key] = json.Number(text)
+		default:
+			return nil, fmt.Errorf("%s is not allowed like this: a step has interface (one of %s), step (a name), "+
+				"priority (a whole number from 0) and args (an object)", key, strings.Join(stepInterfaces, ", "))
+		}
+	}
+	for _, key := range []string{"interface", "step", "priority"} {
+		if parsed[key] == nil {
+			return nil, fmt.Errorf("%s is missing", key)
+		}
+	}
+	return parsed, nil
+}

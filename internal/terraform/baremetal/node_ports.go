@@ -1,0 +1,104 @@
+package baremetal
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
+)
+
+type nodePort struct {
+	Address types.String `tfsdk:"address"`
+	portWiring
+}
+
+type portWiring struct {
+	PXEEnabled          types.Bool   `tfsdk:"pxe_enabled"`
+	PhysicalNetwork     types.String `tfsdk:"physical_network"`
+	LocalLinkConnection types.Map    `tfsdk:"local_link_connection"`
+}
+
+// ports is empty while the list, or a whole port in it, is unknown.
+func (n *nodeModel) ports(ctx context.Context) []nodePort {
+	var ports []nodePort
+	if n.Ports.ElementsAs(ctx, &ports, false).HasError() {
+		return nil
+	}
+	return ports
+}
+
+func (p portWiring) settings() declared.Object {
+	settings := declared.Object{}
+	if !p.PXEEnabled.IsNull() {
+		settings["pxe_enabled"] = p.PXEEnabled.ValueBool()
+	}
+	if !p.PhysicalNetwork.IsNull() {
+		settings["physical_network"] = p.PhysicalNetwork.ValueString()
+	}
+	if !p.LocalLinkConnection.IsNull() {
+		link := declared.Object{}
+		for key, value := range values.TextMap(p.LocalLinkConnection) {
+			link[key] = value
+		}
+		settings["local_link_connection"] = link
+	}
+	return settings
+}
+
+func wiringOf(ctx context.Context, port ironic.Port) portWiring {
+	network, _ := port["physical_network"].(string)
+	wiring := portWiring{
+		PXEEnabled:          types.BoolValue(port["pxe_enabled"] == true),
+		PhysicalNetwork:     values.Text(network),
+		LocalLinkConnection: types.MapNull(types.StringType),
+	}
+	if link, _ := port["local_link_connection"].(declared.Object); len(link) > 0 {
+		texts := map[string]string{}
+		for key, value := range link {
+			texts[key], _ = value.(string)
+		}
+		wiring.LocalLinkConnection, _ = types.MapValueFrom(ctx, types.StringType, texts)
+	}
+	return wiring
+}
+
+// refresh takes the declared fields that have drifted from port.
+func (p *portWiring) refresh(ctx context.Context, port ironic.Port) {
+	live := wiringOf(ctx, port)
+	for field, want := range p.settings() {
+		switch {
+		case machine.PortFieldHolds(port[field], want):
+		case field == "pxe_enabled":
+			p.PXEEnabled = live.PXEEnabled
+		case field == "physical_network":
+			p.PhysicalNetwork = live.PhysicalNetwork
+		default:
+			p.LocalLinkConnection = live.LocalLinkConnection
+		}
+	}
+}
+
+func (n *nodeModel) refreshPorts(ctx context.Context, live map[string]ironic.Port) {
+	ports := []nodePort{}
+	for _, port := range n.ports(ctx) {
+		if found, exists := live[values.MAC(port.Address.ValueString())]; exists {
+			port.refresh(ctx, found)
+			ports = append(ports, port)
+		}
+	}
+	n.Ports, _ = types.ListValueFrom(ctx, n.Ports.ElementType(ctx), ports)
+}
+
+func (n *nodeModel) importPorts(ctx context.Context, live map[string]ironic.Port) {
+	var ports []nodePort
+	for _, mac := range slices.Sorted(maps.Keys(live)) {
+		ports = append(ports, nodePort{Address: types.StringValue(mac), portWiring: wiringOf(ctx, live[mac])})
+	}
+	n.Ports, _ = types.ListValueFrom(ctx, n.Ports.ElementType(ctx), ports)
+}

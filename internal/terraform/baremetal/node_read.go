@@ -1,0 +1,203 @@
+package baremetal
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-framework/attr"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
+)
+
+type nodeSnapshot struct {
+	snapshot
+	// Deployed is set when an ironic_deployment has marked the instance as its own.
+	Deployed bool `json:"deployed,omitempty"`
+	// WriteOnlyKeys are the keys of driver_secrets_wo that were last sent.
+	WriteOnlyKeys []string `json:"write_only_keys,omitempty"`
+	// SecretLost is set when Ironic lacks one of them.
+	SecretLost bool `json:"secret_lost,omitempty"`
+}
+
+const nodeKey resume.Key[nodeSnapshot] = "node"
+
+func (r *nodeResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
+	var state nodeModel
+	if resp.Diagnostics.Append(req.State.Get(ctx, &state)...); resp.Diagnostics.HasError() {
+		return
+	}
+	op := newOperation(ctx, &resp.Diagnostics, state.subject(), state.secrets())
+	defer op.close()
+	m, err := op.load(r.Backend, state.Timeouts.Read, defaultReadTimeout, state.ID.ValueString())
+	if errors.Is(err, ironic.ErrNotFound) {
+		resp.State.RemoveResource(ctx)
+		return
+	}
+	if op.readFailed(err) || op.readFailed(state.refresh(op, m)) {
+		return
+	}
+	if state.Incomplete.ValueBool() {
+		warnings{&resp.Diagnostics, m.Name()}.add(" is not finished", "It is in %q. %s", m.Node.ProvisionState, resume.Kept)
+	}
+	seen, _ := nodeKey.Get(ctx, req.Private, &resp.Diagnostics)
+	nodeKey.Set(ctx, resp.Private, state.snapshot(m, seen.WriteOnlyKeys), &resp.Diagnostics)
+	resp.Diagnostics.Append(resp.State.Set(ctx, &state)...)
+}
+
+func (n *nodeModel) snapshot(m *machine.Machine, writeOnlyKeys []string) nodeSnapshot {
+	seen := nodeSnapshot{snapshot: takeSnapshot(m), WriteOnlyKeys: writeOnlyKeys}
+	seen.Foreign = !m.OwnsNode(n.ClaimID.ValueString())
+	_, seen.Deployed = m.Deployment()
+	seen.SecretLost = slices.ContainsFunc(writeOnlyKeys, func(key string) bool { return m.Node.DriverInfo[key] == nil })
+	return seen
+}
+
+// observe fills in what only Ironic knows.
+func (n *nodeModel) observe(op *operation, m *machine.Machine) {
+	n.ID = types.StringValue(m.Node.UUID)
+	n.nodeObserved = nodeObserved{
+		ProvisionState: types.StringValue(string(m.Node.ProvisionState)),
+		PowerState:     values.Text(m.Node.PowerState),
+		LastError:      op.text(m.Node.LastError),
+		Fault:          values.Text(m.Node.Fault),
+		InstanceUUID:   values.Text(m.Node.InstanceUUID),
+	}
+	if quarantine := m.Markers.Quarantine; quarantine != nil {
+		n.QuarantineReason = op.text(quarantine.Reason)
+	}
+	for field, value := range n.textFields() {
+		if value.IsUnknown() {
+			*value = liveText(m.Node, field)
+		}
+	}
+}
+
+func liveText(node *ironic.Node, field string) types.String {
+	text, _ := node.Fields[field].(string)
+	return values.Text(text)
+}
+
+func liveFlag(node *ironic.Node, field string) types.Bool {
+	if value, isSet := node.Fields[field].(bool); isSet {
+		return types.BoolValue(value)
+	}
+	return types.BoolNull()
+}
+
+// refresh takes from the node whatever is declared and has drifted.
+func (n *nodeModel) refresh(op *operation, m *machine.Machine) error {
+	importing := n.Driver.IsNull()
+	if importing {
+		n.importSettings(op.ctx, m.Node)
+	}
+	if importing || len(n.Ports.Elements()) > 0 {
+		ports, err := m.Ports(op.ctx)
+		if err != nil {
+			return err
+		}
+		if importing {
+			n.importPorts(op.ctx, ports)
+		} else {
+			n.refreshPorts(op.ctx, ports)
+		}
+	}
+	n.observe(op, m)
+	n.refreshFields(m.Node)
+	n.refreshObjects(op.ctx, m.Node)
+	if m.Node.ProvisionState.Failed() {
+		// The node has left its route. Without it, the plan shows the new one whole.
+		n.ProvisionRoute = routeValue(provision.Route{})
+	}
+	return nil
+}
+
+func (n *nodeModel) refreshFields(node *ironic.Node) {
+	for field, value := range n.textFields() {
+		if (!value.IsNull() || provision.IsInterface(field)) && fieldValue(field, *value) != node.Fields[field] {
+			*value = liveText(node, field)
+		}
+	}
+	for field, value := range n.flagFields() {
+		awaited := field == "protected" && value.ValueBool() && !provision.Editable(field, node.ProvisionState, false)
+		if !value.IsNull() && !awaited {
+			*value = liveFlag(node, field)
+		}
+	}
+	if !n.Maintenance.IsNull() {
+		n.Maintenance = types.BoolValue(node.Maintenance)
+	}
+	if !n.Traits.IsNull() && !slices.Equal(spelledTraits(n.Traits), slices.Sorted(slices.Values(node.Traits))) {
+		n.Traits = types.SetValueMust(types.StringType, values.Elements(node.Traits))
+	}
+}
+
+func (n *nodeModel) refreshObjects(ctx context.Context, node *ironic.Node) {
+	for field, value := range n.objectFields() {
+		live, _ := node.Fields[field].(declared.Object)
+		if now, drifted := declared.Observe(live, values.Object(ctx, *value)); drifted {
+			*value = values.Dynamic(ctx, now)
+		}
+	}
+	if !n.DriverSecrets.IsNull() {
+		// A secret that has gone or differs leaves the state: Ironic's copy never enters it.
+		secrets := n.DriverSecrets.Elements()
+		maps.DeleteFunc(secrets, func(key string, secret attr.Value) bool {
+			return !secret.IsNull() && !declared.Matches(node.DriverInfo[key], secret.(types.String).ValueString())
+		})
+		n.DriverSecrets = types.MapValueMust(types.StringType, secrets)
+	}
+}
+
+// importSettings declares all that the node has, so that a generated configuration is whole and moves nothing.
+func (n *nodeModel) importSettings(ctx context.Context, node *ironic.Node) {
+	for field, value := range n.textFields() {
+		*value = liveText(node, field)
+	}
+	for field, value := range n.flagFields() {
+		if node.Fields[field] != machine.ResetValue(field) {
+			*value = liveFlag(node, field)
+		}
+	}
+	for field, value := range n.objectFields() {
+		live, _ := node.Fields[field].(declared.Object)
+		live = maps.Clone(live)
+		maps.DeleteFunc(live, func(key string, _ any) bool { return strings.HasPrefix(key, marker.Prefix) })
+		if field == "driver_info" {
+			live = declared.Readable(live)
+		}
+		if len(live) > 0 {
+			*value = values.Dynamic(ctx, live)
+		}
+	}
+	if len(node.Traits) > 0 {
+		n.Traits = types.SetValueMust(types.StringType, values.Elements(node.Traits))
+	}
+
+	target := provision.ToAvailable
+	if state := node.ProvisionState; state == provision.Enroll {
+		target = provision.ToEnroll
+	} else if state != provision.Available && !state.Deployed() {
+		target = provision.ToManageable
+	}
+	n.nodePolicy = nodePolicy{
+		TargetState: types.StringValue(string(target)), OnFailure: types.StringValue("error"),
+		MaxAttempts: types.Int64Value(defaultAttempts), Inspect: types.BoolValue(false), AllowUndeploy: types.BoolValue(false),
+		Timeouts: n.Timeouts,
+	}
+	n.Status, n.ProvisionRoute = resume.NewStatus("", false), routeValue(provision.Route{})
+}
+
+func routeValue(route provision.Route) types.List {
+	return types.ListValueMust(types.StringType, values.Elements(route.Names()))
+}

@@ -1,0 +1,233 @@
+package baremetal
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
+	"github.com/hashicorp/terraform-plugin-framework-validators/listvalidator"
+	"github.com/hashicorp/terraform-plugin-framework-validators/mapvalidator"
+	"github.com/hashicorp/terraform-plugin-framework-validators/setvalidator"
+	"github.com/hashicorp/terraform-plugin-framework-validators/stringvalidator"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema/booldefault"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema/int64default"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema/stringdefault"
+	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
+)
+
+const freeForm = " An object of any HCL values, or its JSON text. Only the keys given here are managed."
+
+func text(description string, validators ...validator.String) schema.StringAttribute {
+	return schema.StringAttribute{Optional: true, MarkdownDescription: description, Validators: validators}
+}
+
+func flag(description string) schema.BoolAttribute {
+	return schema.BoolAttribute{Optional: true, MarkdownDescription: description}
+}
+
+func offByDefault(description string) schema.BoolAttribute {
+	return schema.BoolAttribute{Optional: true, Computed: true, Default: booldefault.StaticBool(false), MarkdownDescription: description}
+}
+
+func observed(description string) schema.StringAttribute {
+	return schema.StringAttribute{Computed: true, MarkdownDescription: description}
+}
+
+// choice defaults to its first keyword.
+func choice(description string, keywords ...string) schema.StringAttribute {
+	return schema.StringAttribute{
+		Optional: true, Computed: true, Default: stringdefault.StaticString(keywords[0]),
+		Validators: values.OneOf(keywords...), MarkdownDescription: description,
+	}
+}
+
+func object(description string, checks ...func(declared.Object) error) schema.DynamicAttribute {
+	return schema.DynamicAttribute{Optional: true, MarkdownDescription: description, Validators: values.CheckObject(checks...)}
+}
+
+func maxAttempts(description string) schema.Int64Attribute {
+	return schema.Int64Attribute{
+		Optional: true, Computed: true, Default: int64default.StaticInt64(defaultAttempts),
+		Validators: []validator.Int64{int64validator.Between(1, 100)}, MarkdownDescription: description + " From 1 to 100; 3 by default.",
+	}
+}
+
+var nameValidators = append(
+	values.Matching(`^[A-Za-z0-9._~-]{1,255}$`, "up to 255 letters, digits and - . _ ~"),
+	values.Check(func(name string) error {
+		if _, err := values.ParseUUID(name); err == nil {
+			return errors.New("a name must not look like a UUID")
+		}
+		switch strings.TrimSpace(name) {
+		case ".", "..", "detail", "validate", "maintenance", "management", "states", "ports", "portgroups", "vendor_passthru",
+			"vifs", "volume", "traits", "bios", "allocation", "history", "inventory":
+			return fmt.Errorf("the name %q is reserved in Ironic's API", name)
+		}
+		return nil
+	})...)
+
+var traitValidators = values.Matching(`^(?i)[A-Z][A-Z0-9]*_[A-Z0-9_]{1,240}$`, "a standard trait, or CUSTOM_ and then letters, digits and _")
+
+func (*nodeResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
+	secretValidators := []validator.Map{mapvalidator.ValueStringsAre(values.Check(notTheMask)...)}
+	attributes := map[string]schema.Attribute{
+		"name": schema.StringAttribute{
+			Required: true, Validators: nameValidators, MarkdownDescription: "The node's name, unique in Ironic.",
+		},
+		"driver": schema.StringAttribute{
+			Required: true, Validators: values.Matching(`^\S+$`, "the name of a hardware type, such as \"ipmi\""),
+			MarkdownDescription: "The hardware type, such as `ipmi` or `redfish`.",
+		},
+		"description":     text("Free text.", stringvalidator.UTF8LengthAtMost(4096)),
+		"resource_class":  text("The class that allocations select by.", stringvalidator.UTF8LengthAtMost(80)),
+		"owner":           text("The project that owns the node."),
+		"lessee":          text("The project that leases the node."),
+		"shard":           text("The node's shard."),
+		"conductor_group": text("The group of conductors that manage the node.", values.Matching(`^[\w.-]*$`, "letters, digits and - . _")...),
+
+		"driver_info": object("How to reach the BMC, without secrets."+freeForm, noSecrets),
+		"properties":  object("The hardware's properties, such as `root_device`." + freeForm),
+		"extra":       object("Your own notes on the node."+freeForm, noMarkers),
+		"driver_secrets": schema.MapAttribute{
+			Optional: true, Sensitive: true, ElementType: types.StringType, Validators: secretValidators,
+			MarkdownDescription: "The secret keys of `driver_info`, such as `ipmi_password`. They are stored in state.",
+		},
+		"driver_secrets_wo": schema.MapAttribute{
+			Optional: true, Sensitive: true, WriteOnly: true, ElementType: types.StringType,
+			Validators:          append(secretValidators, mapvalidator.ConflictsWith(path.MatchRoot("driver_secrets"))),
+			MarkdownDescription: "Like `driver_secrets`, and never stored.",
+		},
+		"driver_secrets_wo_version": schema.Int64Attribute{
+			Optional: true, Validators: []validator.Int64{int64validator.AlsoRequires(path.MatchRoot("driver_secrets_wo"))},
+			MarkdownDescription: "Change it to send `driver_secrets_wo` again.",
+		},
+		"traits": schema.SetAttribute{
+			Optional: true, ElementType: types.StringType, MarkdownDescription: "All traits of the node, 50 at most.",
+			Validators: []validator.Set{setvalidator.SizeAtMost(50), setvalidator.ValueStringsAre(traitValidators...)},
+		},
+		"ports": schema.ListNestedAttribute{
+			Optional: true, MarkdownDescription: "Network ports. Those that inspection or anyone else adds are left alone.",
+			Validators:   []validator.List{listvalidator.SizeAtMost(256), listvalidator.NoNullValues()},
+			NestedObject: schema.NestedAttributeObject{Attributes: portAttributes()},
+		},
+
+		"target_state": choice("`enroll`, `manageable` or `available` (the default). Making a node available cleans it, which erases its disks.",
+			"available", "manageable", "enroll"),
+		"on_failure": choice("`error` (the default), or `warn`: a machine that fails does not hold up what depends on the others, "+
+			"and the next plan retries it.", "error", "warn"),
+		"max_attempts":    maxAttempts("How often one apply tries each of verifying, inspecting, cleaning, undeploying and switching power."),
+		"inspect":         offByDefault("Inspect the hardware once, when the node is next in `manageable`."),
+		"allow_undeploy":  offByDefault("Let `target_state = \"manageable\"` and a destroy undeploy a running instance. Apply it before the destroy."),
+		"release_trigger": text("Any change of this value releases the node from quarantine."),
+		"target_power_state": text("`power on` or `power off`. Unset, power is left alone.",
+			values.OneOf("power on", "power off")...),
+		"maintenance": flag("`true` puts the node into maintenance once it is in `target_state`; `false` ends any maintenance. " +
+			"Unset, an operator's maintenance is left alone."),
+		"maintenance_reason": text("The reason for `maintenance = true`.", stringvalidator.AlsoRequires(path.MatchRoot("maintenance"))),
+		"automated_clean":    flag("Whether Ironic cleans the node on its way to `available`. Unset, the conductor's setting holds."),
+		"protected":          flag("Forbid undeploy, rebuild and delete. It takes effect once the node is active."),
+		"retired":            flag("Keep the node in `manageable` from when it next holds no instance."),
+
+		"id":                observed("The node's UUID."),
+		"provision_state":   observed("The provision state."),
+		"power_state":       observed("The power state."),
+		"last_error":        observed("Ironic's last error. A healthy node can carry an old one."),
+		"fault":             observed("Why Ironic itself put the node into maintenance."),
+		"instance_uuid":     observed("The instance or allocation that has reserved the node."),
+		"quarantine_reason": observed("Why a deployment quarantined the node, if one did."),
+		"provision_route": schema.ListAttribute{
+			Computed: true, ElementType: types.StringType,
+			MarkdownDescription: "The states on the way that the latest change planned. Empty if that change did not move the node.",
+		},
+		"timeouts": timeoutsAttribute(ctx),
+	}
+	for field := range new(nodeModel).textFields() {
+		if provision.IsInterface(field) {
+			attributes[field] = schema.StringAttribute{
+				Optional: true, Computed: true, Validators: values.Matching(`^\S+$`, "the name of an interface"),
+				MarkdownDescription: fmt.Sprintf("The %s interface. Unset, Ironic's choice holds.", strings.TrimSuffix(field, "_interface")),
+			}
+		}
+	}
+	resp.Schema = schema.Schema{
+		Version: 1,
+		MarkdownDescription: "A bare-metal machine in Ironic, from enrollment up to `available`. " +
+			"It recovers the node from failed states, and warns in the plan before any step that erases disks.",
+		Attributes: resume.AddAttributes(attributes),
+	}
+}
+
+func portAttributes() map[string]schema.Attribute {
+	return map[string]schema.Attribute{
+		"address": schema.StringAttribute{
+			Required: true, Validators: values.Parses(values.ParseMAC), MarkdownDescription: "The MAC, in any usual spelling.",
+		},
+		"pxe_enabled":      flag("Whether the node boots from this port. Ironic's default is `true`."),
+		"physical_network": text("The physical network that the port is wired to.", stringvalidator.UTF8LengthBetween(1, 64)),
+		"local_link_connection": schema.MapAttribute{
+			Optional: true, ElementType: types.StringType, MarkdownDescription: "The switch port: `switch_id`, `port_id` and `switch_info`.",
+		},
+	}
+}
+
+func noSecrets(driverInfo declared.Object) error {
+	if keys := declared.SecretKeys(driverInfo); len(keys) > 0 {
+		return fmt.Errorf("%q looks like a secret, and would show in every plan: move it to driver_secrets or driver_secrets_wo", keys[0])
+	}
+	return nil
+}
+
+func noMarkers(extra declared.Object) error {
+	for _, key := range declared.Keys(extra) {
+		if strings.HasPrefix(key, marker.Prefix) {
+			return fmt.Errorf("the key %q is the provider's own: use one that does not begin with %s", key, marker.Prefix)
+		}
+	}
+	return nil
+}
+
+func notTheMask(secret string) error {
+	if secret == declared.Mask {
+		return errors.New("this is the mask that Ironic shows in place of a secret: give the secret itself")
+	}
+	return nil
+}
+
+// ValidateConfig checks what spans attributes.
+func (*nodeResource) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
+	var config nodeModel
+	if resp.Diagnostics.Append(req.Config.Get(ctx, &config)...); resp.Diagnostics.HasError() {
+		return
+	}
+	for key := range values.Object(ctx, config.DriverInfo) {
+		if config.DriverSecrets.Elements()[key] != nil || config.DriverSecretsWO.Elements()[key] != nil {
+			resp.Diagnostics.AddAttributeError(path.Root("driver_info"), "Invalid driver_info",
+				fmt.Sprintf("%q is among the driver's secrets too: give it once.", key))
+		}
+	}
+	seen := map[string]bool{}
+	for i, port := range config.ports(ctx) {
+		mac := values.MAC(port.Address.ValueString())
+		if mac != "" && seen[mac] {
+			resp.Diagnostics.AddAttributeError(path.Root("ports").AtListIndex(i).AtName("address"), "Invalid ports",
+				fmt.Sprintf("The MAC %s is listed twice: give each port once.", mac))
+		}
+		seen[mac] = true
+	}
+	if config.Inspect.ValueBool() && values.Keyword(config.InspectInterface) == "no-inspect" {
+		resp.Diagnostics.AddAttributeError(path.Root("inspect"), "Invalid inspect",
+			"inspect_interface = \"no-inspect\" cannot inspect: choose another interface, or set inspect = false.")
+	}
+}

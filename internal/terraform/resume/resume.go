@@ -1,0 +1,122 @@
+// Package resume keeps the work of a create that failed.
+//
+// Terraform taints such a resource, so the next apply calls Delete and then
+// Create. That Delete gets nothing of the old object's private data, only that
+// of the new object's plan. So:
+//
+//  1. Create always saves state, with Status.Incomplete set on an error.
+//  2. Every plan stores an Intent, which reaches Delete and Update.
+//  3. The remote object carries the token that Status.ClaimID holds. Create takes
+//     over an unfinished object, and stamps a new token on it.
+//  4. Delete skips what carries another token, and spares what Intent.Spares.
+package resume
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
+)
+
+// Kept goes into the error of a failed create, and into the plans that follow it.
+const Kept = "The work done so far is kept. Terraform calls the resource tainted and plans to replace it, but the next apply " +
+	"carries on from where it is, with the same UUID, and repeats nothing that has finished."
+
+// Status is embedded in the model of every resource that resumes.
+type Status struct {
+	Incomplete types.Bool   `tfsdk:"incomplete"`
+	ClaimID    types.String `tfsdk:"claim_id"`
+}
+
+// NewStatus returns the status to save after an operation.
+func NewStatus(token string, incomplete bool) Status {
+	return Status{Incomplete: types.BoolValue(incomplete), ClaimID: values.Text(token)}
+}
+
+// Imported reports whether no apply has followed an import yet.
+func (s Status) Imported() bool { return s.ClaimID.IsNull() }
+
+// Planned returns the status in the plan of an update.
+func (s Status) Planned() Status {
+	if s.Imported() || s.Incomplete.ValueBool() {
+		return Status{Incomplete: types.BoolUnknown(), ClaimID: types.StringUnknown()}
+	}
+	return s
+}
+
+// AddAttributes adds the attributes of Status to a schema.
+func AddAttributes(attributes map[string]schema.Attribute) map[string]schema.Attribute {
+	attributes["incomplete"] = schema.BoolAttribute{
+		Computed: true, MarkdownDescription: "Whether the create has yet to finish. The next apply carries on with it.",
+	}
+	attributes["claim_id"] = schema.StringAttribute{
+		Computed: true, MarkdownDescription: "The token in the remote object's marker. An object with another token is never changed or destroyed.",
+	}
+	return attributes
+}
+
+// Intent is what a plan means to happen. Its JSON form is kept in saved plans.
+type Intent struct {
+	// Resumes is set by the plan of a create that follows no live object: a new
+	// resource, or a tainted one.
+	Resumes bool `json:"resumes,omitempty"`
+	// Keep is the identity that the create will take over, or empty if not known yet.
+	Keep string `json:"keep,omitempty"`
+	// Apply bounds Update, and Destroy bounds Delete.
+	Apply   machine.Permit `json:"apply"`
+	Destroy machine.Permit `json:"destroy"`
+}
+
+// Spares reports whether Delete must leave an object for the Create that follows.
+func (i Intent) Spares(status Status, identity string) bool {
+	return i.Resumes && status.Incomplete.ValueBool() && (i.Keep == "" || i.Keep == identity)
+}
+
+// TaintNote goes into the error of a Delete that a taint caused.
+func (i Intent) TaintNote() []string {
+	if !i.Resumes {
+		return nil
+	}
+	return []string{"Terraform hides a tainted object from the plan of its replacement, so that plan cannot warn about it. " +
+		"Run terraform untaint on the resource, and then apply with -replace."}
+}
+
+// IntentKey is where every plan stores its Intent.
+const IntentKey Key[Intent] = "intent"
+
+// Key names a value in a resource's private data.
+type Key[T any] string
+
+// Private is a resource's private data.
+type Private interface {
+	GetKey(ctx context.Context, key string) ([]byte, diag.Diagnostics)
+	SetKey(ctx context.Context, key string, value []byte) diag.Diagnostics
+}
+
+// Get returns the value, and whether there is one.
+func (k Key[T]) Get(ctx context.Context, private Private, diags *diag.Diagnostics) (value T, found bool) {
+	stored, getDiags := private.GetKey(ctx, string(k))
+	diags.Append(getDiags...)
+	if len(stored) == 0 {
+		return value, false
+	}
+	if err := json.Unmarshal(stored, &value); err != nil {
+		diags.AddError("Damaged private state", "The provider cannot read its own note "+string(k)+": "+err.Error())
+	}
+	return value, true
+}
+
+// Set stores the value.
+func (k Key[T]) Set(ctx context.Context, private Private, value T, diags *diag.Diagnostics) {
+	encoded, err := json.Marshal(value)
+	if err != nil {
+		diags.AddError("Cannot store private state", err.Error())
+		return
+	}
+	diags.Append(private.SetKey(ctx, string(k), encoded)...)
+}

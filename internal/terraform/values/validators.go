@@ -1,0 +1,124 @@
+package values
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/google/uuid"
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+)
+
+type undescribed struct{}
+
+func (undescribed) Description(context.Context) string { return "see the attribute's description" }
+func (undescribed) MarkdownDescription(context.Context) string {
+	return "see the attribute's description"
+}
+
+func reject(diags *diag.Diagnostics, at path.Path, err error) {
+	if err != nil {
+		diags.AddAttributeError(at, "Invalid "+at.String(), fmt.Sprintf("%s: %s.", at, err))
+	}
+}
+
+type textCheck struct {
+	undescribed
+	check func(string) error
+}
+
+func (c textCheck) ValidateString(_ context.Context, req validator.StringRequest, resp *validator.StringResponse) {
+	if !req.ConfigValue.IsNull() && !req.ConfigValue.IsUnknown() {
+		reject(&resp.Diagnostics, req.Path, c.check(req.ConfigValue.ValueString()))
+	}
+}
+
+// Check validates a string with a function.
+func Check(check func(string) error) []validator.String {
+	return []validator.String{textCheck{check: check}}
+}
+
+// Parses validates a string with the parser that will read it.
+func Parses[T any](parse func(string) (T, error)) []validator.String {
+	return Check(func(text string) error {
+		_, err := parse(text)
+		return err
+	})
+}
+
+// OneOf accepts the keywords in any letter case.
+func OneOf(keywords ...string) []validator.String {
+	return Check(func(text string) error {
+		if !slices.Contains(keywords, Lower(text)) {
+			return fmt.Errorf("%q is not allowed: use one of \"%s\"", text, strings.Join(keywords, `", "`))
+		}
+		return nil
+	})
+}
+
+// Matching accepts text that, without the space around it, matches pattern.
+func Matching(pattern, allowed string) []validator.String {
+	compiled := regexp.MustCompile(pattern)
+	return Check(func(text string) error {
+		if !compiled.MatchString(strings.TrimSpace(text)) {
+			return fmt.Errorf("%q is not allowed: it takes %s", text, allowed)
+		}
+		return nil
+	})
+}
+
+// ParseUUID returns a UUID as Ironic spells it.
+func ParseUUID(text string) (string, error) {
+	id, err := uuid.Parse(strings.TrimSpace(text))
+	if err != nil {
+		return "", fmt.Errorf("%q is not a UUID: use the id of the resource, not its name", text)
+	}
+	return id.String(), nil
+}
+
+// UUID is ParseUUID for a validated attribute.
+func UUID(text string) string {
+	id, _ := ParseUUID(text)
+	return id
+}
+
+type documentCheck struct {
+	undescribed
+	check func(document any) error
+}
+
+func (c documentCheck) ValidateDynamic(ctx context.Context, req validator.DynamicRequest, resp *validator.DynamicResponse) {
+	document, err := Document(ctx, req.ConfigValue)
+	if err == nil && document != nil && document != (Unknown{}) {
+		err = c.check(document)
+	}
+	reject(&resp.Diagnostics, req.Path, err)
+}
+
+// CheckDocument validates a free-form attribute. Parts of the document may be Unknown.
+func CheckDocument(check func(document any) error) []validator.Dynamic {
+	return []validator.Dynamic{documentCheck{check: check}}
+}
+
+// CheckObject validates a free-form attribute that holds an object.
+func CheckObject(checks ...func(declared.Object) error) []validator.Dynamic {
+	return CheckDocument(func(document any) error {
+		object, ok := document.(declared.Object)
+		if !ok {
+			return errors.New("it must be an object, such as { key = \"value\" }, or the JSON text of one")
+		}
+		for _, check := range checks {
+			if err := check(object); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
