@@ -1,0 +1,61 @@
+#!/usr/bin/env bash
+# Installs what the lab and the checks lack, and says so. Programs go into .tools/bin.
+# Usage: install.sh NAME...
+set -euo pipefail
+
+tools=$(cd "$(dirname "$0")/../.." && pwd)/.tools
+mkdir -p "$tools/bin"
+
+declare -A versions=([terraform]=1.15.5 [opentofu]=1.11.5 [golangci-lint]=2.12.2 [ruff]=0.16.9)
+
+debian() {
+	local missing=() package sudo=()
+	for package; do
+		[[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+	done
+	((${#missing[@]})) || return 0
+	echo "Installing with apt: ${missing[*]}"
+	((EUID == 0)) || sudo=(sudo)
+	"${sudo[@]}" apt-get -qq update
+	"${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq install -y --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Unpacks a zip of its makers' release, after checking it against their list of sums.
+release() {
+	local into=$1 base=$2 stem=$3 zip
+	zip=${stem}_linux_$(go env GOARCH).zip
+	debian ca-certificates curl unzip
+	curl -fsSL --create-dirs --output-dir "$into" -O "$base/$zip" -O "$base/${stem}_SHA256SUMS"
+	(cd "$into" && sha256sum --quiet --ignore-missing -c "${stem}_SHA256SUMS" && unzip -qo "$zip" -d bin && rm "$zip")
+}
+
+pinned() {
+	local package=$1 program=$2 version=${versions[$1]}
+	local into=$tools/$package-$version
+	if [[ ! -x $into/bin/$program ]]; then
+		echo "Installing $package $version into .tools"
+		rm -rf "$into"
+		if command -v micromamba >/dev/null; then
+			micromamba create -y -q -p "$into" -c conda-forge "$package=$version" >/dev/null
+		else
+			case $package in
+			terraform) release "$into" "https://releases.hashicorp.com/terraform/$version" "terraform_$version" ;;
+			opentofu) release "$into" "https://github.com/opentofu/opentofu/releases/download/v$version" "tofu_$version" ;;
+			golangci-lint) GOBIN=$into/bin go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$version" ;;
+			ruff) debian python3-venv && /usr/bin/python3 -m venv "$into" && "$into/bin/pip" -q install "ruff==$version" ;;
+			esac
+		fi
+	fi
+	ln -sfn "../$package-$version/bin/$program" "$tools/bin/$program"
+}
+
+for name; do
+	case $name in
+	ironic) debian python3-ironic ;;
+	race) debian gcc libc6-dev ;;
+	mypy) debian mypy ;;
+	tofu) pinned opentofu tofu ;;
+	terraform | golangci-lint | ruff) pinned "$name" "$name" ;;
+	*) echo "install.sh: unknown name $name" >&2 && exit 2 ;;
+	esac
+done

@@ -1,0 +1,129 @@
+package lab
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"embed"
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"text/template"
+
+	"golang.org/x/crypto/bcrypt"
+)
+
+//go:embed assets
+var assets embed.FS
+
+// Username is the one user of an Ironic that has a password.
+const Username = "admin"
+
+// IronicOptions is how an Ironic differs from the plain one.
+type IronicOptions struct {
+	// Password turns on HTTP basic auth.
+	Password string
+	// PageSize is the longest page of a list: 1000 by default.
+	PageSize int
+}
+
+// Ironic is Debian's python3-ironic, with the sim hardware type.
+type Ironic struct {
+	API
+	IronicOptions
+	Dir  string
+	Port int
+
+	server *server
+}
+
+// StartIronic returns once a conductor offers the sim driver.
+func StartIronic(ctx context.Context, options IronicOptions) (*Ironic, error) {
+	options.PageSize = cmp.Or(options.PageSize, 1000)
+	dir, err := os.MkdirTemp("", "ironic-lab-")
+	if err != nil {
+		return nil, err
+	}
+	ironic := &Ironic{IronicOptions: options, Dir: dir}
+	if err = ironic.prepare(ctx); err == nil {
+		err = ironic.Start(ctx)
+	}
+	if err != nil {
+		ironic.Close()
+		return nil, err
+	}
+	return ironic, nil
+}
+
+func (i *Ironic) prepare(ctx context.Context) (err error) {
+	if i.Port, err = freePort(); err != nil {
+		return err
+	}
+	i.API = API{URL: fmt.Sprintf("http://127.0.0.1:%d", i.Port), password: i.Password}
+	files, _ := fs.Sub(assets, "assets")
+	if err := os.CopyFS(i.Dir, files); err != nil {
+		return err
+	}
+	var config bytes.Buffer
+	if err := template.Must(template.ParseFS(files, "ironic.conf")).Execute(&config, i); err != nil {
+		return err
+	}
+	hash, err := bcrypt.GenerateFromPassword([]byte(i.Password), bcrypt.MinCost)
+	if err != nil {
+		return err
+	}
+	for name, content := range map[string][]byte{"ironic.conf": config.Bytes(), "htpasswd": fmt.Appendf(nil, "%s:%s\n", Username, hash)} {
+		if err := os.WriteFile(filepath.Join(i.Dir, name), content, 0o600); err != nil {
+			return err
+		}
+	}
+	if out, err := i.command(ctx, "dbsync", "create_schema").CombinedOutput(); err != nil {
+		return fmt.Errorf("cannot make Ironic's database (make test installs python3-ironic): %w\n%s", err, out)
+	}
+	return nil
+}
+
+func (i *Ironic) command(ctx context.Context, module string, args ...string) *exec.Cmd {
+	main := fmt.Sprintf("from ironic.cmd.%s import main; main()", module)
+	cmd := exec.CommandContext(ctx, python, append([]string{"-c", main, "--config-file", "ironic.conf"}, args...)...)
+	cmd.Dir, cmd.Env = i.Dir, append(os.Environ(), "PYTHONPATH="+i.Dir)
+	return cmd
+}
+
+// Start brings a stopped Ironic up again, with its database and port.
+func (i *Ironic) Start(ctx context.Context) (err error) {
+	if i.server, err = startServer(i.Dir, "ironic", i.command(context.WithoutCancel(ctx), "singleprocess")); err != nil {
+		return err
+	}
+	return i.server.await(ctx, func() bool {
+		_, err := i.Do(ctx, http.MethodGet, "drivers/sim", nil)
+		return err == nil
+	})
+}
+
+// Stop kills Ironic, as a crash would.
+func (i *Ironic) Stop() {
+	if i.server != nil {
+		i.server.stop()
+	}
+}
+
+// Close stops Ironic and removes its files.
+func (i *Ironic) Close() {
+	i.Stop()
+	_ = os.RemoveAll(i.Dir)
+}
+
+// Transitions returns the installed Ironic's own table: state, event, next state.
+func (i *Ironic) Transitions(ctx context.Context) (table map[string]map[string]string, err error) {
+	out, err := exec.CommandContext(ctx, python, filepath.Join(i.Dir, "transitions.py")).Output()
+	if err != nil {
+		return nil, err
+	}
+	err = json.Unmarshal(out, &table)
+	return table, err
+}

@@ -1,0 +1,81 @@
+// Package lab starts the real servers that the tests and the demo run against.
+// Everything listens on loopback only.
+package lab
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"time"
+)
+
+// Debian's packages install for Debian's Python, which may not be first on the PATH.
+const python = "/usr/bin/python3"
+
+const startTimeout = 90 * time.Second
+
+func freePort() (int, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return 0, err
+	}
+	defer listener.Close()
+	return listener.Addr().(*net.TCPAddr).Port, nil
+}
+
+// server is a process that the lab started, and that dies with the lab.
+type server struct {
+	cmd    *exec.Cmd
+	log    string
+	exited chan struct{}
+}
+
+func startServer(dir, name string, cmd *exec.Cmd) (*server, error) {
+	s := &server{cmd: cmd, log: filepath.Join(dir, name+".log"), exited: make(chan struct{})}
+	log, err := os.OpenFile(s.log, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	defer log.Close()
+	cmd.Stdout, cmd.Stderr = log, log
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	go func() {
+		_ = cmd.Wait()
+		close(s.exited)
+	}()
+	return s, nil
+}
+
+// await polls until ready, and quotes the log if the server dies or is too slow.
+func (s *server) await(ctx context.Context, ready func() bool) error {
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	for !ready() {
+		select {
+		case <-time.After(100 * time.Millisecond):
+			continue
+		case <-s.exited:
+		case <-ctx.Done():
+			s.stop()
+		}
+		log, _ := os.ReadFile(s.log)
+		return fmt.Errorf("%s did not come up:\n%s", filepath.Base(s.log), log[max(0, len(log)-4000):])
+	}
+	return nil
+}
+
+func (s *server) stop() {
+	select {
+	case <-s.exited:
+	default:
+		_ = syscall.Kill(-s.cmd.Process.Pid, syscall.SIGKILL)
+		<-s.exited
+	}
+}
