@@ -54,7 +54,7 @@ type DeploySpec struct {
 // stopped. From here on, the instance belongs in state whenever Token is set.
 func (m *Machine) NewInstance(owner *Owner) (*Instance, error) {
 	claim, first := owner.claim("deployment", m.Node.UUID)
-	i := &Instance{Machine: m, owner: owner, takeover: &claim}
+	i := &Instance{Machine: m, holder: holder{owner: owner, takeover: &claim}}
 	if !first {
 		return i, m.failure("Give each ironic_deployment its own node.", "another ironic_deployment of this configuration names it too")
 	}
@@ -84,9 +84,21 @@ func (i *Instance) Deploy(ctx context.Context, spec DeploySpec) error {
 		}
 	}
 	if failure, ok := errors.AsType[*Failure](err); ok && failure.Exhausted && failure.State == provision.DeployFailed {
-		return d.giveUp(ctx, failure)
+		err = d.giveUp(ctx, failure)
+	}
+	if err != nil && i.Token != "" {
+		i.endRun(ctx)
 	}
 	return err
+}
+
+// endRun notes, if the node takes a write, that this run has lived to store its state.
+func (i *Instance) endRun(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastLookTimeout)
+	defer cancel()
+	if i.Held() && i.mark.Unfinished && i.mark.Run == i.owner.run {
+		_ = i.patch(ctx, []declared.Op{declared.Set("/extra/"+marker.DeploymentKey+"/run", "")})
+	}
 }
 
 func (d *deployment) run(ctx context.Context) error {
@@ -125,7 +137,7 @@ func (d *deployment) prepare(ctx context.Context, step provision.Step) error {
 		return nil
 	}
 	mark := d.mark
-	mark.Claim, mark.Settings = d.claim(d.creating), d.installed()
+	mark.Claim, mark.Settings = d.claim(mark.Claim, d.creating), d.installed()
 	mark.WasActive = d.Observe().WasActive || d.Node.ProvisionState.Deployed() && mark.WasActive
 	d.stamping = true
 
@@ -151,7 +163,7 @@ func (d *deployment) request(ctx context.Context, mark marker.Deployment) error 
 	mark.Keys, mark.Request = declared.Keys(d.spec.InstanceInfo), &request
 	if len(d.spec.ConfigDrive) > 0 {
 		maps.Copy(previous, declared.FromKeys([]string{"configdrive"}))
-		mark.Keys = append(mark.Keys, "configdrive")
+		mark.Keys = slices.Sorted(slices.Values(append(mark.Keys, "configdrive")))
 	}
 	ops, err := declared.Patch("instance_info", d.Node.InstanceInfo, previous, d.spec.InstanceInfo)
 	if err != nil {
@@ -178,7 +190,7 @@ func (i *Instance) reserve(mark marker.Deployment) []declared.Op {
 // finish records that the node runs the settings with this digest.
 func (i *Instance) finish(ctx context.Context, digest string, ops []declared.Op) error {
 	mark := i.mark
-	mark.Claim, mark.Settings, mark.Request, mark.WasActive = i.claim(false), digest, nil, true
+	mark.Claim, mark.Settings, mark.Request, mark.WasActive = i.claim(mark.Claim, false), digest, nil, true
 	wish := i.Markers.Node
 	if wish != nil && wish.Protect && !i.Node.Protected && provision.Editable("protected", i.Node.ProvisionState, false) {
 		ops = append(ops, declared.Set("/protected", true))

@@ -10,21 +10,17 @@ import (
 // Instance is the deployment that one resource owns on a node.
 type Instance struct {
 	*Machine
-	// Token is that of the create that the marker names. It is empty after an import.
-	Token string
+	holder
 	// UUID is the node's instance_uuid while it holds this instance.
 	UUID string
 
-	owner *Owner
 	// mark is the marker as last seen, or as it should first be written.
 	mark marker.Deployment
-	// takeover is the claim that a create has yet to stamp on the node.
-	takeover *marker.Claim
 }
 
 // Deployed returns the instance that Terraform state holds the token of.
 func (m *Machine) Deployed(owner *Owner, token, instanceUUID string) *Instance {
-	return &Instance{Machine: m, Token: token, UUID: instanceUUID, owner: owner}
+	return &Instance{Machine: m, holder: holder{Token: token, owner: owner}, UUID: instanceUUID}
 }
 
 // Held reports whether the node holds this instance, or is on the way to or from it.
@@ -62,11 +58,11 @@ func (i *Instance) Interrupted() bool { return i.mark.Request != nil }
 
 // observe fails once the node is someone else's.
 func (i *Instance) observe() (provision.Node, error) {
+	if found, live := i.Deployment(); live {
+		i.stamped(found.Claim)
+	}
 	if i.takeover != nil {
-		if found, live := i.Deployment(); !live || found.Token != i.takeover.Token {
-			return i.Observe(), i.admit()
-		}
-		i.Token, i.takeover = i.takeover.Token, nil
+		return i.Observe(), i.admit()
 	}
 	if !i.Held() {
 		return provision.Node{}, i.failure("It was left as it is. Make a new plan.",
@@ -99,7 +95,7 @@ func (m *Machine) Admission(owner *Owner) Admission {
 	state := m.Node.ProvisionState
 	mark, live := m.Deployment()
 	switch {
-	case live && mark.ResumableBy(owner.ID):
+	case live && mark.ResumableBy(owner.id):
 		return Resumable
 	case state.Deployed(), m.Node.InstanceUUID != "" && m.Node.AllocationUUID == "":
 		return Taken
@@ -134,17 +130,4 @@ func TakenAdvice(m *Machine) string {
 		return advice + `. To discard it, apply target_state = "manageable" to its ironic_node.`
 	}
 	return advice + ". If this is a replacement, turn create_before_destroy off: one machine cannot run two instances."
-}
-
-// claim returns the claim that the node should carry now.
-func (i *Instance) claim(unfinished bool) marker.Claim {
-	if i.takeover != nil {
-		return marker.Claim{Token: i.takeover.Token, Owner: i.owner.ID, Unfinished: unfinished}
-	}
-	if i.Token == "" {
-		if i.Token = i.mark.Token; i.Token == "" {
-			i.Token = i.owner.newClaim(false).Token
-		}
-	}
-	return marker.Claim{Token: i.Token, Owner: i.owner.ID, Unfinished: unfinished}
 }

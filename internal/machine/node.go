@@ -18,14 +18,10 @@ import (
 // Enrollment is a node that one resource owns.
 type Enrollment struct {
 	*Machine
-	// Token is that of the create that the node's marker names. It is empty after an import.
-	Token string
+	holder
 	// Recorded is set once Ironic holds every declared setting.
 	Recorded bool
 
-	owner *Owner
-	// takeover is the claim that a create has yet to stamp on the node.
-	takeover *marker.Claim
 	creating bool
 	previous NodeSettings
 }
@@ -35,7 +31,7 @@ func (m *Machine) Enrolled(owner *Owner, token string, previous NodeSettings) *E
 	if found := m.Markers.Node; found != nil && found.Unfinished && found.Token == token {
 		previous = settingsFromKeys(found.Declared) // state may show more than was written
 	}
-	return &Enrollment{Machine: m, Token: token, owner: owner, previous: previous}
+	return &Enrollment{Machine: m, holder: holder{Token: token, owner: owner}, previous: previous}
 }
 
 // OwnsNode reports whether no other create has taken the node over since the one with this token.
@@ -59,12 +55,20 @@ func Enroll(ctx context.Context, client *ironic.Client, owner *Owner, spec NodeS
 		return nil, err
 	}
 	found := m.Markers.Node
-	if found == nil || !found.ResumableBy(owner.ID) {
+	if found == nil || !found.ResumableBy(owner.id) && !m.killedWhileDeploying(owner) {
 		return nil, nameTaken(spec.Name(), fmt.Errorf("it belongs to node %s, in %q", m.Node.UUID, m.Node.ProvisionState))
 	}
 	e := m.Enrolled(owner, found.Token, NodeSettings{})
 	e.takeover, e.creating = &claim, true
 	return e, nil
+}
+
+// killedWhileDeploying reports whether the run that enrolled the node went on to
+// deploy it, and never returned. OpenTofu and remote backends store state only
+// now and then, so that run's finished node is in no state either.
+func (m *Machine) killedWhileDeploying(owner *Owner) bool {
+	mark, live := m.Deployment()
+	return live && mark.ResumableBy(owner.id) && mark.Run != "" && mark.Run == m.Markers.Node.Run
 }
 
 func nameTaken(name string, cause error) error {
@@ -76,7 +80,9 @@ func create(ctx context.Context, client *ironic.Client, owner *Owner, claim mark
 		return nil, err
 	}
 	body := maps.Clone(spec.Fields)
+	// Ironic refuses the first at create, and replaces the second with the caller's project.
 	delete(body, "protected")
+	delete(body, "owner")
 	for field, object := range spec.objects() {
 		copied := declared.Object{}
 		maps.Copy(copied, *object)
@@ -110,11 +116,16 @@ func nodeMarker(claim marker.Claim, settings NodeSettings) marker.Node {
 	return mark
 }
 
-// observe also notices that a takeover has got through.
-func (e *Enrollment) observe() (provision.Node, error) {
-	if found := e.Markers.Node; e.takeover != nil && found != nil && found.Token == e.takeover.Token {
-		e.Token, e.takeover = found.Token, nil
+func (e *Enrollment) found() marker.Claim {
+	if e.Markers.Node == nil {
+		return marker.Claim{}
 	}
+	return e.Markers.Node.Claim
+}
+
+// observe fails once the node is someone else's.
+func (e *Enrollment) observe() (provision.Node, error) {
+	e.stamped(e.found())
 	if !e.OwnsNode(e.Token) {
 		return provision.Node{}, e.failure("Give each workspace its own owner_id. To take the node back, remove it from this state and import it.",
 			"another create has taken it over")
@@ -122,24 +133,16 @@ func (e *Enrollment) observe() (provision.Node, error) {
 	return e.Observe(), nil
 }
 
-// claim returns the claim that the node should carry now.
-func (e *Enrollment) claim() marker.Claim {
-	if e.takeover != nil {
-		return *e.takeover
-	}
-	if e.Token == "" {
-		if e.Token = e.owner.newClaim(false).Token; e.Markers.Node != nil {
-			e.Token = e.Markers.Node.Token
-		}
-	}
-	return marker.Claim{Token: e.Token, Owner: e.owner.ID, Unfinished: e.creating}
+// mark returns the patch that brings the node's marker up to date.
+func (e *Enrollment) mark(settings NodeSettings) []declared.Op {
+	return marker.Write(e.Node.Extra, marker.NodeKey, nodeMarker(e.claim(e.found(), e.creating), settings))
 }
 
 // Converge gives the node its settings, takes it to its goal, and sets its power.
 func (e *Enrollment) Converge(ctx context.Context, spec NodeSpec) error {
 	err := e.converge(ctx, spec)
 	if err != nil && e.takeover != nil && e.lastLook(ctx) {
-		_, _ = e.observe() // for the token alone
+		e.stamped(e.found())
 	}
 	return e.explain(err)
 }
@@ -180,9 +183,7 @@ func (e *Enrollment) Finish(ctx context.Context, settings NodeSettings) error {
 		if _, err := e.observe(); err != nil {
 			return err
 		}
-		claim := e.claim()
-		claim.Unfinished = false
-		return e.patch(ctx, marker.Write(e.Node.Extra, marker.NodeKey, nodeMarker(claim, settings)))
+		return e.patch(ctx, e.mark(settings))
 	}))
 }
 
@@ -192,11 +193,11 @@ func (e *Enrollment) Spare(ctx context.Context) error {
 		if _, err := e.observe(); err != nil {
 			return err
 		}
-		if found := e.Markers.Node; found != nil && found.ResumableBy(e.owner.ID) {
+		if e.found().ResumableBy(e.owner.id) {
 			return nil
 		}
 		// The create's last write got through though its answer did not, or owner_id has changed.
 		e.creating = true
-		return e.patch(ctx, marker.Write(e.Node.Extra, marker.NodeKey, nodeMarker(e.claim(), e.previous)))
+		return e.patch(ctx, e.mark(e.previous))
 	}))
 }

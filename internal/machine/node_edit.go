@@ -75,7 +75,7 @@ func (e *editor) patchNode(ctx context.Context, undeployed bool) error {
 		}
 		ops = append(ops, more...)
 	}
-	ops = append(ops, marker.Write(e.Node.Extra, marker.NodeKey, nodeMarker(e.claim(), e.spec.NodeSettings))...)
+	ops = append(ops, e.mark(e.spec.NodeSettings)...)
 	if e.spec.Release {
 		ops = append(ops, marker.Erase(e.Node.Extra, marker.QuarantineKey)...)
 	}
@@ -106,7 +106,7 @@ func (e *editor) fieldOps() []declared.Op {
 		switch {
 		case want == live, want == keep:
 		case Editable(field, live, want, e.Node.ProvisionState, e.Node.Maintenance):
-			ops = append(ops, declared.Set("/"+field, want))
+			ops = append(ops, declared.SetField(field, want))
 		case field != "protected": // that one is left to the deployment, through the marker
 			e.blocked = append(e.blocked, field)
 		}

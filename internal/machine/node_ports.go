@@ -78,7 +78,7 @@ func portOps(live ironic.Port, previous, want declared.Object) []declared.Op {
 			value = portDefaults[field]
 		}
 		if (wanted || wasWanted) && !PortFieldHolds(live[field], value) {
-			ops = append(ops, declared.Set("/"+field, value))
+			ops = append(ops, declared.SetField(field, value))
 		}
 	}
 	return ops

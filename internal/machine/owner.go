@@ -1,6 +1,7 @@
 package machine
 
 import (
+	"cmp"
 	"sync"
 
 	"github.com/google/uuid"
@@ -10,18 +11,45 @@ import (
 
 // Owner is the workspace that this run of the provider works for.
 type Owner struct {
-	// ID is the provider's owner_id.
-	ID       string
+	id, run  string
 	creating sync.Map
 }
+
+// NewOwner takes the provider's owner_id.
+func NewOwner(id string) *Owner { return &Owner{id: id, run: uuid.NewString()} }
 
 // claim returns a new claim on an identity. It fails if this run has made one
 // already: unfinished work would otherwise pass for that of an earlier run.
 func (o *Owner) claim(kind, identity string) (claim marker.Claim, first bool) {
 	_, again := o.creating.LoadOrStore([2]string{kind, identity}, true)
-	return o.newClaim(true), !again
+	return marker.Claim{Token: uuid.NewString(), Owner: o.id, Run: o.run, Unfinished: true}, !again
 }
 
-func (o *Owner) newClaim(unfinished bool) marker.Claim {
-	return marker.Claim{Token: uuid.NewString(), Owner: o.ID, Unfinished: unfinished}
+// holder is one resource's hold on a remote object.
+type holder struct {
+	// Token is that of the create that the marker names. It is empty after an import.
+	Token string
+
+	owner *Owner
+	// takeover is the claim that a create has yet to stamp on the object.
+	takeover *marker.Claim
+}
+
+// stamped notices that the takeover has got through.
+func (h *holder) stamped(found marker.Claim) {
+	if h.takeover != nil && found.Token == h.takeover.Token {
+		h.Token, h.takeover = found.Token, nil
+	}
+}
+
+// claim returns what the object should carry in place of found.
+func (h *holder) claim(found marker.Claim, unfinished bool) marker.Claim {
+	if h.takeover != nil {
+		found = *h.takeover
+	} else {
+		h.Token = cmp.Or(h.Token, found.Token, uuid.NewString())
+		found.Token = h.Token
+	}
+	found.Owner, found.Unfinished = h.owner.id, unfinished
+	return found
 }

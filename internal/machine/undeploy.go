@@ -68,12 +68,12 @@ func (i *Instance) forget(ctx context.Context) error {
 // Spare leaves the instance for the next create to take over.
 func (i *Instance) Spare(ctx context.Context) error {
 	return i.explain(i.takeTurns(ctx, func() error {
-		if _, err := i.observe(); err != nil || i.mark.ResumableBy(i.owner.ID) {
+		if _, err := i.observe(); err != nil || i.mark.ResumableBy(i.owner.id) {
 			return err
 		}
 		// The create's last write got through though its answer did not, or owner_id has changed.
 		mark := i.mark
-		mark.Claim = i.claim(true)
+		mark.Claim = i.claim(mark.Claim, true)
 		return i.patch(ctx, marker.Write(i.Node.Extra, marker.DeploymentKey, mark))
 	}))
 }

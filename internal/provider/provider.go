@@ -78,7 +78,7 @@ func (p *ironicProvider) Configure(ctx context.Context, req provider.ConfigureRe
 
 	connector := ironic.NewConnector(config)
 	resp.ResourceData = &backend.Backend{
-		Owner: &machine.Owner{ID: block.OwnerID.ValueString()},
+		Owner: machine.NewOwner(block.OwnerID.ValueString()),
 		Ironic: func(ctx context.Context) (*ironic.Client, error) {
 			if err != nil {
 				return nil, err

@@ -20,6 +20,14 @@ func Set(path string, value any) Op { return Op{Op: "add", Path: path, Value: va
 // Remove returns the operation that removes or resets path.
 func Remove(path string) Op { return Op{Op: "remove", Path: path} }
 
+// SetField is Set for a field of the object itself, which null resets: Ironic fails on some explicit nulls.
+func SetField(field string, value any) Op {
+	if value == nil {
+		return Remove("/" + field)
+	}
+	return Set("/"+field, value)
+}
+
 // Keys returns the keys of object in order.
 func Keys(object Object) []string { return slices.Sorted(maps.Keys(object)) }
 

@@ -27,6 +27,8 @@ type Claim struct {
 	// Owner is the provider's owner_id.
 	Owner      string `json:"owner,omitempty"`
 	Unfinished bool   `json:"unfinished,omitempty"`
+	// Run is the same in all that one apply creates.
+	Run string `json:"run,omitempty"`
 }
 
 // ResumableBy reports whether a create with this owner_id may take over.

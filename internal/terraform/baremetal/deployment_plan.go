@@ -114,8 +114,12 @@ func (r *deploymentResource) planCreate(ctx context.Context, plan *deploymentMod
 		}
 	}
 	if plan.NodeUUID.IsUnknown() {
-		diags.AddWarning("A new deployment reinstalls its node", "The node is known only after apply. The image overwrites its root disk."+
-			"\n\nIf the node is quarantined, or retry_via or on_failure ask for it after a failed attempt, it is cleaned too, which erases disks.")
+		summary := "A new deployment reinstalls its node"
+		if route.Harm.Erases() {
+			summary += ", and erases disks if an attempt fails"
+		}
+		diags.AddWarning(summary, "The node is known only after apply. The image overwrites its root disk. "+
+			"A node that is quarantined, or that an earlier attempt left half recovered, is cleaned first, which erases disks.")
 	} else {
 		warn.harm(route)
 		warn.refusal("deployed", route, node)

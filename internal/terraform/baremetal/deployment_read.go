@@ -47,6 +47,7 @@ func (r *deploymentResource) Read(ctx context.Context, req resource.ReadRequest,
 		return
 	}
 	op := newOperation(ctx, diags, "Node "+state.ID.ValueString(), state.secrets(ctx))
+	op.redacted = state.LastError.ValueString()
 	defer op.close()
 	m, err := op.load(r.Backend, state.Timeouts.Read, defaultReadTimeout, state.ID.ValueString())
 	if errors.Is(err, ironic.ErrNotFound) {

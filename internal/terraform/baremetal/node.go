@@ -119,6 +119,7 @@ func (r *nodeResource) Update(ctx context.Context, req resource.UpdateRequest, r
 		return
 	}
 	op := newOperation(ctx, diags, plan.subject(), append(plan.secrets(), state.secrets()...))
+	op.redacted = state.LastError.ValueString()
 	defer op.close()
 	m, err := op.load(r.Backend, plan.Timeouts.Update, defaultTimeout, state.ID.ValueString())
 	if op.failed("cannot be read", err, "Nothing was changed.") {

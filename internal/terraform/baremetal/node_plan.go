@@ -127,7 +127,7 @@ func (n *nodeModel) planRoute(ctx context.Context, previous machine.NodeSettings
 	node = spec.Foresee(previous, node)
 
 	decided := values.Known(ctx, n.TargetState, n.Inspect, n.AllowUndeploy, n.Retired, n.Protected, n.Maintenance, n.AutomatedClean) &&
-		!(release && n.ReleaseTrigger.IsUnknown())
+		(!release || !n.ReleaseTrigger.IsUnknown())
 	if !decided {
 		n.ProvisionRoute = types.ListUnknown(types.StringType)
 		if n.worstHarm(spec.Goal, node).Erases() {

@@ -38,6 +38,7 @@ func (r *nodeResource) Read(ctx context.Context, req resource.ReadRequest, resp 
 		return
 	}
 	op := newOperation(ctx, &resp.Diagnostics, state.subject(), state.secrets())
+	op.redacted = state.LastError.ValueString()
 	defer op.close()
 	m, err := op.load(r.Backend, state.Timeouts.Read, defaultReadTimeout, state.ID.ValueString())
 	if errors.Is(err, ironic.ErrNotFound) {

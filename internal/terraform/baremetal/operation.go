@@ -45,6 +45,8 @@ type operation struct {
 	diags   *diag.Diagnostics
 	subject string
 	secrets []string
+	// redacted is the last_error in state, which an operation that knew the write-only secrets has cleaned.
+	redacted string
 }
 
 // deadline is a method of timeouts.Value.
@@ -91,7 +93,12 @@ func (o *operation) skipForeign(status resume.Status) {
 func (o *operation) redact(text string) string { return declared.Redact(text, o.secrets) }
 
 // text returns the server's words for state.
-func (o *operation) text(text string) types.String { return values.Text(o.redact(text)) }
+func (o *operation) text(text string) types.String {
+	if text != "" && declared.Matches(o.redacted, text) {
+		text = o.redacted
+	}
+	return values.Text(o.redact(text))
+}
 
 // failed reports err, if there is one.
 func (o *operation) failed(what string, err error, notes ...string) bool {

@@ -1,0 +1,146 @@
+package provision
+
+import (
+	"flag"
+	"os"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+)
+
+func TestMain(m *testing.M) {
+	// Flags on the command line override these.
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "5000", "rapid.nofailfile": "true"} {
+		if err := flag.Set(name, value); err != nil {
+			panic(err)
+		}
+	}
+	os.Exit(m.Run())
+}
+
+func TestRoutes(t *testing.T) {
+	undeploy := Cleans | Discards
+	for _, tc := range []struct {
+		node    Node
+		goal    Goal
+		route   string
+		harm    Harm
+		refusal Refusal
+	}{
+		{Node{State: Enroll}, Goal{Target: ToAvailable, Inspect: true}, "enroll -> verifying -> manageable -> inspecting -> manageable -> cleaning -> available", Cleans, ""},
+		{Node{State: Enroll, SkipsCleaning: true}, Goal{Target: ToAvailable}, "enroll -> verifying -> manageable -> cleaning -> available", Harmless, ""},
+		{Node{State: DeployFailed}, Goal{Target: ToManageable}, "deploy failed -> deleting -> cleaning -> available -> manageable", undeploy, ""},
+		{Node{State: Error, Retired: true}, Goal{Target: ToManageable}, "error -> deleting -> cleaning -> manageable", undeploy, ""},
+		{Node{State: DeployFailed}, Goal{Target: ToAvailable}, "", Harmless, ""},
+		{Node{State: Active}, Goal{Target: ToManageable}, "", Harmless, RunsInstance},
+		{Node{State: Active, Protected: true}, Goal{Target: ToUndeployed}, "", Harmless, IsProtected},
+		{Node{State: CleanWait}, Goal{Target: ToManageable}, "clean wait -> cleaning -> available -> manageable", Harmless, ""},
+		{Node{State: CleanWait}, Goal{Target: ToAvailable}, "clean wait -> cleaning -> available", Cleans, ""},
+		{Node{State: CleanHold}, Goal{Target: ToAvailable}, "", Harmless, OnHold},
+		{Node{State: CleanFailed, Maintenance: CleanFailure}, Goal{Target: ToAvailable}, "clean failed -> manageable -> cleaning -> available", Cleans, ""},
+		{Node{State: CleanFailed, Maintenance: OperatorMaintenance}, Goal{Target: ToAvailable}, "", Harmless, InMaintenance},
+		{Node{State: Manageable, Quarantined: true}, Goal{Target: ToAvailable}, "", Harmless, ""},
+		{Node{State: Manageable}, Goal{Target: ToEnroll}, "", Harmless, NoWayBack},
+		{Node{State: Active, WasActive: true, Outdated: true}, Goal{Target: ToActive, CleanBetweenAttempts: true}, "active -> deploying -> active", Installs, ""},
+		{Node{State: Available}, Goal{Target: ToActive, CleanBetweenAttempts: true}, "available -> deploying -> active", Installs | undeploy, ""},
+		{Node{State: Rescue, WasActive: true, Outdated: true}, Goal{Target: ToActive}, "", Harmless, NotActive},
+		{Node{State: DeployFailed, WasActive: true}, Goal{Target: ToRemovable}, "", Harmless, RunsInstance},
+	} {
+		route, err := Plan(tc.node, tc.goal)
+		require.NoError(t, err)
+		require.Equal(t, []any{tc.route, tc.harm, tc.refusal}, []any{route.String(), route.Harm, route.Refusal}, "%+v to %+v", tc.node, tc.goal)
+	}
+}
+
+func TestAnUnknownStateIsAnError(t *testing.T) {
+	require.Len(t, States(), 30)
+	_, err := Plan(Node{State: "defragmenting"}, Goal{Target: ToAvailable})
+	require.ErrorContains(t, err, `"defragmenting"`)
+}
+
+func draw(t *rapid.T) (Node, Goal) {
+	flag := func(name string) bool { return rapid.Bool().Draw(t, name) }
+	node := Node{
+		State:       rapid.SampledFrom(States()).Draw(t, "state"),
+		Maintenance: rapid.SampledFrom([]Maintenance{NoMaintenance, NoMaintenance, CleanFailure, OperatorMaintenance}).Draw(t, "maintenance"),
+		Protected:   flag("protected"), Retired: flag("retired"), Quarantined: flag("quarantined"), Inspected: flag("inspected"),
+		SkipsCleaning: flag("skips"), ManualClean: flag("manual"), Claimed: flag("claimed"), Outdated: flag("outdated"),
+	}
+	node.WasActive = node.State.Running() || node.State.Deployed() && flag("was active")
+	return node, Goal{
+		Target:  rapid.SampledFrom([]Target{ToEnroll, ToManageable, ToAvailable, ToActive, ToUndeployed, ToRemovable}).Draw(t, "target"),
+		Inspect: flag("inspect"), AllowUndeploy: flag("allow"), CleanBetweenAttempts: flag("clean between"),
+	}
+}
+
+func TestEveryRouteIsLegalAndFinite(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		node, goal := draw(t)
+		route, err := Plan(node, goal)
+		require.NoError(t, err)
+		require.LessOrEqual(t, len(route.States), 12)
+		for i := 1; i < len(route.States); i++ {
+			from, to := route.States[i-1], route.States[i]
+			legal := table[from].success == to || from == Cleaning && to == Manageable
+			for _, next := range table[from].verbs {
+				legal = legal || next == to
+			}
+			require.True(t, legal, "%s -> %s", from, to)
+		}
+		if route.Refusal != "" || len(route.States) == 0 {
+			return
+		}
+		end := route.States[len(route.States)-1]
+		ends := map[Target][]State{
+			ToManageable: {Manageable}, ToAvailable: {Available}, ToUndeployed: {Available}, ToActive: {Active},
+			ToRemovable: {Manageable, Available},
+		}[goal.Target]
+		parked := end == Manageable && goal.Target != ToActive && (node.Retired || node.Quarantined)
+		require.True(t, parked || slices.Contains(ends, end), "%s for %s", route, goal.Target)
+	})
+}
+
+// Walks with random failures, and judges each step by where the table says it leads.
+func TestNothingIsErasedThatTheRouteDoesNotMark(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		node, goal := draw(t)
+		route, _ := Plan(node, goal)
+		for range 30 {
+			step, err := Next(node, goal)
+			require.NoError(t, err)
+			if step.Action == Send {
+				next, legal := node.State.After(step.Verb)
+				require.True(t, legal, "%s in %s", step.Verb, node.State)
+				require.NotEqual(t, OperatorMaintenance, node.Maintenance)
+				require.True(t, route.Harm.Covers(step.Harm))
+				switch next {
+				case Deleting:
+					require.True(t, route.Harm.Erases())
+					require.False(t, node.Protected)
+					require.False(t, goal.Target == ToActive && node.WasActive, "cleaned a machine that has been active")
+					require.True(t, node.State.Broken() || goal.AllowUndeploy || goal.Target == ToUndeployed)
+				case Cleaning:
+					require.True(t, route.Harm.Erases() || node.SkipsCleaning)
+				case Deploying:
+					require.True(t, route.Harm.Covers(Installs))
+				}
+			}
+			outcomes := Follow(node, step)
+			if len(outcomes) == 0 {
+				return
+			}
+			node = rapid.SampledFrom(outcomes).Draw(t, "outcome")
+		}
+	})
+}
+
+func TestALockedNodeGetsNoVerb(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		node, goal := draw(t)
+		node.Locked = true
+		step, _ := Next(node, goal)
+		require.NotContains(t, []Action{Send, ClearMaintenance}, step.Action)
+	})
+}
