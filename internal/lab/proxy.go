@@ -55,7 +55,9 @@ func NewProxy(target string) *Proxy {
 const Always = -1
 
 // Inject applies fault to the next requests whose "METHOD URI BODY" matches pattern.
-func (p *Proxy) Inject(pattern string, times int, fault Fault) { p.InjectAfter(pattern, 0, times, fault) }
+func (p *Proxy) Inject(pattern string, times int, fault Fault) {
+	p.InjectAfter(pattern, 0, times, fault)
+}
 
 // InjectAfter is Inject that lets some matching requests pass first.
 func (p *Proxy) InjectAfter(pattern string, skip, times int, fault Fault) {
@@ -169,4 +171,10 @@ func Drop(http.ResponseWriter, func()) { panic(http.ErrAbortHandler) }
 func LoseReply(w http.ResponseWriter, forward func()) {
 	forward()
 	Drop(w, nil)
+}
+
+// JSON replies 200 with a document.
+func JSON(document any) Fault {
+	body, _ := json.Marshal(document)
+	return Answer(http.StatusOK, string(body))
 }
