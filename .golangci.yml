@@ -1,0 +1,33 @@
+version: "2"
+
+linters:
+  default: standard
+  enable: [bodyclose, containedctx, copyloopvar, depguard, errorlint, gocritic, gosec, misspell, nilerr, nolintlint, revive, unconvert, unparam, usestdlibvars]
+  settings:
+    depguard:
+      # Imports run one way: provider, terraform, machine, remote, core.
+      rules:
+        core:
+          files: ["**/internal/core/**", "!$test"]
+          list-mode: strict
+          allow: [bytes, cmp, encoding/json, errors, fmt, maps, math/big, regexp, slices, strconv, strings, github.com/terraformproviderironic/terraform-provider-ironic/internal/core]
+        remote:
+          files: ["**/internal/remote/**"]
+          deny:
+            - pkg: github.com/terraformproviderironic/terraform-provider-ironic/internal/machine
+        below-terraform:
+          files: ["**/internal/remote/**", "**/internal/machine/**"]
+          deny:
+            - pkg: github.com/hashicorp/terraform-plugin-framework
+            - pkg: github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform
+            - pkg: github.com/terraformproviderironic/terraform-provider-ironic/internal/provider
+  exclusions:
+    presets: [std-error-handling]
+    rules:
+      # The lab and the tests run programs, and read files, that they have made themselves.
+      - path: internal/(lab|acceptance)/
+        linters: [gosec]
+        text: "G(101|204|304|703|704|705)"
+
+formatters:
+  enable: [gofmt]
