@@ -179,7 +179,7 @@ class SimInspect(fake.FakeInspect):
     @staticmethod
     def discover(task: Task) -> None:
         node = task.node
-        capabilities = filter(None, ["boot_mode:uefi", node.properties.get("capabilities")])
+        capabilities = [item for item in ("boot_mode:uefi", node.properties.get("capabilities")) if item]
         node.properties = dict(
             node.properties,
             cpu_arch="x86_64",
