@@ -195,8 +195,15 @@ func TestMicroversions(t *testing.T) {
 	e := newEnv(t)
 	e.config(provider(`microversion = "1.150"`), node()).applyFails().says("offers 1.82 at most")
 	e.config(provider(`microversion = "1.60"`), node(`shard = "a"`)).applyFails().says("shard needs Ironic API version 1.82")
-	e.config(provider(`microversion = "1.52"`), node(), deployment(`user_data = "x"`)).applyFails().says("config drive needs Ironic API version 1.56")
-	e.config(provider(`microversion = "1.56"`), node(), deployment(`user_data = "x"`)).converge()
+
+	old := e.do(http.MethodGet, "", nil)
+	old["version"].(lab.Object)["version"] = "1.55"
+	e.proxy.Inject(`^GET /v1/ `, lab.Always, lab.JSON(old))
+	e.config(node(), deployment(`user_data = "x"`)).applyFails().says("config drive needs Ironic API version 1.56")
+
+	// The earlier provider sent config drives under this pin.
+	e.proxy.Heal()
+	e.config(provider(`microversion = "1.52"`), node(), deployment(`user_data = "x"`)).converge()
 }
 
 func TestAnUnknownDriverListsTheKnownOnes(t *testing.T) {

@@ -52,6 +52,8 @@ pinned() {
 for name; do
 	case $name in
 	ironic) debian python3-ironic ;;
+	keystone) debian python3-keystone ;;
+	inspector) debian python3-ironic-inspector ;;
 	race) debian gcc libc6-dev ;;
 	mypy) debian mypy ;;
 	tofu) pinned opentofu tofu ;;

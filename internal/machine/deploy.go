@@ -109,9 +109,11 @@ func (d *deployment) run(ctx context.Context) error {
 	if len(d.spec.DeploySteps) > 0 {
 		features = append(features, "deploy_steps")
 	}
-	if err := d.client.Require(features...); err != nil {
+	client, err := d.client.AtLeast(features...)
+	if err != nil {
 		return err
 	}
+	d.client = client
 	return d.drive(ctx, &journey{
 		Limits:  d.spec.Limits,
 		goal:    d.spec.goal(),

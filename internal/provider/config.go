@@ -26,6 +26,10 @@ type model struct {
 	KeyFile      types.String `tfsdk:"key_file"`
 	Insecure     types.Bool   `tfsdk:"insecure"`
 	OwnerID      types.String `tfsdk:"owner_id"`
+
+	Inspector         types.String `tfsdk:"inspector"`
+	InspectorUsername types.String `tfsdk:"inspector_username"`
+	InspectorPassword types.String `tfsdk:"inspector_password"`
 }
 
 var strategies = []string{"noauth", "http_basic"}
@@ -71,4 +75,14 @@ func (m model) ironicConfig() (config ironic.Config, err error) {
 		return config, fmt.Errorf("IRONIC_ENDPOINT: %w", err)
 	}
 	return config, nil
+}
+
+// inspectorConfig shares Ironic's TLS settings.
+func (m model) inspectorConfig(shared ironic.Config) ironic.Config {
+	return ironic.Config{
+		URL:      strings.TrimSpace(orEnv(m.Inspector, "IRONIC_INSPECTOR_ENDPOINT")),
+		Username: strings.TrimSpace(orEnv(m.InspectorUsername, "INSPECTOR_HTTP_BASIC_USERNAME")),
+		Password: orEnv(m.InspectorPassword, "INSPECTOR_HTTP_BASIC_PASSWORD"),
+		CAFile:   shared.CAFile, CertFile: shared.CertFile, KeyFile: shared.KeyFile, Insecure: shared.Insecure, UserAgent: shared.UserAgent,
+	}
 }

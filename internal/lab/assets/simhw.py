@@ -8,7 +8,7 @@ Knobs are keys of a node's extra or driver_info:
   sim_bmc_login = P    the BMC takes only P as driver_info.ipmi_password
 
 deploy, clean, inspect and rescue take fail, delay and wait. teardown, adopt,
-unrescue, getpower and setpower take fail and delay.
+unrescue, raid, bios, getpower and setpower take fail and delay.
 
 What the machine went through is in driver_internal_info: sim_<op>_count, and
 sim_installed with the instance_info of the last deploy, unmasked.
@@ -19,10 +19,11 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from ironic.common import context, exception, states
+from ironic import objects
+from ironic.common import context, exception, raid, states
 from ironic.conductor import cleaning, deployments, task_manager, utils
 from ironic.drivers import base, fake_hardware
-from ironic.drivers.modules import fake
+from ironic.drivers.modules import fake, noop
 
 # Ironic ships no type information.
 Node = Any
@@ -188,6 +189,20 @@ class SimInspect(fake.FakeInspect):
             capabilities=",".join(capabilities),
         )
         node.save()
+        ports = sorted(port.address for port in task.ports)
+        inventory = {
+            "hostname": node.name,
+            "bmc_address": "192.0.2.250",
+            "cpu": {"architecture": "x86_64", "count": 4, "model_name": "Simulated"},
+            "memory": {"physical_mb": 4096, "total": 4096 << 20},
+            "disks": [{"name": "/dev/sda", "size": 100 << 30, "rotational": False, "serial": "sim-0"}],
+            "interfaces": [
+                {"name": f"eth{i}", "mac_address": mac, "ipv4_address": f"192.0.2.{10 + i}"}
+                for i, mac in enumerate(ports)
+            ],
+            "system_vendor": {"manufacturer": "Sim", "product_name": "One", "serial_number": node.uuid},
+        }
+        objects.NodeInventory(task.context, node_id=node.id, inventory_data=inventory, plugin_data={}).create()
 
     def inspect_hardware(self, task: Task) -> str:
         def resume(task: Task) -> None:
@@ -217,8 +232,31 @@ class SimRescue(fake.FakeRescue):
         return str(states.ACTIVE)
 
 
+class SimRAID(fake.FakeRAID):
+    @base.clean_step(priority=0)
+    def delete_configuration(self, task: Task) -> None:
+        raid.update_raid_info(task.node, {"logical_disks": []})
+
+    @base.clean_step(priority=0)
+    def create_configuration(self, task: Task) -> None:
+        work(task.node, "raid")
+        raid.update_raid_info(task.node, dict(task.node.target_raid_config))
+
+
+class SimBIOS(fake.FakeBIOS):
+    @base.clean_step(priority=0, argsinfo={"settings": {"description": "names and values", "required": True}})
+    def apply_configuration(self, task: Task, settings: list[dict[str, str]]) -> None:
+        work(task.node, "bios")
+        # A real BIOS keeps the settings that are not named.
+        known = objects.BIOSSettingList.get_by_node_id(task.context, task.node.id)
+        values = {setting.name: setting.value for setting in known} | {s["name"]: s["value"] for s in settings}
+        super().apply_configuration(task, [{"name": name, "value": value} for name, value in values.items()])
+
+
 class SimHardware(fake_hardware.FakeHardware):
     supported_power_interfaces = (SimPower,)
     supported_deploy_interfaces = (SimDeploy,)
     supported_inspect_interfaces = (SimInspect,)
     supported_rescue_interfaces = (SimRescue,)
+    supported_raid_interfaces = (SimRAID, noop.NoRAID)
+    supported_bios_interfaces = (SimBIOS, noop.NoBIOS)

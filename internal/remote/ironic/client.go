@@ -17,7 +17,8 @@ import (
 // Client talks to one Ironic, at one microversion. It is safe for concurrent use.
 type Client struct {
 	service *gophercloud.ServiceClient
-	version Version
+	// version is what requests use, and offered the newest that the server has.
+	version, offered Version
 }
 
 type request struct {
@@ -66,6 +67,18 @@ func (c *Client) get(ctx context.Context, path string, query url.Values, into an
 		}
 		return err
 	})
+}
+
+// AtLeast returns a client that uses the version a feature needs even if
+// `microversion` is lower. It is for what configurations of the earlier
+// provider did under their old pins.
+func (c *Client) AtLeast(features ...string) (*Client, error) {
+	raised, service := *c, *c.service
+	for _, feature := range features {
+		raised.version = max(raised.version, min(featureVersions[feature], c.offered))
+	}
+	service.Microversion, raised.service = raised.version.String(), &service
+	return &raised, raised.Require(features...)
 }
 
 func join(segments ...string) string {

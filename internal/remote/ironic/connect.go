@@ -110,6 +110,7 @@ func (c *Client) negotiate(ctx context.Context, pinned Version) (Version, error)
 		return 0, errNotIronic
 	}
 	offered, err := ParseVersion(root.Version.Version)
+	c.offered = offered
 	switch {
 	case err != nil:
 		return 0, err

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 
+	"github.com/hashicorp/terraform-plugin-framework/action"
+	"github.com/hashicorp/terraform-plugin-framework/datasource"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
@@ -18,7 +20,9 @@ var ErrUnknownConfig = errors.New("the provider block depends on values that are
 type Backend struct {
 	// Ironic connects on the first call.
 	Ironic func(context.Context) (*ironic.Client, error)
-	Owner  *machine.Owner
+	// Inspector has an empty URL unless the provider block names a separate ironic-inspector.
+	Inspector ironic.Config
+	Owner     *machine.Owner
 }
 
 // User is embedded by a resource to be configured with the Backend.
@@ -27,4 +31,20 @@ type User struct{ *Backend }
 // Configure implements resource.ResourceWithConfigure.
 func (u *User) Configure(_ context.Context, req resource.ConfigureRequest, _ *resource.ConfigureResponse) {
 	u.Backend, _ = req.ProviderData.(*Backend)
+}
+
+// Reader is User for a data source.
+type Reader struct{ *Backend }
+
+// Configure implements datasource.DataSourceWithConfigure.
+func (r *Reader) Configure(_ context.Context, req datasource.ConfigureRequest, _ *datasource.ConfigureResponse) {
+	r.Backend, _ = req.ProviderData.(*Backend)
+}
+
+// Actor is User for an action.
+type Actor struct{ *Backend }
+
+// Configure implements action.ActionWithConfigure.
+func (a *Actor) Configure(_ context.Context, req action.ConfigureRequest, _ *action.ConfigureResponse) {
+	a.Backend, _ = req.ProviderData.(*Backend)
 }

@@ -1,0 +1,80 @@
+package provider
+
+import (
+	"context"
+	"errors"
+
+	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
+	"github.com/hashicorp/terraform-plugin-framework/provider"
+	"github.com/hashicorp/terraform-plugin-framework/provider/schema"
+	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/backend"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
+)
+
+func (*ironicProvider) Schema(_ context.Context, _ provider.SchemaRequest, resp *provider.SchemaResponse) {
+	text := func(description string, validators ...validator.String) schema.StringAttribute {
+		return schema.StringAttribute{Optional: true, MarkdownDescription: description, Validators: validators}
+	}
+	resp.Schema = schema.Schema{
+		MarkdownDescription: "Enrolls, deploys and recovers bare-metal machines in OpenStack Ironic. It connects only when a resource needs to.",
+		Attributes: map[string]schema.Attribute{
+			"url": text("Ironic's URL, with or without `/v1`. By default `IRONIC_ENDPOINT`.", values.Parses(ironic.Endpoint)...),
+			"auth_strategy": text("`noauth` or `http_basic`. By default `IRONIC_AUTH_STRATEGY`, or else what fits the credentials given.",
+				values.OneOf(strategies...)...),
+			"ironic_username": text("The user for `http_basic`. By default `IRONIC_HTTP_BASIC_USERNAME`."),
+			"ironic_password": schema.StringAttribute{
+				Optional: true, Sensitive: true, MarkdownDescription: "The password for `http_basic`. By default `IRONIC_HTTP_BASIC_PASSWORD`.",
+			},
+			"microversion": text("The API version, 1.52 or later. By default `IRONIC_MICROVERSION`, or else the newest that both sides know.",
+				values.Parses(ironic.ParseVersion)...),
+			"timeout": schema.Int64Attribute{
+				Optional: true, Validators: []validator.Int64{int64validator.Between(0, 86400)},
+				MarkdownDescription: "Seconds to wait for the API and a conductor to come up. Unset, the API gets 10 seconds.",
+			},
+			"ca_file":            text("A PEM file with the CA to trust in place of the system's."),
+			"cert_file":          text("A PEM file with a client certificate."),
+			"key_file":           text("A PEM file with that certificate's key."),
+			"insecure":           schema.BoolAttribute{Optional: true, MarkdownDescription: "Do not verify the server's certificate."},
+			"inspector":          text("The URL of a separate ironic-inspector, for `ironic_introspection`. By default `IRONIC_INSPECTOR_ENDPOINT`."),
+			"inspector_username": text("The inspector's user. By default `INSPECTOR_HTTP_BASIC_USERNAME`."),
+			"inspector_password": schema.StringAttribute{
+				Optional: true, Sensitive: true, MarkdownDescription: "The inspector's password. By default `INSPECTOR_HTTP_BASIC_PASSWORD`.",
+			},
+			"owner_id": text("Tells this workspace's unfinished work from that of a copy of it. " +
+				"Set it when two workspaces may use the same node names or nodes."),
+		},
+	}
+}
+
+func (p *ironicProvider) Configure(ctx context.Context, req provider.ConfigureRequest, resp *provider.ConfigureResponse) {
+	var block model
+	if resp.Diagnostics.Append(req.Config.Get(ctx, &block)...); resp.Diagnostics.HasError() {
+		return
+	}
+	config, err := block.ironicConfig()
+	config.UserAgent = "terraform-provider-ironic/" + p.version
+	switch {
+	case !req.Config.Raw.IsFullyKnown():
+		err = backend.ErrUnknownConfig // and never the endpoint from the environment
+	case err != nil && !errors.Is(err, errNoURL):
+		resp.Diagnostics.AddError("Invalid provider configuration", err.Error())
+		return
+	}
+
+	connector := ironic.NewConnector(config)
+	shared := &backend.Backend{
+		Inspector: block.inspectorConfig(config),
+		Owner:     machine.NewOwner(block.OwnerID.ValueString()),
+		Ironic: func(ctx context.Context) (*ironic.Client, error) {
+			if err != nil {
+				return nil, err
+			}
+			return connector.Client(ctx)
+		},
+	}
+	resp.ResourceData, resp.DataSourceData, resp.ListResourceData, resp.ActionData = shared, shared, shared, shared
+}

@@ -1,0 +1,7 @@
+// Package hardware holds the data sources that tell what machines and conductors are made of.
+package hardware
+
+import "github.com/hashicorp/terraform-plugin-framework/datasource"
+
+// DataSources lists them.
+func DataSources() []func() datasource.DataSource { return nil }
