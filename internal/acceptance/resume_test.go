@@ -43,6 +43,9 @@ func TestAnApplyThatIsCutShortCarriesOn(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			onBothCLIs(t, func(e *env) {
 				slow := node(`extra = { sim_clean_wait = 2, sim_deploy_wait = 2 }`, `ports = [{ address = "MAC:01" }]`)
+				if e.CLI == "tofu" {
+					slow += provider(`owner_id = "prod"`) // a kill costs OpenTofu the state of the finished node too
+				}
 				e.config(slow, deployment())
 				e.breakAt(`"provide"`, end)
 				uuid := e.live()["uuid"]
@@ -175,7 +178,7 @@ func TestACopyOfAWorkspaceTakesNothing(t *testing.T) {
 
 func TestAFailedDeployDoesNotOpenItsNodeToACopy(t *testing.T) {
 	onBothCLIs(t, func(e *env) {
-		failing := []string{node(`extra = { sim_deploy_fail = 1 }`), deployment(`max_attempts = 1`)}
+		failing := []string{provider(`owner_id = "prod"`), node(`extra = { sim_deploy_fail = 1 }`), deployment(`max_attempts = 1`)}
 		e.config(failing...).applyFails()
 		e.another().config(failing...).applyFails().says(`the name "NAME" is taken`)
 		require.Empty(e, e.writes())

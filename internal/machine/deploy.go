@@ -21,9 +21,14 @@ type Policy struct {
 	CleanBetweenAttempts bool
 	// Quarantine recovers the node to manageable after the last attempt.
 	Quarantine bool
+	// Adopt takes the machine as it runs, in place of a deploy.
+	Adopt bool
 }
 
 func (p Policy) goal() provision.Goal {
+	if p.Adopt {
+		return provision.Goal{Target: provision.ToAdopted}
+	}
 	return provision.Goal{Target: provision.ToActive, CleanBetweenAttempts: p.CleanBetweenAttempts}
 }
 
@@ -52,9 +57,9 @@ type DeploySpec struct {
 
 // NewInstance begins a create: on a free node, or where an unfinished one
 // stopped. From here on, the instance belongs in state whenever Token is set.
-func (m *Machine) NewInstance(owner *Owner) (*Instance, error) {
+func (m *Machine) NewInstance(owner *Owner, adopts bool) (*Instance, error) {
 	claim, first := owner.claim("deployment", m.Node.UUID)
-	i := &Instance{Machine: m, holder: holder{owner: owner, takeover: &claim}}
+	i := &Instance{Machine: m, holder: holder{owner: owner, takeover: &claim}, adopts: adopts}
 	if !first {
 		return i, m.failure("Give each ironic_deployment its own node.", "another ironic_deployment of this configuration names it too")
 	}
@@ -76,29 +81,36 @@ type deployment struct {
 func (i *Instance) Deploy(ctx context.Context, spec DeploySpec) error {
 	d := &deployment{Instance: i, spec: spec, creating: i.takeover != nil}
 	err := i.explain(d.run(ctx))
-	if err != nil && i.takeover != nil && d.stamping {
-		if i.lastLook(ctx) {
-			_, _ = i.observe() // for the token alone
-		} else {
-			i.Token = cmp.Or(i.Token, i.takeover.Token)
-		}
-	}
 	if failure, ok := errors.AsType[*Failure](err); ok && failure.Exhausted && failure.State == provision.DeployFailed {
 		err = d.giveUp(ctx, failure)
 	}
-	if err != nil && i.Token != "" {
-		i.endRun(ctx)
+	if err != nil && d.stamping {
+		i.noteFailure(ctx)
 	}
 	return err
 }
 
-// endRun notes, if the node takes a write, that this run has lived to store its state.
-func (i *Instance) endRun(ctx context.Context) {
+// noteFailure learns whose the node is by now. If it takes a write, it notes that
+// this run has lived to store its state, and that its request came to nothing,
+// so that a verb of someone else's is not later taken for it.
+func (i *Instance) noteFailure(ctx context.Context) {
+	if !i.lastLook(ctx) {
+		if i.takeover != nil {
+			i.Token = cmp.Or(i.Token, i.takeover.Token)
+		}
+		return
+	}
+	if _, err := i.observe(); err != nil || i.takeover != nil || i.Token == "" {
+		return
+	}
+	mark := i.mark
+	mark.Run = ""
+	if request := mark.Request; request != nil && (i.Node.ProvisionState.Failed() || !i.Node.WorkedSince(request.Since)) {
+		mark.Request = &marker.Request{Settings: request.Settings, Since: request.Since, Failed: true}
+	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastLookTimeout)
 	defer cancel()
-	if i.Held() && i.mark.Unfinished && i.mark.Run == i.owner.run {
-		_ = i.patch(ctx, []declared.Op{declared.Set("/extra/"+marker.DeploymentKey+"/run", "")})
-	}
+	_ = i.patch(ctx, marker.Write(i.Node.Extra, marker.DeploymentKey, mark))
 }
 
 func (d *deployment) run(ctx context.Context) error {
@@ -115,9 +127,11 @@ func (d *deployment) run(ctx context.Context) error {
 	}
 	d.client = client
 	return d.drive(ctx, &journey{
-		Limits:  d.spec.Limits,
-		goal:    d.spec.goal(),
-		install: ironic.Transition{ConfigDrive: d.spec.ConfigDrive, DeploySteps: d.spec.DeploySteps},
+		Limits: d.spec.Limits,
+		goal:   d.spec.goal(),
+		arguments: func() ironic.Transition {
+			return ironic.Transition{ConfigDrive: d.spec.ConfigDrive, DeploySteps: d.spec.DeploySteps}
+		},
 		observe: func() (provision.Node, error) {
 			node, err := d.observe()
 			node.Outdated = d.installed() != d.spec.Digest
@@ -138,21 +152,29 @@ func (d *deployment) prepare(ctx context.Context, step provision.Step) error {
 	if step.Action == provision.Refuse {
 		return nil
 	}
+	if err := d.keepAllocation(ctx, step); err != nil {
+		return err
+	}
 	mark := d.mark
 	mark.Claim, mark.Settings = d.claim(mark.Claim, d.creating), d.installed()
+	mark.Adopted = d.spec.Adopt || mark.Adopted && d.Node.ProvisionState.Deployed()
 	mark.WasActive = d.Observe().WasActive || d.Node.ProvisionState.Deployed() && mark.WasActive
 	d.stamping = true
 
 	switch {
 	case step.Action == provision.Done:
-		d.spec.Stale, d.creating = false, false
+		d.spec.Stale, d.creating, d.mark.Adopted = false, false, mark.Adopted
 		return d.finish(ctx, d.spec.Digest, nil)
-	case step.Harm&provision.Installs != 0:
+	case step.Harm&provision.Installs != 0, step.Verb == provision.VerbAdopt:
 		return d.request(ctx, mark)
 	}
 	return d.patch(ctx, slices.Concat(
 		marker.Write(d.Node.Extra, marker.DeploymentKey, mark), marker.Erase(d.Node.Extra, marker.QuarantineKey)))
 }
+
+// derivedKeys is what a deploy works out from the image. Left in place, the
+// hash of the last image would win over the checksum of the next.
+var derivedKeys = []string{"image_url", "image_type", "image_disk_format", "image_os_hash_algo", "image_os_hash_value"}
 
 // request writes all of instance_info before every attempt: an undeploy empties it, and a deploy rewrites it.
 func (d *deployment) request(ctx context.Context, mark marker.Deployment) error {
@@ -160,8 +182,11 @@ func (d *deployment) request(ctx context.Context, mark marker.Deployment) error 
 	if d.requested != nil && *d.requested == request && d.mark.Request != nil && *d.mark.Request == request {
 		return nil
 	}
-	// Ironic derives image_url, and a config drive that is sent replaces the stored one.
-	previous := declared.FromKeys(append(slices.Clone(mark.Keys), "image_url"))
+	// A config drive that is sent replaces the stored one.
+	previous := declared.FromKeys(mark.Keys)
+	if d.spec.InstanceInfo["image_source"] != nil {
+		maps.Copy(previous, declared.FromKeys(derivedKeys))
+	}
 	mark.Keys, mark.Request = declared.Keys(d.spec.InstanceInfo), &request
 	if len(d.spec.ConfigDrive) > 0 {
 		maps.Copy(previous, declared.FromKeys([]string{"configdrive"}))
@@ -204,34 +229,6 @@ func (i *Instance) finish(ctx context.Context, digest string, ops []declared.Op)
 	return nil
 }
 
-// Record notes that the node runs the settings with this digest, and installs
-// nothing. It fails if the marker no longer shows what the plan saw. With
-// restore set, it puts instanceInfo back into Ironic's record.
-func (i *Instance) Record(ctx context.Context, planned, digest string, instanceInfo declared.Object, restore bool) error {
-	imported := i.Token == ""
-	return i.explain(i.takeTurns(ctx, func() error {
-		if _, err := i.observe(); err != nil {
-			return err
-		}
-		installed := i.Installed()
-		if !imported && (!i.Node.ProvisionState.Running() || installed != planned && installed != digest) {
-			return i.movedOn("no longer runs what the plan saw")
-		}
-		var ops []declared.Op
-		keys := slices.DeleteFunc(slices.Clone(i.mark.Keys), func(key string) bool { return key == "configdrive" })
-		if restore {
-			var err error
-			if ops, err = declared.Patch("instance_info", i.Node.InstanceInfo, declared.FromKeys(keys), instanceInfo); err != nil {
-				return err
-			}
-		}
-		i.mark.Keys = slices.Compact(slices.Sorted(slices.Values(slices.Concat(i.mark.Keys, declared.Keys(instanceInfo)))))
-		err := i.finish(ctx, digest, ops)
-		restore = restore && !errors.Is(err, errWrote)
-		return err
-	}))
-}
-
 // giveUp follows the last failed attempt.
 func (d *deployment) giveUp(ctx context.Context, failure *Failure) error {
 	if d.mark.WasActive {
@@ -248,7 +245,8 @@ func (d *deployment) giveUp(ctx context.Context, failure *Failure) error {
 		observe: d.observe,
 		// Written first, so that a node whose recovery is cut short is not made available.
 		prepare: func(provision.Step) error {
-			return d.patch(ctx, marker.Write(d.Node.Extra, marker.QuarantineKey, quarantine))
+			return d.patch(ctx, slices.Concat(
+				marker.Write(d.Node.Extra, marker.QuarantineKey, quarantine), marker.Erase(d.Node.Extra, marker.AllocationKey)))
 		},
 	})
 	if err == nil {

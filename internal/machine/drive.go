@@ -21,6 +21,9 @@ type Permit struct {
 	// Seen is the provision_updated_at of a node that the plan saw at rest. If
 	// that has changed, the instance may not be the one that the warning meant.
 	Seen string `json:"seen,omitempty"`
+	// Instance is the instance_uuid that the plan saw, and Vacant is set if it saw no instance.
+	Instance string `json:"instance,omitempty"`
+	Vacant   bool   `json:"vacant,omitempty"`
 }
 
 // journey is one drive of a node to a goal.
@@ -31,8 +34,8 @@ type journey struct {
 	observe func() (provision.Node, error)
 	// prepare writes what must be on the node before a step other than a wait.
 	prepare func(provision.Step) error
-	// install holds the arguments of a deploy or rebuild.
-	install ironic.Transition
+	// arguments returns those of a deploy, a rebuild or a manual clean.
+	arguments func() ironic.Transition
 
 	sent     *sentVerb
 	failures map[provision.State]int
@@ -95,7 +98,7 @@ func (m *Machine) step(ctx context.Context, j *journey) error {
 func (j *journey) permits(step provision.Step, node *ironic.Node) bool {
 	// A failed undeploy, and a deploy's own failed attempts, are still the plan's business.
 	if step.Verb == provision.VerbUndeploy && node.ProvisionState != provision.Error && j.goal.Target != provision.ToActive {
-		if j.vacated || j.Seen != "" && node.WorkedSince(j.Seen) {
+		if j.vacated || j.Vacant || j.Seen != "" && node.WorkedSince(j.Seen) || j.Instance != "" && j.Instance != node.InstanceUUID {
 			return false
 		}
 	}
@@ -104,8 +107,8 @@ func (j *journey) permits(step provision.Step, node *ironic.Node) bool {
 
 func (m *Machine) send(ctx context.Context, j *journey, step provision.Step) error {
 	var transition ironic.Transition
-	if step.Harm&provision.Installs != 0 {
-		transition = j.install
+	if step.Harm&provision.Installs != 0 || step.Verb == provision.VerbClean {
+		transition = j.arguments()
 	}
 	transition.Target = step.Verb
 	tflog.Info(ctx, "sending a provision verb", map[string]any{"node": m.Name(), "state": m.Node.ProvisionState, "verb": step.Verb})

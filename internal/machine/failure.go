@@ -85,6 +85,8 @@ func Explain(why provision.Refusal, node provision.Node) (cause, advice string) 
 		advice = "Set retired = false on its ironic_node, or use another node."
 	case provision.OnHold:
 		advice = "Unhold or abort the step in Ironic, and apply again."
+	case provision.NeedsCleaning:
+		advice = "Destroy its deployment first, or put raid and bios_settings back as they were."
 	case provision.NotActive:
 		advice = "Unrescue it, or end its servicing, and apply again."
 	}
@@ -102,6 +104,8 @@ func (m *Machine) exhausted(attempts int) *Failure {
 		work, advice = "verifying its BMC", "Check the BMC's address and credentials in driver_info and driver_secrets, and apply again."
 	case provision.InspectFailed:
 		work = "inspection"
+	case provision.AdoptFailed:
+		work, advice = "the adoption", "The machine was not touched. Check instance_info and the BMC, and apply again."
 	case provision.CleanFailed:
 		work, advice = "cleaning", "Its disks may still hold data. Repair the cause, and run the same command again to clean it again."
 	case provision.Error:

@@ -16,6 +16,8 @@ type Instance struct {
 
 	// mark is the marker as last seen, or as it should first be written.
 	mark marker.Deployment
+	// adopts is set for a create that takes the machine as it runs.
+	adopts bool
 }
 
 // Deployed returns the instance that Terraform state holds the token of.
@@ -47,7 +49,7 @@ func (i *Instance) Held() bool {
 // given, as far as its marker tells. Call it after Held.
 func (i *Instance) Installed() string {
 	request, state := i.mark.Request, i.Node.ProvisionState
-	if request != nil && state.Deployed() && !state.Broken() && i.Node.WorkedSince(request.Since) {
+	if request != nil && !request.Failed && state.Deployed() && !state.Broken() && i.Node.WorkedSince(request.Since) {
 		return request.Settings
 	}
 	return i.mark.Settings
@@ -82,7 +84,7 @@ const (
 	Free Admission = iota
 	// Resumable is a node that an unfinished create of this owner left.
 	Resumable
-	// Releasable is a quarantined node.
+	// Releasable is a node that the deployment may make available: a quarantined one, or an ironic_node_v1.
 	Releasable
 	// Unready is a node that its ironic_node has not made available.
 	Unready
@@ -103,14 +105,27 @@ func (m *Machine) Admission(owner *Owner) Admission {
 		return Releasable
 	case state == provision.Available, state.Busy(), m.Node.Reservation != "", !state.Known():
 		return Free
+	case m.Markers.Node != nil && m.Markers.Node.OpenEnded:
+		return Releasable
 	}
 	return Unready
+}
+
+// Adoptable reports whether the node is free of other deployers.
+func (m *Machine) Adoptable() bool {
+	_, marked := m.Deployment()
+	state := m.Node.ProvisionState
+	return (!state.Deployed() || state.Running() && !marked) && (m.Node.InstanceUUID == "" || m.Node.AllocationUUID != "")
 }
 
 // admit checks, until the create has stamped the node, that it still may.
 func (i *Instance) admit() error {
 	i.Token, i.mark = "", marker.Deployment{}
-	switch i.Admission(i.owner) {
+	admission := i.Admission(i.owner)
+	if i.adopts && admission != Resumable && i.Adoptable() {
+		return nil
+	}
+	switch admission {
 	case Resumable:
 		i.mark, _ = i.Deployment()
 		i.Token = i.mark.Token

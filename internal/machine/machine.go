@@ -26,6 +26,8 @@ type Machine struct {
 	client *ironic.Client
 	// fresh is set while nothing has been sent or slept since Node was read.
 	fresh bool
+	// kept is the allocation to make again after an undeploy.
+	kept *marker.Allocation
 }
 
 // Load reads a node by name or UUID.
@@ -34,6 +36,11 @@ func Load(ctx context.Context, client *ironic.Client, ident string) (*Machine, e
 	if err != nil {
 		return nil, err
 	}
+	return Of(client, node)
+}
+
+// Of returns the machine of a node that has just been read.
+func Of(client *ironic.Client, node *ironic.Node) (*Machine, error) {
 	m := &Machine{client: client}
 	return m, m.see(node)
 }
@@ -132,6 +139,7 @@ func (m *Machine) Observe() provision.Node {
 	}
 	if mark, live := m.Deployment(); live {
 		observed.WasActive = observed.State.Deployed() && mark.WasActive
+		observed.Adopted = mark.Adopted && observed.Claimed
 	} else {
 		// Someone else's failed instance may be a failed rebuild.
 		observed.WasActive = observed.State.Broken() && observed.Claimed

@@ -43,6 +43,9 @@ func (m *Machine) OwnsNode(token string) bool {
 // It returns an Enrollment whenever a node may exist, also beside an error.
 func Enroll(ctx context.Context, client *ironic.Client, owner *Owner, spec NodeSpec) (*Enrollment, error) {
 	claim, first := owner.claim("node", spec.Name())
+	if spec.Name() == "" {
+		return create(ctx, client, owner, claim, spec)
+	}
 	if !first {
 		return nil, fmt.Errorf("the name %q is taken by another ironic_node of this configuration: give each its own "+
 			"(to manage a node that exists, use terraform import)", spec.Name())
@@ -55,7 +58,7 @@ func Enroll(ctx context.Context, client *ironic.Client, owner *Owner, spec NodeS
 		return nil, err
 	}
 	found := m.Markers.Node
-	if found == nil || !found.ResumableBy(owner.id) && !m.killedWhileDeploying(owner) {
+	if found == nil || !found.ResumableBy(owner.id) && !m.killedWhileDeploying(owner, found.Claim) {
 		return nil, nameTaken(spec.Name(), fmt.Errorf("it belongs to node %s, in %q", m.Node.UUID, m.Node.ProvisionState))
 	}
 	e := m.Enrolled(owner, found.Token, NodeSettings{})
@@ -63,12 +66,13 @@ func Enroll(ctx context.Context, client *ironic.Client, owner *Owner, spec NodeS
 	return e, nil
 }
 
-// killedWhileDeploying reports whether the run that enrolled the node went on to
-// deploy it, and never returned. OpenTofu and remote backends store state only
-// now and then, so that run's finished node is in no state either.
-func (m *Machine) killedWhileDeploying(owner *Owner) bool {
+// killedWhileDeploying reports whether the run that made an object went on to
+// deploy this node, and never returned. OpenTofu and remote backends store state
+// only now and then, so that run's finished object is in no state either. A run
+// that timed out in a wait looks the same, so this takes an owner_id to keep copies out.
+func (m *Machine) killedWhileDeploying(owner *Owner, made marker.Claim) bool {
 	mark, live := m.Deployment()
-	return live && mark.ResumableBy(owner.id) && mark.Run != "" && mark.Run == m.Markers.Node.Run
+	return owner.id != "" && live && mark.ResumableBy(owner.id) && mark.Run != "" && mark.Run == made.Run
 }
 
 func nameTaken(name string, cause error) error {
@@ -94,7 +98,7 @@ func create(ctx context.Context, client *ironic.Client, owner *Owner, claim mark
 
 	id := uuid.NewString()
 	e := (&Machine{client: client}).Enrolled(owner, claim.Token, spec.NodeSettings)
-	e.creating = true
+	e.creating, e.previous.Hardware = true, marker.HardwareSettings{}
 	node, mayExist, err := client.CreateNode(ctx, id, body)
 	switch {
 	case err == nil:
@@ -109,7 +113,7 @@ func create(ctx context.Context, client *ironic.Client, owner *Owner, claim mark
 }
 
 func nodeMarker(claim marker.Claim, settings NodeSettings) marker.Node {
-	mark := marker.Node{Claim: claim, Protect: settings.Fields["protected"] == true}
+	mark := marker.Node{Claim: claim, Protect: settings.Fields["protected"] == true, OpenEnded: settings.OpenEnded}
 	if claim.Unfinished {
 		mark.Declared = settings.keys()
 	}
@@ -152,10 +156,10 @@ func (e *Enrollment) converge(ctx context.Context, spec NodeSpec) error {
 		return err
 	}
 	edit := newEditor(e, spec)
-	j := &journey{Limits: spec.Limits, goal: spec.Goal}
+	j := &journey{Limits: spec.Limits, goal: spec.Goal, arguments: edit.cleanSteps}
 	j.observe = func() (provision.Node, error) {
 		node, err := e.observe()
-		return spec.Foresee(e.previous, node), err
+		return spec.Foresee(e.previous, node, e.Hardware()), err
 	}
 	j.prepare = func(step provision.Step) error { return edit.apply(ctx, step, j.undeployed) }
 	// A node that stalls in maintenance would never settle for the edits.

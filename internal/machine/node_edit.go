@@ -21,6 +21,7 @@ type editor struct {
 	blocked []string
 	// portsSeenAt is the inspection after which the ports were last found right.
 	portsSeenAt *string
+	raidSent    bool
 }
 
 func newEditor(e *Enrollment, spec NodeSpec) *editor {
@@ -47,7 +48,7 @@ func (e *editor) apply(ctx context.Context, step provision.Step, undeployed bool
 		(!e.Node.Maintenance || e.spec.MaintenanceReason != "" && e.Node.MaintenanceReason != reason) {
 		return wrote(e.client.SetMaintenance(ctx, e.Node.UUID, reason))
 	}
-	if err := e.patchNode(ctx, undeployed); err != nil {
+	if err := e.patchNode(ctx, step, undeployed); err != nil {
 		return err
 	}
 	if e.spec.Traits != nil || e.previous.Traits != nil {
@@ -61,11 +62,14 @@ func (e *editor) apply(ctx context.Context, step provision.Step, undeployed bool
 	if e.endsMaintenance() {
 		return wrote(e.client.ClearMaintenance(ctx, e.Node.UUID))
 	}
+	if step.Refusal == provision.NeedsCleaning {
+		return nil
+	}
 	e.Recorded = len(e.blocked) == 0
-	return nil
+	return e.prepareHardware(ctx, step)
 }
 
-func (e *editor) patchNode(ctx context.Context, undeployed bool) error {
+func (e *editor) patchNode(ctx context.Context, step provision.Step, undeployed bool) error {
 	ops := e.fieldOps()
 	live := NodeSettings{DriverInfo: e.Node.DriverInfo, Properties: e.Node.Properties, Extra: e.Node.Extra}
 	for _, field := range sortedKeys(live.objects()) {
@@ -75,12 +79,16 @@ func (e *editor) patchNode(ctx context.Context, undeployed bool) error {
 		}
 		ops = append(ops, more...)
 	}
-	ops = append(ops, e.mark(e.spec.NodeSettings)...)
+	// An imported node is marked with its first change, so that taking it over writes nothing.
+	if mark := e.mark(e.spec.NodeSettings); len(ops) > 0 || e.Markers.Node != nil || e.spec.Fields["protected"] == true {
+		ops = append(ops, mark...)
+	}
+	ops = append(ops, e.hardwareOps(step)...)
 	if e.spec.Release {
 		ops = append(ops, marker.Erase(e.Node.Extra, marker.QuarantineKey)...)
 	}
 	if undeployed && !e.Node.ProvisionState.Deployed() {
-		ops = append(ops, marker.Erase(e.Node.Extra, marker.DeploymentKey)...)
+		ops = slices.Concat(ops, marker.Erase(e.Node.Extra, marker.DeploymentKey), marker.Erase(e.Node.Extra, marker.AllocationKey))
 	}
 
 	err := e.patch(ctx, ops)

@@ -6,17 +6,19 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/google/uuid"
+
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
 )
 
 // Ports returns the node's ports by MAC.
-func (m *Machine) Ports(ctx context.Context) (map[string]ironic.Port, error) {
-	list, err := m.client.Ports(ctx, url.Values{"node": {m.Node.UUID}})
-	ports := map[string]ironic.Port{}
+func (m *Machine) Ports(ctx context.Context) (map[string]ironic.Record, error) {
+	list, err := m.client.List(ctx, ironic.Ports, url.Values{"node": {m.Node.UUID}})
+	ports := map[string]ironic.Record{}
 	for _, port := range list {
-		ports[port.Address()] = port
+		ports[port.Text("address")] = port
 	}
 	return ports, err
 }
@@ -42,14 +44,14 @@ func (e *editor) syncPorts(ctx context.Context) error {
 			writes = append(writes, func() error { return e.createPort(ctx, mac) })
 		case len(ops) == 0:
 		case provision.Editable(provision.PortSettings, e.Node.ProvisionState, e.Node.Maintenance):
-			writes = append(writes, func() error { return e.client.PatchPort(ctx, port.UUID(), ops) })
+			writes = append(writes, func() error { return e.client.Patch(ctx, ironic.Ports, port.Text("uuid"), ops) })
 		default:
 			e.blocked, complete = append(e.blocked, "the settings of port "+mac), false
 		}
 	}
 	for _, mac := range sortedKeys(e.previous.Ports) {
 		if _, wanted := e.spec.Ports[mac]; !wanted && live[mac] != nil {
-			writes = append(writes, func() error { return e.client.DeletePort(ctx, live[mac].UUID()) })
+			writes = append(writes, func() error { return e.client.Delete(ctx, ironic.Ports, live[mac].Text("uuid")) })
 		}
 	}
 
@@ -69,7 +71,7 @@ func (e *editor) syncPorts(ctx context.Context) error {
 
 var portDefaults = declared.Object{"pxe_enabled": true, "physical_network": nil, "local_link_connection": declared.Object{}}
 
-func portOps(live ironic.Port, previous, want declared.Object) []declared.Op {
+func portOps(live ironic.Record, previous, want declared.Object) []declared.Op {
 	var ops []declared.Op
 	for _, field := range declared.Keys(portDefaults) {
 		value, wanted := want[field]
@@ -98,23 +100,29 @@ func PortFieldHolds(live, want any) bool {
 }
 
 func (e *editor) createPort(ctx context.Context, mac string) error {
-	port := ironic.Port{"address": mac, "node_uuid": e.Node.UUID}
+	port := declared.Object{"address": mac, "node_uuid": e.Node.UUID}
 	maps.Copy(port, e.spec.Ports[mac])
-	err := e.client.CreatePort(ctx, port)
+	_, _, err := e.client.Create(ctx, ironic.Ports, uuid.NewString(), port)
 	if !ironic.IsDuplicate(err) {
 		return err
 	}
-	holders, listErr := e.client.Ports(ctx, url.Values{"address": {mac}})
-	if listErr != nil || len(holders) == 0 {
+	holder := PortHolder(ctx, e.client, mac)
+	switch {
+	case holder == nil:
 		return err
-	}
-	holder := holders[0].NodeUUID()
-	if holder == e.Node.UUID {
+	case holder.Node.UUID == e.Node.UUID:
 		return nil
 	}
-	if node, err := e.client.Node(ctx, holder); err == nil && node.Name != "" {
-		holder = node.Name + " (" + holder + ")"
-	}
 	return e.failure("Correct the address in `ports`, or remove the port from that node, and apply again.",
-		"the MAC %s belongs to node %s (%w)", mac, holder, err)
+		"the MAC %s belongs to node %s (%s) (%w)", mac, holder.Name(), holder.Node.UUID, err)
+}
+
+// PortHolder returns the machine that has a MAC, or nil if that cannot be told.
+func PortHolder(ctx context.Context, client *ironic.Client, mac string) *Machine {
+	ports, _ := client.List(ctx, ironic.Ports, url.Values{"address": {mac}})
+	if len(ports) == 0 {
+		return nil
+	}
+	holder, _ := Load(ctx, client, ports[0].Text("node_uuid"))
+	return holder
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
 )
 
@@ -23,6 +24,9 @@ type NodeSettings struct {
 	Maintenance       *bool
 	MaintenanceReason string
 	Power             string
+	Hardware          marker.HardwareSettings
+	// OpenEnded lets a deployment take the node from short of available.
+	OpenEnded bool
 }
 
 // NodeSpec is what a node should become.
@@ -32,6 +36,8 @@ type NodeSpec struct {
 	Goal provision.Goal
 	// Release ends a quarantine.
 	Release bool
+	// Reclaim treats an adopted instance like any other.
+	Reclaim bool
 }
 
 // Name returns the declared name.
@@ -86,7 +92,7 @@ func (s NodeSettings) endsMaintenance(previous NodeSettings, node provision.Node
 }
 
 // Foresee returns node as the settings will leave it, before it moves.
-func (s NodeSpec) Foresee(previous NodeSettings, node provision.Node) provision.Node {
+func (s NodeSpec) Foresee(previous NodeSettings, node provision.Node, hardware *HardwareProgress) provision.Node {
 	follow := func(field string, fact *bool, when bool) {
 		_, wasDeclared := previous.Fields[field]
 		if value, isDeclared := s.Fields[field]; isDeclared || wasDeclared {
@@ -102,5 +108,8 @@ func (s NodeSpec) Foresee(previous NodeSettings, node provision.Node) provision.
 		node.Maintenance = provision.NoMaintenance
 	}
 	node.Quarantined = node.Quarantined && !s.Release
+	node.Adopted = node.Adopted && !s.Reclaim
+	progress := hardware.or(previous)
+	node.Unconfigured, node.Configuring = !isEmpty(pending(progress.Applied, s.Hardware)), progress.Running
 	return node
 }

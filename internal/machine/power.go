@@ -2,7 +2,9 @@ package machine
 
 import (
 	"context"
+	"strings"
 
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/wait"
 )
 
@@ -20,7 +22,7 @@ func (m *Machine) setPower(ctx context.Context, target string, maxAttempts int) 
 			return m.settled()
 		case m.Node.TargetPowerState != "":
 			return wait.Againf("the node is still going to %q", m.Node.TargetPowerState)
-		case m.Node.PowerState == target:
+		case m.Node.PowerState == PowerAfter(target):
 			return nil
 		case attempts >= maxAttempts:
 			failure := m.failure("Check its BMC, and apply again.", "%q failed %s", target, times(attempts))
@@ -33,4 +35,36 @@ func (m *Machine) setPower(ctx context.Context, target string, maxAttempts int) 
 		}
 		return wrote(err)
 	})
+}
+
+// PowerAfter returns the power state that a power target ends in.
+func PowerAfter(target string) string {
+	if strings.HasSuffix(target, "off") {
+		return "power off"
+	}
+	return "power on"
+}
+
+// SwitchPower sends a power target once, whatever the power state, and waits for its outcome.
+func (m *Machine) SwitchPower(ctx context.Context, target string) error {
+	sent := false
+	return m.explain(m.takeTurns(ctx, func() error {
+		if err := m.settled(); err != nil {
+			return err
+		}
+		switch {
+		case m.Node.TargetPowerState != "":
+			return wait.Againf("the node is still going to %q", m.Node.TargetPowerState)
+		case sent && (m.Node.LastError != "" || m.Node.PowerState != PowerAfter(target)):
+			return m.failure("Check its BMC, and try again.", "%q failed", target)
+		case sent:
+			return nil
+		}
+		err := m.client.SetPower(ctx, m.Node.UUID, target)
+		if sent = err == nil; !sent && !ironic.Rejected(err) && strings.HasSuffix(target, "rebooting") {
+			// Nothing on the node shows whether it did reboot. %v keeps Retry from seeing a reason to repeat it.
+			return m.failure("Look at the machine before you try again.", "it may or may not have rebooted: %v", err) //nolint:errorlint // see above
+		}
+		return wrote(err)
+	}))
 }

@@ -3,6 +3,7 @@ package machine
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
@@ -18,8 +19,9 @@ func UndeployRoute(node provision.Node) (provision.Route, error) {
 	return provision.Plan(node, provision.Goal{Target: provision.ToUndeployed})
 }
 
-// Undeploy removes the instance, and waits for a clean that succeeds.
-func (i *Instance) Undeploy(ctx context.Context, limits Limits) error {
+// Undeploy removes the instance, waits for a clean that succeeds, and makes the
+// node's allocation again. It has succeeded even if that last part is lost.
+func (i *Instance) Undeploy(ctx context.Context, limits Limits) (lost, err error) {
 	j := &journey{Limits: limits, goal: provision.Goal{Target: provision.ToUndeployed}}
 	j.observe = func() (provision.Node, error) {
 		if !j.vacated {
@@ -33,17 +35,23 @@ func (i *Instance) Undeploy(ctx context.Context, limits Limits) error {
 		}
 		return i.Observe(), nil
 	}
-	var err error
+	j.prepare = func(step provision.Step) error {
+		if step.Verb != provision.VerbUndeploy {
+			return nil
+		}
+		return i.keepAllocation(ctx, step)
+	}
 	if !i.Node.ProvisionState.Idle() {
 		err = i.drive(ctx, j)
 	}
 	if err == nil {
+		lost = i.RestoreAllocation(ctx)
 		err = i.forget(ctx)
 	}
 	if errors.Is(err, ironic.ErrNotFound) {
-		return nil
+		return nil, nil
 	}
-	return i.explainUndeploy(err)
+	return lost, i.explainUndeploy(err)
 }
 
 // forget removes the marker of an instance that is gone, and what a deploy that never began left on the node.
@@ -61,7 +69,7 @@ func (i *Instance) forget(ctx context.Context) error {
 		if i.Node.InstanceUUID != "" && i.Node.AllocationUUID == "" {
 			ops = append(ops, declared.Remove("/instance_uuid"))
 		}
-		return i.patch(ctx, append(ops, marker.Erase(i.Node.Extra, marker.DeploymentKey)...))
+		return i.patch(ctx, slices.Concat(ops, marker.Erase(i.Node.Extra, marker.DeploymentKey), marker.Erase(i.Node.Extra, marker.AllocationKey)))
 	})
 }
 

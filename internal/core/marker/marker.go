@@ -7,6 +7,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"strings"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
 )
@@ -17,6 +19,10 @@ const (
 	NodeKey       = Prefix + "node"
 	DeploymentKey = Prefix + "deployment"
 	QuarantineKey = Prefix + "quarantine"
+	HardwareKey   = Prefix + "hardware"
+	AllocationKey = Prefix + "allocation"
+	// ClaimKey is in the extra of an allocation, and not of a node.
+	ClaimKey = Prefix + "claim"
 )
 
 const version = "1"
@@ -39,6 +45,8 @@ type Node struct {
 	Claim
 	// Protect asks whoever deploys to set protected, which only an active node takes.
 	Protect bool `json:"protect,omitempty"`
+	// OpenEnded lets whoever deploys make the node available first, as the earlier provider did.
+	OpenEnded bool `json:"open_ended,omitempty"`
 	// Declared lists, for each field, the keys that an unfinished create has set.
 	Declared map[string][]string `json:"declared,omitempty"`
 }
@@ -50,6 +58,7 @@ type Deployment struct {
 	// tells a leftover marker from a live one.
 	Instance  string `json:"instance,omitempty"`
 	WasActive bool   `json:"was_active,omitempty"`
+	Adopted   bool   `json:"adopted,omitempty"`
 	// Settings is the digest of what was last seen installed.
 	Settings string `json:"settings,omitempty"`
 	// Keys are the keys of instance_info that the provider has set.
@@ -62,6 +71,8 @@ type Request struct {
 	Settings string `json:"settings"`
 	// Since is the node's provision_updated_at before the verb.
 	Since string `json:"since"`
+	// Failed is set once the verb is known to have failed, or never to have run.
+	Failed bool `json:"failed,omitempty"`
 }
 
 // Quarantine keeps a node that failed every deploy in manageable.
@@ -69,17 +80,41 @@ type Quarantine struct {
 	Reason string `json:"reason"`
 }
 
-// Set is the markers of one node. A missing one is nil.
+// HardwareSettings is RAID, as JSON text, and BIOS settings.
+type HardwareSettings struct {
+	RAID string            `json:"raid,omitempty"`
+	BIOS map[string]string `json:"bios,omitempty"`
+}
+
+// Hardware is what manual cleaning has applied, and what it has been asked to since.
+type Hardware struct {
+	Applied   HardwareSettings  `json:"applied"`
+	Requested *HardwareSettings `json:"requested,omitempty"`
+	// Since is the node's provision_updated_at before the verb.
+	Since string `json:"since,omitempty"`
+}
+
+// Allocation is one that an undeploy deletes, kept until it has been made again.
+type Allocation struct {
+	UUID string `json:"uuid"`
+	// Fields are those to create it with.
+	Fields declared.Object `json:"fields"`
+}
+
+// Set is the markers of one object. A missing one is nil.
 type Set struct {
 	Node       *Node       `json:"terraform_ironic_node"`
 	Deployment *Deployment `json:"terraform_ironic_deployment"`
 	Quarantine *Quarantine `json:"terraform_ironic_quarantine"`
+	Hardware   *Hardware   `json:"terraform_ironic_hardware"`
+	Allocation *Allocation `json:"terraform_ironic_allocation"`
+	Claim      *Claim      `json:"terraform_ironic_claim"`
 }
 
-// Read returns the markers in a node's extra.
+// Read returns the markers in an object's extra.
 func Read(extra declared.Object) (Set, error) {
 	var set Set
-	for _, key := range []string{NodeKey, DeploymentKey, QuarantineKey} {
+	for _, key := range []string{NodeKey, DeploymentKey, QuarantineKey, HardwareKey, AllocationKey, ClaimKey} {
 		if extra[key] == nil {
 			continue
 		}
@@ -93,18 +128,29 @@ func Read(extra declared.Object) (Set, error) {
 	return set, nil
 }
 
+type kind interface {
+	Node | Deployment | Quarantine | Hardware | Allocation | Claim
+}
+
+// Without returns extra without the markers.
+func Without(extra declared.Object) declared.Object {
+	extra = maps.Clone(extra)
+	maps.DeleteFunc(extra, func(key string, _ any) bool { return strings.HasPrefix(key, Prefix) })
+	return extra
+}
+
 // Encode returns a marker as it is stored.
-func Encode[M Node | Deployment | Quarantine](marker M) declared.Object {
+func Encode[M kind](marker M) declared.Object {
 	var object declared.Object
 	if err := convert(marker, &object); err != nil {
-		panic(err) // the three types hold only text and booleans
+		panic(err) // markers hold nothing but JSON
 	}
 	object["version"] = json.Number(version)
 	return object
 }
 
 // Write returns the patch that stores marker under key, if it is not there yet.
-func Write[M Node | Deployment | Quarantine](extra declared.Object, key string, marker M) []declared.Op {
+func Write[M kind](extra declared.Object, key string, marker M) []declared.Op {
 	if object := Encode(marker); !declared.Equal(extra[key], object) {
 		return []declared.Op{declared.Set("/extra/"+key, object)}
 	}
@@ -124,5 +170,7 @@ func convert(from, to any) error {
 	if err != nil {
 		return err
 	}
-	return json.NewDecoder(bytes.NewReader(text)).Decode(to)
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	return decoder.Decode(to)
 }

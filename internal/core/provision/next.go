@@ -26,6 +26,7 @@ const (
 	IsProtected   Refusal = "it is protected"
 	IsRetired     Refusal = "it is retired"
 	OnHold        Refusal = "a hold step has paused it"
+	NeedsCleaning Refusal = "RAID and BIOS settings change only by cleaning, which its instance would not survive"
 	NotActive     Refusal = "only an active instance can be rebuilt"
 )
 
@@ -42,6 +43,12 @@ func Next(node Node, goal Goal) (Step, error) {
 	if !node.State.Known() {
 		return Step{}, UnknownStateError{node.State}
 	}
+	if leftAlone(node, goal) {
+		if node.Unconfigured && goal.Target != ToEnroll {
+			return refuse(NeedsCleaning), nil
+		}
+		return Step{Action: Done}, nil
+	}
 	var step Step
 	switch goal.Target {
 	case ToEnroll:
@@ -49,10 +56,9 @@ func Next(node Node, goal Goal) (Step, error) {
 	case ToManageable:
 		step = toManageable(node, goal)
 	case ToAvailable:
-		if node.State.Deployed() {
-			return Step{Action: Done}, nil // whoever deployed it owns it, and its lock
-		}
 		step = toAvailable(node, goal)
+	case ToAdopted:
+		step = toAdopted(node)
 	case ToActive:
 		step = toActive(node, goal)
 	case ToUndeployed:
@@ -63,6 +69,18 @@ func Next(node Node, goal Goal) (Step, error) {
 		return Step{}, fmt.Errorf("unknown target %q", goal.Target)
 	}
 	return guard(node, step), nil
+}
+
+// leftAlone is true where whoever deployed the node owns it, and its lock. An
+// adopted node has to be enrolled short of available, so no target reclaims it.
+func leftAlone(node Node, goal Goal) bool {
+	switch goal.Target {
+	case ToEnroll, ToManageable:
+		return node.Adopted
+	case ToAvailable:
+		return node.Adopted || node.State.Deployed()
+	}
+	return goal.Target == ToStay
 }
 
 // guard holds a step back for a lock or for maintenance.
@@ -100,6 +118,8 @@ func toManageable(node Node, goal Goal) Step {
 		return refuse(IsClaimed)
 	case node.State != Manageable:
 		return sendWhenSettled(node, VerbManage)
+	case node.Unconfigured && !node.Quarantined:
+		return send(node, VerbClean)
 	case goal.Inspect && !node.Inspected && !node.Quarantined:
 		return send(node, VerbInspect)
 	}
@@ -108,8 +128,8 @@ func toManageable(node Node, goal Goal) Step {
 
 func toAvailable(node Node, goal Goal) Step {
 	switch {
-	case node.Quarantined || node.Retired:
-		return toManageable(node, Goal{Inspect: goal.Inspect})
+	case node.Quarantined || node.Retired || node.Unconfigured:
+		return toManageable(node, goal)
 	case node.State == Available:
 		return Step{Action: Done}
 	case node.State != Manageable:
@@ -141,9 +161,24 @@ func toActive(node Node, goal Goal) Step {
 	return toAvailable(node, Goal{})
 }
 
+func toAdopted(node Node) Step {
+	switch {
+	case node.State.Running():
+		return Step{Action: Done}
+	case node.State.Broken():
+		return refuse(RunsInstance)
+	case node.State == Manageable, node.State == AdoptFailed:
+		return send(node, VerbAdopt)
+	}
+	return sendWhenSettled(node, VerbManage)
+}
+
 func toUndeployed(node Node) Step {
-	if node.State.Deployed() {
+	switch {
+	case node.State.Deployed():
 		return undeploy(node)
+	case node.Adopted && (node.State == AdoptFailed || node.State == Manageable):
+		return toManageable(node, Goal{}) // the machine never became ours to clean
 	}
 	return toAvailable(node, Goal{})
 }
@@ -198,6 +233,9 @@ func send(node Node, verb Verb) Step {
 	}
 	if node.SkipsCleaning {
 		step.Harm &^= Cleans
+	}
+	if verb == VerbClean {
+		step.Harm = Cleans
 	}
 	return step
 }

@@ -28,6 +28,12 @@ type Node struct {
 	Claimed bool `json:"claimed,omitempty"`
 	// WasActive is set when the instance has run, or may have: its disks hold data.
 	WasActive bool `json:"was_active,omitempty"`
+	// Adopted is set while a deployment holds the node by adoption, done or not.
+	Adopted bool `json:"adopted,omitempty"`
+	// Unconfigured is set when RAID or BIOS settings await a manual clean, and
+	// Configuring while that clean runs.
+	Unconfigured bool `json:"-"`
+	Configuring  bool `json:"-"`
 	// Outdated is set when the instance is not the one that the goal wants.
 	Outdated bool `json:"-"`
 }
@@ -41,6 +47,10 @@ const (
 	ToManageable Target = "manageable"
 	ToAvailable  Target = "available"
 	ToActive     Target = "active"
+	// ToAdopted ends in active without touching the disks.
+	ToAdopted Target = "adopted"
+	// ToStay moves nothing.
+	ToStay Target = "stay"
 	// ToUndeployed ends in available, whatever the node runs.
 	ToUndeployed Target = "undeployed"
 	// ToRemovable ends in a state in which Ironic deletes the node.
@@ -62,7 +72,7 @@ type Harm uint8
 // The values are kept in saved plans.
 const (
 	Harmless Harm = 0
-	// Cleans runs automated cleaning.
+	// Cleans runs automated or manual cleaning.
 	Cleans Harm = 1
 	// Discards undeploys what a failed deploy or undeploy left.
 	Discards Harm = 2

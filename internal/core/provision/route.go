@@ -60,7 +60,10 @@ func Follow(node Node, step Step) []Node {
 		return []Node{node}
 	case Send:
 		node.State, _ = node.State.After(step.Verb)
-		node.ManualClean = false
+		if node.ManualClean = step.Verb == VerbClean; node.ManualClean {
+			node.Unconfigured = false
+		}
+		node.Configuring = node.ManualClean
 		if step.Verb == VerbRebuild || step.Verb == VerbDeploy {
 			node.Outdated, node.Claimed, node.WasActive = false, true, step.Verb == VerbRebuild
 		}
@@ -73,10 +76,11 @@ func Follow(node Node, step Step) []Node {
 
 func outcomes(node Node) []Node {
 	if node.State == Deleting {
-		node.Claimed = false
+		node.Claimed, node.Adopted = false, false
 	}
 	success, failure := node, node
 	success.State, failure.State = node.State.Outcomes()
+	failure.Unconfigured = node.Unconfigured || node.Configuring
 	switch node.State {
 	case Cleaning:
 		if node.ManualClean || node.Retired {

@@ -42,6 +42,11 @@ func TestRoutes(t *testing.T) {
 		{Node{State: CleanFailed, Maintenance: CleanFailure}, Goal{Target: ToAvailable}, "clean failed -> manageable -> cleaning -> available", Cleans, ""},
 		{Node{State: CleanFailed, Maintenance: OperatorMaintenance}, Goal{Target: ToAvailable}, "", Harmless, InMaintenance},
 		{Node{State: Manageable, Quarantined: true}, Goal{Target: ToAvailable}, "", Harmless, ""},
+		{Node{State: Available, Unconfigured: true, SkipsCleaning: true}, Goal{Target: ToAvailable}, "available -> manageable -> cleaning -> manageable -> cleaning -> available", Cleans, ""},
+		{Node{State: Active, Unconfigured: true}, Goal{Target: ToAvailable, AllowUndeploy: true}, "", Harmless, NeedsCleaning},
+		{Node{State: Enroll}, Goal{Target: ToAdopted}, "enroll -> verifying -> manageable -> adopting -> active", Harmless, ""},
+		{Node{State: DeployFailed, Adopted: true}, Goal{Target: ToManageable, AllowUndeploy: true}, "", Harmless, ""},
+		{Node{State: AdoptFailed, Adopted: true}, Goal{Target: ToUndeployed}, "adopt failed -> manageable", Harmless, ""},
 		{Node{State: Manageable}, Goal{Target: ToEnroll}, "", Harmless, NoWayBack},
 		{Node{State: Active, WasActive: true, Outdated: true}, Goal{Target: ToActive, CleanBetweenAttempts: true}, "active -> deploying -> active", Installs, ""},
 		{Node{State: Available}, Goal{Target: ToActive, CleanBetweenAttempts: true}, "available -> deploying -> active", Installs | undeploy, ""},
@@ -69,10 +74,10 @@ func draw(t *rapid.T) (Node, Goal) {
 		SkipsCleaning: flag("skips"), ManualClean: flag("manual"), Claimed: flag("claimed"), Outdated: flag("outdated"),
 	}
 	node.WasActive = node.State.Running() || node.State.Deployed() && flag("was active")
-	return node, Goal{
-		Target:  rapid.SampledFrom([]Target{ToEnroll, ToManageable, ToAvailable, ToActive, ToUndeployed, ToRemovable}).Draw(t, "target"),
-		Inspect: flag("inspect"), AllowUndeploy: flag("allow"), CleanBetweenAttempts: flag("clean between"),
-	}
+	node.Adopted = (node.State.Deployed() || node.State == AdoptFailed) && flag("adopted")
+	target := rapid.SampledFrom([]Target{ToEnroll, ToManageable, ToAvailable, ToActive, ToAdopted, ToUndeployed, ToRemovable}).Draw(t, "target")
+	node.Unconfigured = (target == ToManageable || target == ToAvailable) && flag("unconfigured")
+	return node, Goal{Target: target, Inspect: flag("inspect"), AllowUndeploy: flag("allow"), CleanBetweenAttempts: flag("clean between")}
 }
 
 func TestEveryRouteIsLegalAndFinite(t *testing.T) {
@@ -80,7 +85,7 @@ func TestEveryRouteIsLegalAndFinite(t *testing.T) {
 		node, goal := draw(t)
 		route, err := Plan(node, goal)
 		require.NoError(t, err)
-		require.LessOrEqual(t, len(route.States), 12)
+		require.LessOrEqual(t, len(route.States), 14)
 		for i := 1; i < len(route.States); i++ {
 			from, to := route.States[i-1], route.States[i]
 			legal := table[from].success == to || from == Cleaning && to == Manageable
@@ -94,10 +99,10 @@ func TestEveryRouteIsLegalAndFinite(t *testing.T) {
 		}
 		end := route.States[len(route.States)-1]
 		ends := map[Target][]State{
-			ToManageable: {Manageable}, ToAvailable: {Available}, ToUndeployed: {Available}, ToActive: {Active},
+			ToManageable: {Manageable}, ToAvailable: {Available}, ToUndeployed: {Available}, ToActive: {Active}, ToAdopted: {Active},
 			ToRemovable: {Manageable, Available},
 		}[goal.Target]
-		parked := end == Manageable && goal.Target != ToActive && (node.Retired || node.Quarantined)
+		parked := end == Manageable && goal.Target != ToActive && (node.Retired || node.Quarantined || node.Adopted)
 		require.True(t, parked || slices.Contains(ends, end), "%s for %s", route, goal.Target)
 	})
 }
@@ -107,6 +112,7 @@ func TestNothingIsErasedThatTheRouteDoesNotMark(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		node, goal := draw(t)
 		route, _ := Plan(node, goal)
+		require.True(t, goal.Target != ToAdopted || route.Harm == Harmless)
 		for range 30 {
 			step, err := Next(node, goal)
 			require.NoError(t, err)
@@ -122,7 +128,7 @@ func TestNothingIsErasedThatTheRouteDoesNotMark(t *testing.T) {
 					require.False(t, goal.Target == ToActive && node.WasActive, "cleaned a machine that has been active")
 					require.True(t, node.State.Broken() || goal.AllowUndeploy || goal.Target == ToUndeployed)
 				case Cleaning:
-					require.True(t, route.Harm.Erases() || node.SkipsCleaning)
+					require.True(t, route.Harm.Erases() || node.SkipsCleaning && step.Verb != VerbClean)
 				case Deploying:
 					require.True(t, route.Harm.Covers(Installs))
 				}

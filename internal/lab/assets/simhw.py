@@ -143,7 +143,8 @@ class SimDeploy(fake.FakeDeploy):
         remember(node, "installed", dict(node.instance_info))
         if node.instance_info.get("image_checksum"):
             # As the direct interface does when it converts an image to raw.
-            node.instance_info = dict(node.instance_info, image_checksum=None, image_disk_format="raw")
+            converted = {"image_checksum": None, "image_disk_format": "raw", "image_os_hash_value": "of the raw image"}
+            node.instance_info = node.instance_info | converted
             node.save()
         waits = work_through_agent(node, "deploy", states.DEPLOYWAIT, resume, fail)
         return states.DEPLOYWAIT if waits else None

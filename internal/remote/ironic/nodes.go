@@ -73,31 +73,23 @@ func decode(text []byte, into any) error {
 // Node reads a node by name or UUID.
 func (c *Client) Node(ctx context.Context, ident string) (*Node, error) {
 	var node Node
-	if err := c.get(ctx, join("nodes", ident), nil, &node); err != nil {
-		return nil, markNotFound(err, "Node", ident)
+	if err := c.read(ctx, nodes, ident, &node); err != nil {
+		return nil, err
 	}
 	return &node, nil
 }
 
-// CreateNode enrolls a node under the caller's UUID, which makes it safe to
-// repeat. With an error, mayExist says whether an attempt may have got through.
+// Nodes lists the nodes that match filters.
+func (c *Client) Nodes(ctx context.Context, filters url.Values) ([]*Node, error) {
+	return list[*Node](ctx, c, "nodes/detail", "nodes", filters)
+}
+
+// CreateNode is Create for a node.
 func (c *Client) CreateNode(ctx context.Context, uuid string, fields declared.Object) (node *Node, mayExist bool, err error) {
-	fields["uuid"] = uuid
 	driver, _ := fields["driver"].(string)
 	started := time.Now()
-	err = Retry(ctx, func() error {
-		node = new(Node)
-		err := c.send(ctx, request{method: http.MethodPost, path: "nodes", body: fields, status: http.StatusCreated, into: node})
-		if IsDuplicate(err) && mayExist {
-			var readErr error
-			if node, readErr = c.Node(ctx, uuid); !errors.Is(readErr, ErrNotFound) {
-				return readErr
-			}
-			mayExist = false
-		}
-		mayExist = mayExist || !Rejected(err)
-		return c.ExplainDriver(ctx, err, driver, started)
-	})
+	node = new(Node)
+	mayExist, err = c.create(ctx, nodes, uuid, fields, node, func(err error) error { return c.ExplainDriver(ctx, err, driver, started) })
 	return node, mayExist, err
 }
 
@@ -117,9 +109,11 @@ func (c *Client) PatchNode(ctx context.Context, uuid string, ops []declared.Op) 
 
 // Transition is a provision verb with its arguments.
 type Transition struct {
-	Target      provision.Verb  `json:"target"`
-	ConfigDrive declared.Object `json:"configdrive,omitempty"`
-	DeploySteps []any           `json:"deploy_steps,omitempty"`
+	Target         provision.Verb  `json:"target"`
+	ConfigDrive    declared.Object `json:"configdrive,omitempty"`
+	DeploySteps    []any           `json:"deploy_steps,omitempty"`
+	CleanSteps     []any           `json:"clean_steps,omitempty"`
+	RescuePassword string          `json:"rescue_password,omitempty"`
 }
 
 // Provision sends a verb.
@@ -127,7 +121,12 @@ func (c *Client) Provision(ctx context.Context, uuid string, transition Transiti
 	return c.writeNode(ctx, http.MethodPut, uuid, "/states/provision", transition, http.StatusAccepted)
 }
 
-// SetPower asks for "power on" or "power off".
+// SetTargetRAID stores the logical disks that the next RAID step makes.
+func (c *Client) SetTargetRAID(ctx context.Context, uuid string, config declared.Object) error {
+	return c.writeNode(ctx, http.MethodPut, uuid, "/states/raid", config, http.StatusNoContent)
+}
+
+// SetPower asks for a power target, such as "power on".
 func (c *Client) SetPower(ctx context.Context, uuid, target string) error {
 	return c.writeNode(ctx, http.MethodPut, uuid, "/states/power", declared.Object{"target": target}, http.StatusAccepted)
 }

@@ -4,6 +4,7 @@ package backend
 import (
 	"context"
 	"errors"
+	"sync"
 
 	"github.com/hashicorp/terraform-plugin-framework/action"
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
@@ -23,6 +24,20 @@ type Backend struct {
 	// Inspector has an empty URL unless the provider block names a separate ironic-inspector.
 	Inspector ironic.Config
 	Owner     *machine.Owner
+
+	secrets sync.Map
+}
+
+// RememberSecrets lets other resources on a node mask what its driver may quote.
+func (b *Backend) RememberSecrets(nodeUUID string, secrets []string) {
+	b.secrets.Store(nodeUUID, secrets)
+}
+
+// Secrets returns those of a node that this run has seen.
+func (b *Backend) Secrets(nodeUUID string) []string {
+	stored, _ := b.secrets.Load(nodeUUID)
+	secrets, _ := stored.([]string)
+	return secrets
 }
 
 // User is embedded by a resource to be configured with the Backend.

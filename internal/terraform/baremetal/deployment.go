@@ -1,6 +1,7 @@
 package baremetal
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,10 +16,12 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/backend"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
 
-type deploymentResource struct{ backend.User }
+type deploymentResource struct {
+	backend.User
+	identified
+}
 
 var (
 	_ resource.ResourceWithModifyPlan  = (*deploymentResource)(nil)
@@ -30,10 +33,6 @@ func NewDeployment() resource.Resource { return &deploymentResource{} }
 
 func (*deploymentResource) Metadata(_ context.Context, req resource.MetadataRequest, resp *resource.MetadataResponse) {
 	resp.TypeName = req.ProviderTypeName + "_deployment"
-}
-
-func (*deploymentResource) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
-	resp.Diagnostics.Append(resp.State.SetAttribute(ctx, path.Root("id"), nameOrUUID(req.ID))...)
 }
 
 func (r *deploymentResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
@@ -50,9 +49,9 @@ func (r *deploymentResource) Create(ctx context.Context, req resource.CreateRequ
 	if op.failed("cannot be read", err, "Nothing was deployed.") {
 		return
 	}
-	instance, err := m.NewInstance(r.Owner)
+	instance, err := m.NewInstance(r.Owner, plan.Adopt.ValueBool())
 	if err == nil {
-		err = plan.deploy(op, instance, plan.createPermit(), "")
+		err = plan.create(op, instance)
 	}
 	if instance.Token == "" {
 		op.failed("was not deployed", err)
@@ -65,12 +64,23 @@ func (r *deploymentResource) Create(ctx context.Context, req resource.CreateRequ
 		last = plan.finishOf(ctx, m.Node, plan.digest(ctx, plan.node()))
 	}
 	plan.Status = resume.NewStatus(instance.Token, err != nil)
+	setIdentity(ctx, resp.Identity, m.Node.UUID, diags)
 	planned := plan.ProvisionState
 	plan.observe(op, instance)
 	if err == nil && !planned.IsUnknown() {
 		plan.ProvisionState = planned // a resumed instance may be in rescue by now: the next refresh says so
 	}
 	plan.save(op, instance, last, &resp.State, resp.Private)
+}
+
+func (d *deploymentModel) create(op *operation, instance *machine.Instance) error {
+	if !d.Adopt.ValueBool() {
+		return d.deploy(op, instance, d.createPermit(), "")
+	}
+	return instance.Deploy(op.ctx, machine.DeploySpec{
+		Limits: d.limits(machine.Permit{}), Policy: machine.Policy{Adopt: true},
+		InstanceInfo: d.info(op.ctx), Digest: d.digest(op.ctx, d.node()),
+	})
 }
 
 // deploy takes marked, the digest that the plan saw in the marker and did not believe.
@@ -105,7 +115,8 @@ func (r *deploymentResource) Update(ctx context.Context, req resource.UpdateRequ
 	if diags.HasError() {
 		return
 	}
-	op := newOperation(ctx, diags, "Node "+seen.Name, plan.secrets(ctx))
+	setIdentity(ctx, resp.Identity, state.ID.ValueString(), diags)
+	op := newOperation(ctx, diags, "Node "+cmp.Or(seen.Name, state.node()), plan.secrets(ctx))
 	defer op.close()
 	m, err := op.load(r.Backend, plan.Timeouts.Update, defaultTimeout, state.node())
 	if op.failed("cannot be read", err, "Nothing was changed.") {
@@ -140,17 +151,17 @@ func (r *deploymentResource) Update(ctx context.Context, req resource.UpdateRequ
 // record is an update that installs nothing.
 func (d *deploymentModel) record(op *operation, instance *machine.Instance, state *deploymentModel, seen deploymentSnapshot) (finish, error) {
 	ctx := op.ctx
-	actual, otherImage := d.installation, false
-	if state.Imported() {
-		actual, otherImage = d.asImported(ctx, instance.Node.InstanceInfo)
+	last := finish{Digest: d.digest(ctx, d.node())}
+	if shown := instance.Node.InstanceInfo["image_source"]; state.Imported() && d.namesAnother(ctx, shown) {
+		last = finish{OtherImage: shown}
 	}
-	digest, info := actual.digest(ctx, d.node()), values.Object(ctx, d.InstanceInfo)
-	restore := !state.Imported() && (seen.Interrupted || !declared.Equal(info, values.Object(ctx, state.InstanceInfo)))
-	err := instance.Record(ctx, seen.Marked, digest, info, restore)
-
-	last := d.finishOf(ctx, instance.Node, digest)
-	if otherImage {
-		delete(last.Shown, "image_source") // so that it shows as drift
+	inherited := state.Imported() || state.unread() || seen.Last.OtherImage != nil
+	err := instance.Record(ctx, machine.Recording{
+		Planned: seen.Marked, Digest: last.Digest, InstanceInfo: d.info(ctx), HasConfigDrive: d.hasConfigDrive(ctx),
+		Restore: !inherited && (seen.Interrupted || !declared.Equal(d.info(ctx), state.info(ctx))),
+	})
+	if last.OtherImage == nil {
+		last = d.finishOf(ctx, instance.Node, last.Digest)
 	}
 	return last, err
 }
@@ -178,7 +189,7 @@ func (r *deploymentResource) Delete(ctx context.Context, req resource.DeleteRequ
 			op.skipForeign(state.Status)
 		}
 	case intent.Spares(state.Status, state.node()):
-		op.failed("cannot be kept for the create that follows", instance.Spare(op.ctx))
+		op.spared(intent, instance.Spare(op.ctx))
 	case intent.Resumes && state.Incomplete.ValueBool() && !m.Node.ProvisionState.Idle():
 		// The plan of the create on the new node could not warn about this one.
 		op.warn("was left as it is", fmt.Errorf("its unfinished deployment has moved to another node, and it stays in %q", m.Node.ProvisionState),
@@ -190,6 +201,9 @@ func (r *deploymentResource) Delete(ctx context.Context, req resource.DeleteRequ
 				return
 			}
 		}
-		op.failed("was not undeployed", instance.Undeploy(op.ctx, state.limits(intent.Destroy)), intent.TaintNote()...)
+		lost, err := instance.Undeploy(op.ctx, state.limits(intent.Destroy))
+		if !op.failed("was not undeployed", err, intent.TaintNote()...) && lost != nil {
+			op.warn("has lost its allocation", lost)
+		}
 	}
 }

@@ -22,6 +22,7 @@ import (
 
 type deploymentModel struct {
 	NodeUUID types.String `tfsdk:"node_uuid"`
+	Name     types.String `tfsdk:"name"`
 	installation
 	deploymentPolicy
 
@@ -51,11 +52,44 @@ type deploymentPolicy struct {
 	RetryVia    types.String   `tfsdk:"retry_via"`
 	OnFailure   types.String   `tfsdk:"on_failure"`
 	OnChange    types.String   `tfsdk:"on_change"`
+	Adopt       types.Bool     `tfsdk:"adopt"`
 	Timeouts    timeouts.Value `tfsdk:"timeouts"`
 }
 
 var deploymentSpelling = values.Spelling{
-	"node_uuid": values.UUID, "retry_via": values.Lower, "on_failure": values.Lower, "on_change": values.Lower,
+	"node_uuid": values.Spelt(values.UUID), "retry_via": values.Spelt(values.Lower),
+	"on_failure": values.Spelt(values.Lower), "on_change": values.Spelt(values.Lower),
+	"network_data": declared.Untyped, "metadata": declared.Untyped,
+	"instance_info": func(info any) any { return declared.Untyped(withCapabilities(info)) },
+}
+
+// withCapabilities turns the earlier provider's "k:v,k:v" into the object that Ironic takes.
+func withCapabilities(instanceInfo any) any {
+	info, _ := instanceInfo.(declared.Object)
+	text, isText := info["capabilities"].(string)
+	if !isText || strings.HasPrefix(strings.TrimSpace(text), "{") {
+		return instanceInfo
+	}
+	capabilities := declared.Object{}
+	for item := range strings.SplitSeq(text, ",") {
+		if name, value, _ := strings.Cut(item, ":"); strings.TrimSpace(name) != "" {
+			capabilities[strings.TrimSpace(name)] = strings.TrimSpace(value)
+		}
+	}
+	info = maps.Clone(info)
+	if info["capabilities"] = capabilities; len(capabilities) == 0 {
+		delete(info, "capabilities")
+	}
+	return info
+}
+
+func (i installation) info(ctx context.Context) declared.Object {
+	return withCapabilities(values.Object(ctx, i.InstanceInfo)).(declared.Object)
+}
+
+func (i installation) hasConfigDrive(ctx context.Context) bool {
+	return i.UserData.ValueString()+i.UserDataWO.ValueString()+i.source().URL != "" ||
+		len(values.Object(ctx, i.NetworkData))+len(values.Object(ctx, i.Metadata)) > 0
 }
 
 // reinstalling returns the attributes whose change reinstalls the machine.
@@ -86,8 +120,9 @@ func (i installation) digest(ctx context.Context, nodeUUID string) string {
 			parts[name] = declared.Untyped(value)
 		}
 	}
-	for name, value := range map[string]types.Dynamic{"instance_info": i.InstanceInfo, "network_data": i.NetworkData, "metadata": i.Metadata} {
-		object := values.Object(ctx, value)
+	for name, object := range map[string]declared.Object{
+		"instance_info": i.info(ctx), "network_data": values.Object(ctx, i.NetworkData), "metadata": values.Object(ctx, i.Metadata),
+	} {
 		maps.DeleteFunc(object, func(_ string, value any) bool { return value == nil })
 		add(name, object, len(object))
 	}
@@ -138,14 +173,14 @@ func (d *deploymentModel) spec(op *operation, permit machine.Permit) (spec machi
 	ctx := op.ctx
 	spec = machine.DeploySpec{
 		Limits: d.limits(permit), Policy: d.policy(), Digest: d.digest(ctx, d.node()),
-		InstanceInfo: values.Object(ctx, d.InstanceInfo), DeploySteps: d.steps(ctx), ConfigDrive: declared.Object{},
+		InstanceInfo: d.info(ctx), DeploySteps: d.steps(ctx), ConfigDrive: declared.Object{},
 	}
 	userData := d.UserData.ValueString() + d.UserDataWO.ValueString() // at most one is set
 	if source := d.source(); source.URL != "" {
 		if userData, err = source.Text(ctx); err != nil {
 			return spec, err
 		}
-		op.secrets = append(op.secrets, userData)
+		op.hide(userData)
 	}
 	if userData != "" {
 		spec.ConfigDrive["user_data"] = userData
@@ -159,6 +194,9 @@ func (d *deploymentModel) spec(op *operation, permit machine.Permit) (spec machi
 }
 
 func (d *deploymentModel) instance(m *machine.Machine, owner *machine.Owner) *machine.Instance {
+	if d.unread() {
+		return m.Deployed(owner, "", m.Node.InstanceUUID)
+	}
 	return m.Deployed(owner, d.ClaimID.ValueString(), d.InstanceUUID.ValueString())
 }
 

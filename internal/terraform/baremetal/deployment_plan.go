@@ -2,7 +2,6 @@ package baremetal
 
 import (
 	"context"
-	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
@@ -34,6 +33,9 @@ func (r *deploymentResource) ModifyPlan(ctx context.Context, req resource.Modify
 	if state != nil && !wasSeen {
 		seen.snapshot = snapshot{Name: state.node(), Node: provision.Node{State: provision.State(state.ProvisionState.ValueString()), WasActive: true}}
 		seen.Installed = state.digest(ctx, state.node())
+		if plan != nil && state.unread() {
+			seen.Installed = state.withCapabilitiesOf(ctx, plan.info(ctx)).digest(ctx, state.node())
+		}
 	}
 
 	var intent resume.Intent
@@ -41,6 +43,9 @@ func (r *deploymentResource) ModifyPlan(ctx context.Context, req resource.Modify
 	switch {
 	case plan == nil:
 		intent.Destroy = planUndeploy(seen.snapshot, diags)
+	case state == nil && wasSeen && plan.Adopt.ValueBool() && plan.node() == seen.UUID:
+		diags.AddAttributeError(path.Root("adopt"), "Invalid adopt", "Replacing this deployment would wipe node "+seen.Name+
+			", and then adopt it empty. Set adopt = false to install it afresh.")
 	case state == nil:
 		intent = resume.Intent{Resumes: !wasSeen, Keep: plan.node()}
 		if intent.Destroy = r.planCreate(ctx, plan, !wasSeen, diags); wasSeen {
@@ -85,16 +90,22 @@ func planUndeploy(seen snapshot, diags *diag.Diagnostics) machine.Permit {
 // as "active" if the way cleans nothing, and unknown if it may. Terraform stops
 // an apply in which a known value has become unknown.
 func (r *deploymentResource) planCreate(ctx context.Context, plan *deploymentModel, maybeTainted bool, diags *diag.Diagnostics) (predecessor machine.Permit) {
+	if plan.Adopt.ValueBool() {
+		r.planAdoption(ctx, plan, diags)
+		return machine.Permit{}
+	}
 	node := provision.Node{State: provision.Available}
 	warn := warnings{diags, plan.node()}
 	resumes := false
-	if m := r.peek(ctx, plan.node()); m != nil {
+	if m := peek(ctx, r.Backend, plan.node()); m != nil {
 		warn.name = m.Name()
 		switch m.Admission(r.Owner) {
 		case machine.Resumable:
 			node, resumes = m.Observe(), true
 		case machine.Releasable:
-			node = m.Observe()
+			if node = m.Observe(); node.State == provision.Available {
+				node.State = provision.Manageable // its ironic_node puts a quarantined node back there
+			}
 		case machine.Unready:
 			warn.add(" is not available", "It is in %q. Unless its ironic_node makes it available first, its deployment fails.", m.Node.ProvisionState)
 		case machine.Taken:
@@ -119,7 +130,7 @@ func (r *deploymentResource) planCreate(ctx context.Context, plan *deploymentMod
 			summary += ", and erases disks if an attempt fails"
 		}
 		diags.AddWarning(summary, "The node is known only after apply. The image overwrites its root disk. "+
-			"A node that is quarantined, or that an earlier attempt left half recovered, is cleaned first, which erases disks.")
+			"A node that is not available yet, such as a quarantined one, is cleaned first, which erases disks.")
 	} else {
 		warn.harm(route)
 		warn.refusal("deployed", route, node)
@@ -128,6 +139,26 @@ func (r *deploymentResource) planCreate(ctx context.Context, plan *deploymentMod
 		plan.ProvisionState = types.StringValue(string(provision.Active))
 	}
 	return predecessor
+}
+
+// planAdoption cannot see the ironic_node, whose default target would clean the machine first.
+func (r *deploymentResource) planAdoption(ctx context.Context, plan *deploymentModel, diags *diag.Diagnostics) {
+	plan.ProvisionState = types.StringValue(string(provision.Active))
+	m := peek(ctx, r.Backend, plan.node())
+	switch {
+	case m == nil:
+		diags.AddWarning("A machine is adopted as it runs", "Nothing is installed on it. Its ironic_node must have target_state = \"manageable\": "+
+			"the way to \"available\" wipes the machine before it can be adopted.")
+	case !m.Adoptable() && m.Admission(r.Owner) != machine.Resumable:
+		warnings{diags, m.Name()}.taken(m)
+	case m.Node.ProvisionState == provision.Available && !m.Observe().SkipsCleaning:
+		warnings{diags, m.Name()}.add(" may be empty", "It is available, so Ironic may have cleaned it, and adopt installs nothing. "+
+			"If it runs no system, set adopt = false.")
+	}
+}
+
+func (w warnings) taken(m *machine.Machine) {
+	w.add(" holds another instance", "It is in %q. Unless that changes first, its deployment fails.\n\n%s", m.Node.ProvisionState, machine.TakenAdvice(m))
 }
 
 // createPermit reads back what planCreate planned.
@@ -141,7 +172,7 @@ func (d *deploymentModel) createPermit() machine.Permit {
 // planTaken cannot tell a tainted resource from a new one: Terraform shows both as a create.
 func planTaken(m *machine.Machine, warn warnings) machine.Permit {
 	if _, marked := m.Deployment(); !marked {
-		warn.add(" holds another instance", "It is in %q. Unless that changes first, its deployment fails.\n\n%s", m.Node.ProvisionState, machine.TakenAdvice(m))
+		warn.taken(m)
 		return machine.Permit{}
 	}
 	seen := takeSnapshot(m)
@@ -152,25 +183,6 @@ func planTaken(m *machine.Machine, warn warnings) machine.Permit {
 	return seen.permit(route)
 }
 
-// peek reads a node for the plan of a create. Without an answer the plan permits the least.
-func (r *deploymentResource) peek(ctx context.Context, nodeUUID string) *machine.Machine {
-	const patience = 10 * time.Second
-	if nodeUUID == "" || r.Backend == nil {
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	client, err := r.Ironic(ctx)
-	if err != nil {
-		return nil
-	}
-	m, err := machine.Load(ctx, client, nodeUUID)
-	if err != nil {
-		return nil
-	}
-	return m
-}
-
 var deploymentReadOnly = []string{"id", "provision_state", "last_error", "instance_uuid", "incomplete", "claim_id"}
 
 func (r *deploymentResource) planUpdate(ctx context.Context, plan, state *deploymentModel, seen deploymentSnapshot,
@@ -179,13 +191,26 @@ func (r *deploymentResource) planUpdate(ctx context.Context, plan, state *deploy
 	diags := &resp.Diagnostics
 	warn, node := warnings{diags, seen.Name}, seen.Node
 	digest := plan.digest(ctx, state.node())
-	node.Outdated = !state.Imported() && (digest == "" || digest != seen.Installed)
+	switch {
+	case state.Imported():
+	case digest == "":
+		node.Outdated = true
+	case seen.Last.OtherImage != nil && !seen.Interrupted:
+		node.Outdated = plan.namesAnother(ctx, seen.Last.OtherImage)
+	case seen.Edited && digest == state.digest(ctx, state.node()):
+		// ignore_changes has carried the edit into the plan.
+	default:
+		node.Outdated = digest != seen.Installed
+	}
 
 	moved := plan.node() != state.node()
 	if moved || node.Outdated && node.State.Deployed() && node.WasActive && values.Keyword(plan.OnChange) == "replace" {
 		resp.RequiresReplace = replacedPaths(plan, state, moved)
 		intent.Destroy = planUndeploy(seen.snapshot, diags)
 		r.planCreate(ctx, plan, false, diags) // Terraform drops the warnings of the plan that follows this one
+		if node.Retired && !moved {
+			warn.refusal("deployed again", provision.Route{Refusal: provision.IsRetired}, node)
+		}
 		plan.ProvisionState = types.StringUnknown()
 		diags.Append(resp.Plan.Set(ctx, plan)...)
 		return intent
@@ -202,19 +227,24 @@ func (r *deploymentResource) planUpdate(ctx context.Context, plan, state *deploy
 		intent.Apply.Harm = route.Harm
 	}
 	deploysKey.Set(ctx, resp.Private, deploys, diags)
-	if _, differs := plan.asImported(ctx, values.Object(ctx, state.InstanceInfo)); state.Imported() && differs {
+	if state.Imported() && plan.namesAnother(ctx, state.info(ctx)["image_source"]) {
 		warn.add(" runs another image", "This apply only records the import. The plan after it installs the configured image_source, "+
 			"unless you set that to the one that the machine runs.")
 	}
 
 	unsettled := state.Imported() || state.Incomplete.ValueBool() || seen.Interrupted
-	if !deploys && !unsettled && deploymentSpelling.SameMeaning(req.Plan.Raw, req.State.Raw, deploymentReadOnly...) {
+	ignored := deploymentReadOnly
+	if state.unread() {
+		ignored = append([]string{"instance_info"}, ignored...) // it lacks the capabilities, and the digest has spoken for the rest
+	}
+	if !deploys && !unsettled && values.Same(deploymentSpelling.KeepPrior(req.Plan.Raw, req.State.Raw), req.State.Raw, ignored...) {
 		resp.Plan.Raw = req.State.Raw
 		return intent
 	}
 	plan.ID, plan.Status = state.ID, state.Planned()
 	plan.ProvisionState, plan.LastError, plan.InstanceUUID = types.StringUnknown(), types.StringUnknown(), types.StringUnknown()
 	diags.Append(resp.Plan.Set(ctx, plan)...)
+	resp.Plan.Raw = deploymentSpelling.KeepPrior(resp.Plan.Raw, req.State.Raw)
 	return intent
 }
 

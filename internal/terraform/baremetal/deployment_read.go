@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 
+	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
@@ -23,8 +24,10 @@ type deploymentSnapshot struct {
 	Installed string `json:"installed,omitempty"`
 	Marked    string `json:"marked,omitempty"`
 	// Interrupted is set while the marker shows a deploy that no apply saw end.
-	Interrupted bool   `json:"interrupted,omitempty"`
-	Last        finish `json:"last"`
+	Interrupted bool `json:"interrupted,omitempty"`
+	// Edited is set when someone has changed Ironic's record, and not the machine.
+	Edited bool   `json:"edited,omitempty"`
+	Last   finish `json:"last"`
 }
 
 // finish is the node at the end of the last apply that succeeded.
@@ -34,6 +37,8 @@ type finish struct {
 	// Shown is Ironic's copy of the declared instance_info. A deploy rewrites some
 	// of it (a checksum, a redirected URL), and only a change after that is drift.
 	Shown declared.Object `json:"shown,omitempty"`
+	// OtherImage is the image_source of an imported machine, if that is not the configured one.
+	OtherImage any `json:"other_image,omitempty"`
 }
 
 const deploymentKey resume.Key[deploymentSnapshot] = "deployment"
@@ -49,6 +54,7 @@ func (r *deploymentResource) Read(ctx context.Context, req resource.ReadRequest,
 	op := newOperation(ctx, diags, "Node "+state.ID.ValueString(), state.secrets(ctx))
 	op.redacted = state.LastError.ValueString()
 	defer op.close()
+	defer func() { setIdentity(ctx, resp.Identity, state.ID.ValueString(), diags) }()
 	m, err := op.load(r.Backend, state.Timeouts.Read, defaultReadTimeout, state.ID.ValueString())
 	if errors.Is(err, ironic.ErrNotFound) {
 		resp.State.RemoveResource(ctx)
@@ -67,11 +73,18 @@ func (r *deploymentResource) Read(ctx context.Context, req resource.ReadRequest,
 	if state.Incomplete.ValueBool() {
 		warnings{diags, m.Name()}.add(": its deployment is not finished", "It is in %q. %s", m.Node.ProvisionState, resume.Kept)
 	}
+	if state.unread() {
+		before.Last = state.completeUpgrade(ctx, m.Node)
+	}
 	state.observe(op, instance)
 	seen := snapshotOf(instance, before.Last)
 	if seen.Installed == seen.Last.Digest && !seen.Interrupted && m.Node.ProvisionState.Running() {
-		// If the record has drifted and the machine has not been touched, putting the record back is enough.
-		if state.refreshInstanceInfo(ctx, m.Node.InstanceInfo, seen.Last.Shown) && seen.At != seen.Last.At {
+		switch changed := state.refreshInstanceInfo(ctx, m.Node.InstanceInfo, seen.Last.Shown); {
+		case !changed:
+			seen.Last.At = seen.At // a rescue, say: it must not make a later edit look like a rebuild
+		case seen.At == seen.Last.At:
+			seen.Edited = true
+		default:
 			seen.Installed = state.digest(ctx, m.Node.UUID)
 		}
 	}
@@ -92,7 +105,7 @@ func snapshotOf(instance *machine.Instance, last finish) deploymentSnapshot {
 
 // refreshInstanceInfo reports whether Ironic's copy has changed since the last apply.
 func (d *deploymentModel) refreshInstanceInfo(ctx context.Context, live, shown declared.Object) (changed bool) {
-	want := values.Object(ctx, d.InstanceInfo)
+	want := d.info(ctx)
 	live = maps.Clone(live)
 	for key, value := range shown {
 		if !declared.Matches(live[key], value) {
@@ -109,7 +122,7 @@ func (d *deploymentModel) refreshInstanceInfo(ctx context.Context, live, shown d
 
 func (d *deploymentModel) finishOf(ctx context.Context, node *ironic.Node, digest string) finish {
 	last := finish{Digest: digest, At: node.ProvisionUpdatedAt, Shown: declared.Object{}}
-	for key := range values.Object(ctx, d.InstanceInfo) {
+	for key := range d.info(ctx) {
 		last.Shown[key] = node.InstanceInfo[key]
 	}
 	return last
@@ -127,23 +140,20 @@ func (d *deploymentModel) importFrom(ctx context.Context, m *machine.Machine) er
 		d.InstanceInfo = values.Dynamic(ctx, info)
 	}
 	d.NodeUUID, d.InstanceUUID = types.StringValue(m.Node.UUID), values.Text(m.Node.InstanceUUID)
-	d.deploymentPolicy = deploymentPolicy{
-		MaxAttempts: types.Int64Value(defaultAttempts), RetryVia: types.StringValue("redeploy"),
-		OnFailure: types.StringValue("keep"), OnChange: types.StringValue("rebuild"), Timeouts: d.Timeouts,
-	}
+	d.deploymentPolicy = defaultDeploymentPolicy(d.Timeouts)
 	d.Status = resume.NewStatus("", false)
 	return nil
 }
 
-// asImported returns the installation with the image that the machine really
-// runs, and whether that differs from the declared one.
-func (i installation) asImported(ctx context.Context, live declared.Object) (actual installation, differs bool) {
-	info := values.Object(ctx, i.InstanceInfo)
-	want, isText := info["image_source"].(string)
-	if shown := live["image_source"]; !isText || shown == nil || declared.Matches(shown, want) {
-		return i, false
+func defaultDeploymentPolicy(none timeouts.Value) deploymentPolicy {
+	return deploymentPolicy{
+		MaxAttempts: types.Int64Value(defaultAttempts), RetryVia: types.StringValue("redeploy"),
+		OnFailure: types.StringValue("keep"), OnChange: types.StringValue("rebuild"), Adopt: types.BoolValue(false), Timeouts: none,
 	}
-	info["image_source"] = live["image_source"]
-	i.InstanceInfo = values.Dynamic(ctx, info)
-	return i, true
+}
+
+// namesAnother reports whether image_source is surely not the one that Ironic shows.
+func (i installation) namesAnother(ctx context.Context, shown any) bool {
+	want, isText := i.info(ctx)["image_source"].(string)
+	return isText && shown != nil && !declared.Matches(shown, want)
 }

@@ -2,15 +2,10 @@ package baremetal
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"regexp"
-	"slices"
-	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
-	"github.com/hashicorp/terraform-plugin-framework-validators/mapvalidator"
 	"github.com/hashicorp/terraform-plugin-framework-validators/stringvalidator"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
@@ -47,15 +42,11 @@ func (*deploymentResource) Schema(ctx context.Context, _ resource.SchemaRequest,
 			"network_data":  object("The config drive's network data." + document),
 			"metadata":      object("The config drive's metadata." + document),
 			"deploy_steps": schema.DynamicAttribute{
-				Optional: true,
-				Validators: values.CheckDocument(func(document any) error {
-					_, err := parseSteps(document)
-					return err
-				}),
+				Optional: true, Validators: values.ParsesDocument(parseSteps),
 				MarkdownDescription: "A list of extra deploy steps, or its JSON text. Each has `interface`, `step`, `priority` and optional `args`.",
 			},
 			"user_data": schema.StringAttribute{
-				Optional: true, Sensitive: true, Validators: []validator.String{size, stringvalidator.ConflictsWith(url, writeOnly)},
+				Optional: true, Sensitive: true, Validators: []validator.String{size, stringvalidator.ConflictsWith(writeOnly)},
 				MarkdownDescription: "The config drive's user data, such as cloud-init or Ignition. It is stored in state.",
 			},
 			"user_data_wo": schema.StringAttribute{
@@ -67,15 +58,18 @@ func (*deploymentResource) Schema(ctx context.Context, _ resource.SchemaRequest,
 				MarkdownDescription: "Change it to reinstall with the present `user_data_wo`.",
 			},
 			"user_data_url": text(fmt.Sprintf("Where the provider fetches the user data, before it touches the node. TLS is verified, "+
-				"and the limit is %d MiB. A new URL reinstalls; new content at the same URL does not.", download.MaxMiB),
-				values.Parses(download.ParseURL)...),
+				"and the limit is %d MiB. A new URL reinstalls; new content at the same URL does not. It wins over `user_data`.", download.MaxMiB),
+				values.BlankOr(values.Parses(download.ParseURL))...),
 			"user_data_url_ca_cert": text("The CA of `user_data_url`, as PEM or as PEM in base64.",
-				append(values.Parses(download.ParseCA), stringvalidator.AlsoRequires(url))...),
+				values.BlankOr(values.Parses(download.ParseCA))...),
 			"user_data_url_headers": schema.MapAttribute{
-				Optional: true, Sensitive: true, ElementType: types.StringType, Validators: []validator.Map{mapvalidator.AlsoRequires(url)},
+				Optional: true, Sensitive: true, ElementType: types.StringType,
 				MarkdownDescription: "HTTP headers for `user_data_url`. A change reinstalls nothing.",
 			},
 
+			"name": text("Unused. The earlier provider took it."),
+			"adopt": offByDefault("Create the deployment by taking over the machine as it runs, with no clean and no deploy. " +
+				"Give its `ironic_node` `target_state = \"manageable\"`. Later changes reinstall as usual."),
 			"max_attempts": maxAttempts("How often one apply tries each of deploying, undeploying and cleaning."),
 			"retry_via": choice("`redeploy` (the default) deploys again at once. `clean` undeploys and cleans between attempts, "+
 				"unless the machine has been active.", "redeploy", "clean"),
@@ -119,55 +113,11 @@ func noMasks(instanceInfo declared.Object) error {
 	return nil
 }
 
-var stepInterfaces = []string{"bios", "deploy", "firmware", "management", "power", "raid", "vendor"}
-
-// parseSteps returns deploy steps as Ironic takes them.
-func parseSteps(document any) ([]any, error) {
-	list, isList := document.([]any)
-	if !isList && document != nil {
-		return nil, errors.New("it must be a list of steps, or the JSON text of one")
+// ValidateConfig checks what spans attributes.
+func (*deploymentResource) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
+	var config deploymentModel
+	if resp.Diagnostics.Append(req.Config.Get(ctx, &config)...); config.Adopt.ValueBool() && values.Keyword(config.OnChange) == "replace" {
+		resp.Diagnostics.AddAttributeError(path.Root("adopt"), "Invalid adopt",
+			"With on_change = \"replace\" a change would wipe the machine, and then adopt it empty. Use \"rebuild\", or set adopt = false once it is adopted.")
 	}
-	steps := make([]any, len(list))
-	for i, item := range list {
-		if item == (values.Unknown{}) {
-			continue
-		}
-		step, _ := item.(declared.Object)
-		var err error
-		if steps[i], err = parseStep(step); err != nil {
-			return nil, fmt.Errorf("step %d: %w", i+1, err)
-		}
-	}
-	return steps, nil
-}
-
-var wholeNumber = regexp.MustCompile(`^(0|[1-9]\d{0,8})$`)
-
-func parseStep(step declared.Object) (declared.Object, error) {
-	parsed := declared.Object{"args": declared.Object{}}
-	for _, key := range declared.Keys(step) {
-		value := step[key]
-		text, _ := declared.Untyped(value).(string)
-		_, isObject := value.(declared.Object)
-		switch text = strings.TrimSpace(text); {
-		case value == nil:
-		case value == (values.Unknown{}), key == "args" && isObject:
-			parsed[key] = value
-		case key == "interface" && slices.Contains(stepInterfaces, values.Lower(text)):
-			parsed[key] = values.Lower(text)
-		case key == "step" && text != "":
-			parsed[key] = text
-		case key == "priority" && wholeNumber.MatchString(text):
-			parsed[key] = json.Number(text)
-		default:
-			return nil, fmt.Errorf("%s is not allowed like this: a step has interface (one of %s), step (a name), "+
-				"priority (a whole number from 0) and args (an object)", key, strings.Join(stepInterfaces, ", "))
-		}
-	}
-	for _, key := range []string{"interface", "step", "priority"} {
-		if parsed[key] == nil {
-			return nil, fmt.Errorf("%s is missing", key)
-		}
-	}
-	return parsed, nil
 }

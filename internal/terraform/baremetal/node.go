@@ -6,7 +6,6 @@ import (
 	"maps"
 	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
@@ -21,7 +20,12 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
 
-type nodeResource struct{ backend.User }
+type nodeResource struct {
+	backend.User
+	identified
+	// legacy is set when it serves ironic_node_v1.
+	legacy bool
+}
 
 var (
 	_ resource.ResourceWithModifyPlan     = (*nodeResource)(nil)
@@ -34,17 +38,6 @@ func NewNode() resource.Resource { return &nodeResource{} }
 
 func (*nodeResource) Metadata(_ context.Context, req resource.MetadataRequest, resp *resource.MetadataResponse) {
 	resp.TypeName = req.ProviderTypeName + "_node"
-}
-
-func (*nodeResource) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
-	resp.Diagnostics.Append(resp.State.SetAttribute(ctx, path.Root("id"), nameOrUUID(req.ID))...)
-}
-
-func nameOrUUID(ident string) string {
-	if id, err := values.ParseUUID(ident); err == nil {
-		return id
-	}
-	return strings.TrimSpace(ident)
 }
 
 const retriedNext = "on_failure is \"warn\", so the apply goes on. The next plan tries this node again."
@@ -69,6 +62,7 @@ func (r *nodeResource) Create(ctx context.Context, req resource.CreateRequest, r
 	}
 	// Create gets no private data, but its route follows from the configuration alone.
 	spec := plan.spec(ctx, machine.Permit{Harm: plan.planCreate(ctx, new(diag.Diagnostics)).Harm})
+	spec.OpenEnded = r.legacy
 
 	op := newOperation(ctx, diags, plan.subject(), plan.secrets())
 	defer op.close()
@@ -97,6 +91,8 @@ func (r *nodeResource) Create(ctx context.Context, req resource.CreateRequest, r
 	op.failed("did not reach its target", err, resume.Kept)
 
 	plan.Status = resume.NewStatus(node.Token, !finished)
+	setIdentity(ctx, resp.Identity, node.Node.UUID, diags)
+	r.RememberSecrets(node.Node.UUID, op.secrets)
 	plan.save(op, node, plan.writeOnlyKeys(), &resp.State, resp.Private)
 }
 
@@ -120,6 +116,8 @@ func (r *nodeResource) Update(ctx context.Context, req resource.UpdateRequest, r
 	}
 	op := newOperation(ctx, diags, plan.subject(), append(plan.secrets(), state.secrets()...))
 	op.redacted = state.LastError.ValueString()
+	setIdentity(ctx, resp.Identity, state.ID.ValueString(), diags)
+	r.RememberSecrets(state.ID.ValueString(), op.secrets)
 	defer op.close()
 	m, err := op.load(r.Backend, plan.Timeouts.Update, defaultTimeout, state.ID.ValueString())
 	if op.failed("cannot be read", err, "Nothing was changed.") {
@@ -127,7 +125,8 @@ func (r *nodeResource) Update(ctx context.Context, req resource.UpdateRequest, r
 	}
 
 	spec, previous := plan.spec(ctx, intent.Apply), state.previous(ctx, &plan, seen)
-	spec.Release = state.releases(&plan, seen)
+	spec.Release, spec.Reclaim = state.releases(&plan, seen), state.reclaims(&plan)
+	spec.OpenEnded, previous.OpenEnded = r.legacy, r.legacy
 	node := m.Enrolled(r.Owner, state.ClaimID.ValueString(), previous)
 	err = node.Converge(op.ctx, spec)
 
@@ -140,6 +139,7 @@ func (r *nodeResource) Update(ctx context.Context, req resource.UpdateRequest, r
 	op.failed("did not reach its target", err)
 	if !recorded {
 		state.nodePolicy = plan.nodePolicy
+		state.doubtSecrets(&plan)
 		if !state.Imported() {
 			state.ClaimID = values.Text(node.Token)
 		}
@@ -170,8 +170,8 @@ func (r *nodeResource) Delete(ctx context.Context, req resource.DeleteRequest, r
 		return
 	}
 	node := m.Enrolled(r.Owner, token, state.settings(ctx))
-	if intent.Spares(state.Status, m.Node.Name) {
-		op.failed("cannot be kept for the create that follows", node.Spare(op.ctx))
+	if intent.Spares(state.Status, m.Node.Name) && m.Node.Name != "" {
+		op.spared(intent, node.Spare(op.ctx))
 		return
 	}
 	op.failed("was not destroyed", node.Remove(op.ctx, state.removal(intent.Destroy)), intent.TaintNote()...)

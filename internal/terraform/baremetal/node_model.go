@@ -1,6 +1,7 @@
 package baremetal
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -48,6 +49,8 @@ type nodeModel struct {
 	DriverSecretsWOVersion types.Int64   `tfsdk:"driver_secrets_wo_version"`
 	Traits                 types.Set     `tfsdk:"traits"`
 	Ports                  types.List    `tfsdk:"ports"`
+	RAID                   types.Dynamic `tfsdk:"raid"`
+	BIOSSettings           types.Dynamic `tfsdk:"bios_settings"`
 
 	ReleaseTrigger    types.String `tfsdk:"release_trigger"`
 	TargetPowerState  types.String `tfsdk:"target_power_state"`
@@ -105,11 +108,11 @@ func (n *nodeModel) objectFields() map[string]*types.Dynamic {
 	return map[string]*types.Dynamic{"driver_info": &n.DriverInfo, "properties": &n.Properties, "extra": &n.Extra}
 }
 
-var nodeSpelling = func() values.Spelling {
-	spelling := values.Spelling{
+// textSpelling holds the text attributes whose spelling does not count.
+var textSpelling = func() map[string]func(string) string {
+	spelling := map[string]func(string) string{
 		"name": strings.TrimSpace, "driver": values.Lower, "conductor_group": values.Lower,
 		"target_state": values.Lower, "on_failure": values.Lower, "target_power_state": values.Lower,
-		"traits": values.Upper, "ports": nil, "address": values.MAC,
 	}
 	for field := range new(nodeModel).textFields() {
 		if provision.IsInterface(field) {
@@ -119,10 +122,21 @@ var nodeSpelling = func() values.Spelling {
 	return spelling
 }()
 
+var nodeSpelling = func() values.Spelling {
+	spelling := values.Spelling{
+		"traits": values.Unordered(values.Spelt(values.Upper)),
+		"ports":  values.Unordered(values.Within("address", values.Spelt(values.MAC))),
+	}
+	for name, spell := range textSpelling {
+		spelling[name] = values.Spelt(spell)
+	}
+	return spelling
+}()
+
 // fieldValue returns a text field as Ironic stores it.
 func fieldValue(field string, value types.String) any {
 	text := value.ValueString()
-	if spell := nodeSpelling[field]; spell != nil {
+	if spell := textSpelling[field]; spell != nil {
 		text = spell(text)
 	}
 	if text == "" && !provision.IsInterface(field) {
@@ -141,6 +155,7 @@ func (n *nodeModel) settings(ctx context.Context) machine.NodeSettings {
 		Ports:             map[string]declared.Object{},
 		MaintenanceReason: n.MaintenanceReason.ValueString(),
 		Power:             values.Keyword(n.TargetPowerState),
+		Hardware:          n.hardware(ctx),
 	}
 	for field, value := range n.textFields() {
 		if !value.IsNull() && !value.IsUnknown() {
@@ -186,10 +201,15 @@ func (n *nodeModel) secretMap() map[string]string {
 func (n *nodeModel) secrets() []string { return slices.Collect(maps.Values(n.secretMap())) }
 
 func (n *nodeModel) subject() string {
-	if n.Name.IsNull() {
-		return "Node " + n.ID.ValueString()
+	return "Node " + n.label()
+}
+
+// label is for a plan too, where the name may be unknown. Only an ironic_node_v1 may have none.
+func (n *nodeModel) label() string {
+	if n.Name.IsUnknown() {
+		return "(name known after apply)"
 	}
-	return "Node " + n.Name.ValueString()
+	return cmp.Or(n.Name.ValueString(), n.ID.ValueString(), "(without a name)")
 }
 
 func (n *nodeModel) spec(ctx context.Context, permit machine.Permit) machine.NodeSpec {
@@ -215,7 +235,7 @@ func (n *nodeModel) removal(permit machine.Permit) machine.Removal {
 // previous returns what the state declares, as far as plan may undo it.
 func (n *nodeModel) previous(ctx context.Context, plan *nodeModel, seen nodeSnapshot) machine.NodeSettings {
 	if n.Imported() {
-		return machine.NodeSettings{} // its state holds all that Ironic had, declared or not
+		return n.inherited(ctx, plan)
 	}
 	previous := n.settings(ctx)
 	maps.Copy(previous.DriverInfo, declared.FromKeys(seen.WriteOnlyKeys))
@@ -227,6 +247,47 @@ func (n *nodeModel) previous(ctx context.Context, plan *nodeModel, seen nodeSnap
 		}
 	}
 	return previous
+}
+
+// inherited is previous for a state that holds all that Ironic had, declared or
+// not: nothing is removed, and what cannot be read back counts as applied.
+func (n *nodeModel) inherited(ctx context.Context, plan *nodeModel) machine.NodeSettings {
+	had, want := n.settings(ctx), plan.settings(ctx)
+	common := func(had, want declared.Object) declared.Object {
+		maps.DeleteFunc(had, func(key string, _ any) bool { return want[key] == nil })
+		for key, value := range had {
+			if value == declared.Mask {
+				had[key] = want[key]
+			}
+		}
+		return had
+	}
+	return machine.NodeSettings{
+		DriverInfo: common(had.DriverInfo, want.DriverInfo), Properties: common(had.Properties, want.Properties),
+		Extra: common(had.Extra, want.Extra), Hardware: want.Hardware,
+	}
+}
+
+// doubtSecrets has the next apply send the secrets that a failed update may have changed, even if the change is taken back.
+func (n *nodeModel) doubtSecrets(plan *nodeModel) {
+	if !n.DriverSecretsWOVersion.Equal(plan.DriverSecretsWOVersion) {
+		n.DriverSecretsWOVersion = types.Int64Value(-1)
+	}
+	if !n.DriverSecrets.IsNull() && !n.Imported() {
+		secrets, planned := n.DriverSecrets.Elements(), plan.secretMap()
+		for key, secret := range values.TextMap(n.DriverSecrets) {
+			if sent, isPlanned := planned[key]; isPlanned && sent != secret {
+				delete(secrets, key)
+			}
+		}
+		n.DriverSecrets = types.MapValueMust(types.StringType, secrets)
+	}
+}
+
+// reclaims reports whether plan asks, in so many words, to undeploy an adopted instance.
+func (n *nodeModel) reclaims(plan *nodeModel) bool {
+	return !n.Imported() && plan.AllowUndeploy.ValueBool() && values.Keyword(n.TargetState) == "available" &&
+		(plan.TargetState.IsUnknown() || values.Keyword(plan.TargetState) == "manageable")
 }
 
 // releases reports whether plan ends the quarantine that the refresh saw.

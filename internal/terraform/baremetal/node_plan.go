@@ -53,7 +53,7 @@ func (*nodeResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequ
 }
 
 func (n *nodeModel) planCreate(ctx context.Context, diags *diag.Diagnostics) provision.Route {
-	return n.planRoute(ctx, machine.NodeSettings{}, provision.Node{State: provision.Enroll}, false, diags)
+	return n.planRoute(ctx, n.spec(ctx, machine.Permit{}), machine.NodeSettings{}, nodeSnapshot{snapshot: snapshot{Node: provision.Node{State: provision.Enroll}}}, diags)
 }
 
 type nodeChange struct {
@@ -68,7 +68,7 @@ var nodeReadOnly = []string{
 
 func planNodeUpdate(ctx context.Context, c nodeChange, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) machine.Permit {
 	plan, state, diags := c.plan, c.state, &resp.Diagnostics
-	if values.Keyword(plan.TargetState) == "enroll" && values.Keyword(state.TargetState) != "enroll" && c.seen.Node.State != provision.Enroll {
+	if values.Keyword(plan.TargetState) == "enroll" && values.Keyword(state.TargetState) != "enroll" && c.seen.Node.State != provision.Enroll && !c.seen.Node.Adopted {
 		cause, advice := machine.Explain(provision.NoWayBack, c.seen.Node)
 		diags.AddAttributeError(path.Root("target_state"), "Invalid target_state",
 			"Node "+c.seen.Name+" is in \""+string(c.seen.Node.State)+"\", and "+cause+". "+advice)
@@ -76,13 +76,15 @@ func planNodeUpdate(ctx context.Context, c nodeChange, req resource.ModifyPlanRe
 	}
 	c.keepInterfaces()
 	previous := state.previous(ctx, plan, c.seen)
-	route := plan.planRoute(ctx, previous, c.seen.Node, state.releases(plan, c.seen), diags)
+	spec := plan.spec(ctx, machine.Permit{})
+	spec.Release, spec.Reclaim = state.releases(plan, c.seen), state.reclaims(plan)
+	route := plan.planRoute(ctx, spec, previous, c.seen, diags)
 	c.advise(ctx, previous, route, warnings{diags, c.seen.Name})
 
 	diags.Append(resp.Plan.Set(ctx, plan)...)
 	moves := len(route.States) > 0 || route.Refusal != "" || !c.seen.Node.State.Known()
 	unsettled := state.Imported() || state.Incomplete.ValueBool() || c.seen.SecretLost || c.switchesPower()
-	if !moves && !unsettled && nodeSpelling.SameMeaning(resp.Plan.Raw, req.State.Raw, nodeReadOnly...) {
+	if !moves && !unsettled && values.Same(nodeSpelling.KeepPrior(resp.Plan.Raw, req.State.Raw), req.State.Raw, nodeReadOnly...) {
 		resp.Plan.Raw = req.State.Raw
 		return machine.Permit{}
 	}
@@ -95,6 +97,7 @@ func planNodeUpdate(ctx context.Context, c nodeChange, req resource.ModifyPlanRe
 	plan.ID, plan.Status = state.ID, state.Planned()
 	plan.nodeObserved = nodeObserved{unknown, unknown, unknown, unknown, unknown, unknown}
 	diags.Append(resp.Plan.Set(ctx, plan)...)
+	resp.Plan.Raw = nodeSpelling.KeepPrior(resp.Plan.Raw, req.State.Raw)
 	return c.seen.permit(route)
 }
 
@@ -113,24 +116,19 @@ func (c nodeChange) keepInterfaces() {
 
 func (c nodeChange) switchesPower() bool {
 	target := values.Keyword(c.plan.TargetPowerState)
-	return target != "" && target != c.state.PowerState.ValueString() && !c.seen.Node.State.Busy()
+	return target != "" && machine.PowerAfter(target) != c.state.PowerState.ValueString() && !c.seen.Node.State.Busy()
 }
 
 // planRoute sets provision_route, and warns of what lies on it.
-func (n *nodeModel) planRoute(ctx context.Context, previous machine.NodeSettings, node provision.Node, release bool, diags *diag.Diagnostics) provision.Route {
-	warn := warnings{diags, n.Name.ValueString()}
-	if n.Name.IsUnknown() {
-		warn.name = "(name known after apply)"
-	}
-	spec := n.spec(ctx, machine.Permit{})
-	spec.Release = release
-	node = spec.Foresee(previous, node)
+func (n *nodeModel) planRoute(ctx context.Context, spec machine.NodeSpec, previous machine.NodeSettings, seen nodeSnapshot, diags *diag.Diagnostics) provision.Route {
+	warn := warnings{diags, n.label()}
+	node := spec.Foresee(previous, seen.Node, seen.Hardware)
 
-	decided := values.Known(ctx, n.TargetState, n.Inspect, n.AllowUndeploy, n.Retired, n.Protected, n.Maintenance, n.AutomatedClean) &&
-		(!release || !n.ReleaseTrigger.IsUnknown())
+	decided := values.Known(ctx, n.TargetState, n.Inspect, n.AllowUndeploy, n.Retired, n.Protected, n.Maintenance, n.AutomatedClean,
+		n.RAID, n.BIOSSettings) && (!spec.Release || !n.ReleaseTrigger.IsUnknown())
 	if !decided {
 		n.ProvisionRoute = types.ListUnknown(types.StringType)
-		if n.worstHarm(spec.Goal, node).Erases() {
+		if n.worstHarm(ctx, spec.Goal, node).Erases() {
 			warn.add(": this plan erases disks, depending on values known only after apply",
 				"Its route from %q cannot be told yet, and may pass through cleaning, which wipes all disks of the machine.", node.State)
 		}
@@ -141,13 +139,18 @@ func (n *nodeModel) planRoute(ctx context.Context, previous machine.NodeSettings
 	n.ProvisionRoute = routeValue(route)
 	if !warn.unknownState(err) {
 		warn.harm(route)
-		warn.refusal("made "+string(spec.Goal.Target), route, node)
+		what := "made " + string(spec.Goal.Target)
+		if route.Refusal == provision.NeedsCleaning {
+			what = "reconfigured"
+		}
+		warn.refusal(what, route, node)
 	}
 	return route
 }
 
 // worstHarm gives each unknown value its most permissive meaning.
-func (n *nodeModel) worstHarm(goal provision.Goal, node provision.Node) (harm provision.Harm) {
+func (n *nodeModel) worstHarm(ctx context.Context, goal provision.Goal, node provision.Node) (harm provision.Harm) {
+	node.Unconfigured = node.Unconfigured || !values.Known(ctx, n.RAID, n.BIOSSettings)
 	goal.AllowUndeploy = goal.AllowUndeploy || n.AllowUndeploy.IsUnknown()
 	node.Retired = node.Retired && !n.Retired.IsUnknown()
 	node.Protected = node.Protected && !n.Protected.IsUnknown()
@@ -183,9 +186,14 @@ func (c nodeChange) advise(ctx context.Context, previous machine.NodeSettings, r
 		warn.add(" is not inspected now", "It is past \"manageable\" already. It will be inspected when it is next there.")
 	}
 	if c.state.Imported() {
-		warn.add(" was imported", "This apply records it. Whatever the plan shows as removed is only left unmanaged, and stays in Ironic.")
+		warn.add(" is new to this resource", "This apply records it. Whatever the plan shows as removed is only left unmanaged, and stays in Ironic. "+
+			"RAID and BIOS settings count as applied.")
+		if slices.Contains(c.state.secrets(), declared.Mask) {
+			warn.add(": its secrets are taken on trust", "The old state holds only Ironic's mask, so the configured secrets are recorded and not sent. "+
+				"Rotate them in a later apply.")
+		}
 	}
-	if c.switchesPower() && node.State.Running() && values.Keyword(c.plan.TargetPowerState) == "power off" {
+	if c.switchesPower() && node.State.Running() && machine.PowerAfter(values.Keyword(c.plan.TargetPowerState)) == "power off" {
 		warn.add(" will be powered off", "It runs an instance, and target_power_state is \"power off\".")
 	}
 	if blocked := c.blockedEdits(ctx, previous, route); len(blocked) > 0 {

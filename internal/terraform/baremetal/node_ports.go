@@ -51,7 +51,7 @@ func (p portWiring) settings() declared.Object {
 	return settings
 }
 
-func wiringOf(ctx context.Context, port ironic.Port) portWiring {
+func wiringOf(ctx context.Context, port ironic.Record) portWiring {
 	network, _ := port["physical_network"].(string)
 	wiring := portWiring{
 		PXEEnabled:          types.BoolValue(port["pxe_enabled"] == true),
@@ -69,7 +69,7 @@ func wiringOf(ctx context.Context, port ironic.Port) portWiring {
 }
 
 // refresh takes the declared fields that have drifted from port.
-func (p *portWiring) refresh(ctx context.Context, port ironic.Port) {
+func (p *portWiring) refresh(ctx context.Context, port ironic.Record) {
 	live := wiringOf(ctx, port)
 	for field, want := range p.settings() {
 		switch {
@@ -84,7 +84,7 @@ func (p *portWiring) refresh(ctx context.Context, port ironic.Port) {
 	}
 }
 
-func (n *nodeModel) refreshPorts(ctx context.Context, live map[string]ironic.Port) {
+func (n *nodeModel) refreshPorts(ctx context.Context, live map[string]ironic.Record) {
 	ports := []nodePort{}
 	for _, port := range n.ports(ctx) {
 		if found, exists := live[values.MAC(port.Address.ValueString())]; exists {
@@ -95,7 +95,7 @@ func (n *nodeModel) refreshPorts(ctx context.Context, live map[string]ironic.Por
 	n.Ports, _ = types.ListValueFrom(ctx, n.Ports.ElementType(ctx), ports)
 }
 
-func (n *nodeModel) importPorts(ctx context.Context, live map[string]ironic.Port) {
+func (n *nodeModel) importPorts(ctx context.Context, live map[string]ironic.Record) {
 	var ports []nodePort
 	for _, mac := range slices.Sorted(maps.Keys(live)) {
 		ports = append(ports, nodePort{Address: types.StringValue(mac), portWiring: wiringOf(ctx, live[mac])})

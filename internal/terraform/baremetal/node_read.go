@@ -5,7 +5,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/attr"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
@@ -23,7 +22,8 @@ import (
 type nodeSnapshot struct {
 	snapshot
 	// Deployed is set when an ironic_deployment has marked the instance as its own.
-	Deployed bool `json:"deployed,omitempty"`
+	Deployed bool                      `json:"deployed,omitempty"`
+	Hardware *machine.HardwareProgress `json:"hardware,omitempty"`
 	// WriteOnlyKeys are the keys of driver_secrets_wo that were last sent.
 	WriteOnlyKeys []string `json:"write_only_keys,omitempty"`
 	// SecretLost is set when Ironic lacks one of them.
@@ -40,6 +40,7 @@ func (r *nodeResource) Read(ctx context.Context, req resource.ReadRequest, resp 
 	op := newOperation(ctx, &resp.Diagnostics, state.subject(), state.secrets())
 	op.redacted = state.LastError.ValueString()
 	defer op.close()
+	defer func() { setIdentity(ctx, resp.Identity, state.ID.ValueString(), &resp.Diagnostics) }()
 	m, err := op.load(r.Backend, state.Timeouts.Read, defaultReadTimeout, state.ID.ValueString())
 	if errors.Is(err, ironic.ErrNotFound) {
 		resp.State.RemoveResource(ctx)
@@ -51,13 +52,14 @@ func (r *nodeResource) Read(ctx context.Context, req resource.ReadRequest, resp 
 	if state.Incomplete.ValueBool() {
 		warnings{&resp.Diagnostics, m.Name()}.add(" is not finished", "It is in %q. %s", m.Node.ProvisionState, resume.Kept)
 	}
+	r.RememberSecrets(m.Node.UUID, op.secrets)
 	seen, _ := nodeKey.Get(ctx, req.Private, &resp.Diagnostics)
 	nodeKey.Set(ctx, resp.Private, state.snapshot(m, seen.WriteOnlyKeys), &resp.Diagnostics)
 	resp.Diagnostics.Append(resp.State.Set(ctx, &state)...)
 }
 
 func (n *nodeModel) snapshot(m *machine.Machine, writeOnlyKeys []string) nodeSnapshot {
-	seen := nodeSnapshot{snapshot: takeSnapshot(m), WriteOnlyKeys: writeOnlyKeys}
+	seen := nodeSnapshot{snapshot: takeSnapshot(m), WriteOnlyKeys: writeOnlyKeys, Hardware: m.Hardware()}
 	seen.Foreign = !m.OwnsNode(n.ClaimID.ValueString())
 	_, seen.Deployed = m.Deployment()
 	seen.SecretLost = slices.ContainsFunc(writeOnlyKeys, func(key string) bool { return m.Node.DriverInfo[key] == nil })
@@ -172,8 +174,7 @@ func (n *nodeModel) importSettings(ctx context.Context, node *ironic.Node) {
 	}
 	for field, value := range n.objectFields() {
 		live, _ := node.Fields[field].(declared.Object)
-		live = maps.Clone(live)
-		maps.DeleteFunc(live, func(key string, _ any) bool { return strings.HasPrefix(key, marker.Prefix) })
+		live = marker.Without(live)
 		if field == "driver_info" {
 			live = declared.Readable(live)
 		}

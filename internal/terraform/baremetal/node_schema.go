@@ -123,6 +123,16 @@ func (*nodeResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp 
 			NestedObject: schema.NestedAttributeObject{Attributes: portAttributes()},
 		},
 
+		"raid": schema.DynamicAttribute{
+			Optional: true, Validators: values.ParsesDocument(parseRAID),
+			MarkdownDescription: "Ironic's target RAID configuration, `{ logical_disks = [...] }`, or its JSON text. " +
+				"A change deletes all logical disks and makes these, which erases disks. An empty list only deletes.",
+		},
+		"bios_settings": schema.DynamicAttribute{
+			Optional: true, Validators: values.ParsesDocument(parseBIOS),
+			MarkdownDescription: "BIOS settings, as `{ Name = \"value\" }` or a list of `{ name, value }`. A change cleans the node, which erases disks.",
+		},
+
 		"target_state": choice("`enroll`, `manageable` or `available` (the default). Making a node available cleans it, which erases its disks.",
 			"available", "manageable", "enroll"),
 		"on_failure": choice("`error` (the default), or `warn`: a machine that fails does not hold up what depends on the others, "+
@@ -226,8 +236,17 @@ func (*nodeResource) ValidateConfig(ctx context.Context, req resource.ValidateCo
 		}
 		seen[mac] = true
 	}
-	if config.Inspect.ValueBool() && values.Keyword(config.InspectInterface) == "no-inspect" {
-		resp.Diagnostics.AddAttributeError(path.Root("inspect"), "Invalid inspect",
-			"inspect_interface = \"no-inspect\" cannot inspect: choose another interface, or set inspect = false.")
+	for _, need := range []struct {
+		attribute, kind string
+		wanted          bool
+	}{
+		{"inspect", "inspect", config.Inspect.ValueBool()},
+		{"raid", "raid", config.hardware(ctx).RAID != ""},
+		{"bios_settings", "bios", len(config.hardware(ctx).BIOS) > 0},
+	} {
+		if field := need.kind + "_interface"; need.wanted && values.Keyword(*config.textFields()[field]) == "no-"+need.kind {
+			resp.Diagnostics.AddAttributeError(path.Root(need.attribute), "Invalid "+need.attribute,
+				fmt.Sprintf("It cannot work with %s = \"no-%s\": choose another interface, or drop %s.", field, need.kind, need.attribute))
+		}
 	}
 }

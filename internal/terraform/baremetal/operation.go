@@ -49,13 +49,42 @@ type operation struct {
 	redacted string
 }
 
+func fixed(_ context.Context, limit time.Duration) (time.Duration, diag.Diagnostics) {
+	return limit, nil
+}
+
+// peek reads a node for a plan, or returns nil. Without an answer a plan permits the least.
+func peek(ctx context.Context, from *backend.Backend, ident string) *machine.Machine {
+	const patience = 10 * time.Second
+	if ident == "" || from == nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	client, err := from.Ironic(ctx)
+	if err != nil {
+		return nil
+	}
+	m, err := machine.Load(ctx, client, ident)
+	if err != nil {
+		return nil
+	}
+	return m
+}
+
 // deadline is a method of timeouts.Value.
 type deadline func(context.Context, time.Duration) (time.Duration, diag.Diagnostics)
 
 // newOperation names its subject as a summary would begin: "Node master-0".
 func newOperation(ctx context.Context, diags *diag.Diagnostics, subject string, secrets []string) *operation {
-	secrets = slices.DeleteFunc(secrets, func(secret string) bool { return secret == "" })
-	return &operation{ctx: tflog.MaskLogStrings(ctx, secrets...), end: func() {}, diags: diags, subject: subject, secrets: secrets}
+	op := &operation{ctx: ctx, end: func() {}, diags: diags, subject: subject}
+	op.hide(secrets...)
+	return op
+}
+
+func (o *operation) hide(secrets ...string) {
+	secrets = slices.DeleteFunc(slices.Clone(secrets), func(secret string) bool { return secret == "" })
+	o.secrets, o.ctx = append(o.secrets, secrets...), tflog.MaskLogStrings(o.ctx, secrets...)
 }
 
 // connect starts the clock once Ironic is up: the wait for that has its own.
@@ -76,11 +105,20 @@ func (o *operation) load(from *backend.Backend, timeout deadline, fallback time.
 	m, err := machine.Load(o.ctx, o.client, ident)
 	if err == nil {
 		o.subject = "Node " + m.Name()
+		o.hide(from.Secrets(m.Node.UUID)...)
 	}
 	return m, err
 }
 
 func (o *operation) close() { o.end() }
+
+// spared ends a Delete that leaves its object for the Create that follows.
+func (o *operation) spared(intent resume.Intent, err error) {
+	if !o.failed("cannot be kept for the create that follows", err) && intent.Keep == "" {
+		o.warn("was left as it is", errors.New("the plan did not know what the create that follows will name. "+
+			"If that is not this node, its unfinished work is in no state: import it to go on with it or to destroy it"))
+	}
+}
 
 // skipForeign ends a Delete whose object another create has taken over. For an
 // incomplete one that is expected: create_before_destroy has just done so.

@@ -43,7 +43,7 @@ func (s Status) Imported() bool { return s.ClaimID.IsNull() }
 
 // Planned returns the status in the plan of an update.
 func (s Status) Planned() Status {
-	if s.Imported() || s.Incomplete.ValueBool() {
+	if s.ClaimID.ValueString() == "" || s.Incomplete.ValueBool() {
 		return Status{Incomplete: types.BoolUnknown(), ClaimID: types.StringUnknown()}
 	}
 	return s

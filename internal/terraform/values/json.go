@@ -103,6 +103,11 @@ func Document(ctx context.Context, value attr.Value) (any, error) {
 	if encoded, _ := json.Marshal(document); len(encoded) > MaxKiB<<10 {
 		return nil, fmt.Errorf("it is larger than the limit of %d KiB", MaxKiB)
 	}
+	return Parsed(document)
+}
+
+// Parsed returns what JSON text stands for, and any other document as it is.
+func Parsed(document any) (any, error) {
 	text, isText := document.(string)
 	if !isText {
 		return document, nil
@@ -156,6 +161,8 @@ func Dynamic(ctx context.Context, object declared.Object) types.Dynamic {
 
 func fromJSON(ctx context.Context, value any) attr.Value {
 	switch value := value.(type) {
+	case Unknown:
+		return types.StringUnknown()
 	case string:
 		return types.StringValue(value)
 	case bool:

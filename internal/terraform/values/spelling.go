@@ -2,6 +2,7 @@ package values
 
 import (
 	"fmt"
+	"maps"
 	"net"
 	"slices"
 	"strings"
@@ -36,52 +37,81 @@ func MAC(text string) string {
 	return mac
 }
 
-// Spelling maps the name of an attribute, at any level of the schema, to the
-// function that gives its text the one spelling that counts.
-type Spelling map[string]func(string) string
+// Spelling maps an attribute to the function that gives its JSON the one form that counts.
+type Spelling map[string]func(any) any
 
-// SameMeaning reports whether a planned object differs from the prior one only
-// in spelling, in HCL types that JSON does not tell apart, and in ignored attributes.
-func (s Spelling) SameMeaning(planned, prior tftypes.Value, ignored ...string) bool {
-	var objects [2]declared.Object
-	for i, raw := range []tftypes.Value{planned, prior} {
-		document, err := toJSON(raw, MaxDepth+1)
-		object, ok := document.(declared.Object)
-		if err != nil || !ok {
-			return false
+// Spelt applies spell to text.
+func Spelt(spell func(string) string) func(any) any {
+	return func(value any) any {
+		if text, ok := value.(string); ok {
+			return spell(text)
 		}
-		for name, value := range object {
-			object[name] = s.respell(name, value, true)
-		}
-		for _, name := range ignored {
-			delete(object, name)
-		}
-		objects[i] = object
+		return value
 	}
-	return declared.Equal(objects[0], objects[1])
 }
 
-// A list is respelled only if its name is listed, and then its order does not count.
-func (s Spelling) respell(name string, value any, top bool) any {
-	spell, listed := s[name]
-	switch value := value.(type) {
-	case string:
-		if spell != nil {
-			return spell(value)
+// Within applies form to one field of an object.
+func Within(field string, form func(any) any) func(any) any {
+	return func(value any) any {
+		object, ok := value.(declared.Object)
+		if !ok {
+			return value
 		}
-	case []any:
-		if !listed || !top {
-			break
-		}
-		for i, item := range value {
-			value[i] = s.respell(name, item, false)
-			if object, ok := item.(declared.Object); ok {
-				for field := range object {
-					object[field] = s.respell(field, object[field], false)
-				}
-			}
-		}
-		slices.SortFunc(value, func(a, b any) int { return strings.Compare(fmt.Sprint(a), fmt.Sprint(b)) })
+		object = maps.Clone(object)
+		object[field] = form(object[field])
+		return object
 	}
-	return value
+}
+
+// Unordered applies form to each item of a list whose order does not count.
+func Unordered(form func(any) any) func(any) any {
+	return func(value any) any {
+		list, ok := value.([]any)
+		if !ok {
+			return value
+		}
+		formed := make([]any, len(list))
+		for i, item := range list {
+			formed[i] = form(item)
+		}
+		slices.SortFunc(formed, func(a, b any) int { return strings.Compare(fmt.Sprint(a), fmt.Sprint(b)) })
+		return formed
+	}
+}
+
+// KeepPrior returns planned with the prior value of each attribute that differs
+// only in spelling, or in HCL types that JSON does not tell apart.
+func (s Spelling) KeepPrior(planned, prior tftypes.Value) tftypes.Value {
+	now, before := maps.Clone(attributesOf(planned)), attributesOf(prior)
+	for name, value := range now {
+		a, errA := toJSON(value, MaxDepth)
+		b, errB := toJSON(before[name], MaxDepth)
+		if errA != nil || errB != nil || a == nil || b == nil {
+			continue
+		}
+		if form := s[name]; form != nil {
+			a, b = form(a), form(b)
+		}
+		if declared.Equal(a, b) {
+			now[name] = before[name]
+		}
+	}
+	return tftypes.NewValue(planned.Type(), now)
+}
+
+// Same reports whether two objects differ in ignored attributes at most.
+func Same(planned, prior tftypes.Value, ignored ...string) bool {
+	before := attributesOf(prior)
+	for name, value := range attributesOf(planned) {
+		bothNull := value.IsNull() && before[name].IsNull()
+		if !slices.Contains(ignored, name) && !bothNull && !value.Equal(before[name]) {
+			return false
+		}
+	}
+	return true
+}
+
+func attributesOf(object tftypes.Value) (attributes map[string]tftypes.Value) {
+	_ = object.As(&attributes) // a resource is always an object
+	return attributes
 }

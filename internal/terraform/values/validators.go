@@ -53,6 +53,16 @@ func Parses[T any](parse func(string) (T, error)) []validator.String {
 	})
 }
 
+// BlankOr lets an empty string stand for an unset one.
+func BlankOr(validators []validator.String) []validator.String {
+	return Check(func(text string) error {
+		if strings.TrimSpace(text) == "" {
+			return nil
+		}
+		return validators[0].(textCheck).check(text)
+	})
+}
+
 // OneOf accepts the keywords in any letter case.
 func OneOf(keywords ...string) []validator.String {
 	return Check(func(text string) error {
@@ -105,6 +115,14 @@ func (c documentCheck) ValidateDynamic(ctx context.Context, req validator.Dynami
 // CheckDocument validates a free-form attribute. Parts of the document may be Unknown.
 func CheckDocument(check func(document any) error) []validator.Dynamic {
 	return []validator.Dynamic{documentCheck{check: check}}
+}
+
+// ParsesDocument validates a free-form attribute with the parser that will read it.
+func ParsesDocument[T any](parse func(any) (T, error)) []validator.Dynamic {
+	return CheckDocument(func(document any) error {
+		_, err := parse(document)
+		return err
+	})
 }
 
 // CheckObject validates a free-form attribute that holds an object.

@@ -1,0 +1,118 @@
+package machine
+
+import (
+	"context"
+	"errors"
+	"maps"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
+)
+
+// Ironic deletes a node's allocation when it undeploys the node. The provider
+// notes the allocation on the node first, and makes it again, with the same
+// UUID, once the node is available.
+
+// keepAllocation runs before each step of a journey that may undeploy.
+func (m *Machine) keepAllocation(ctx context.Context, step provision.Step) error {
+	if step.Verb != provision.VerbUndeploy {
+		if m.Node.ProvisionState != provision.Available {
+			return nil
+		}
+		return m.restoreAllocation(ctx)
+	}
+	id := m.Node.AllocationUUID
+	if id == "" {
+		return nil
+	}
+	if m.kept == nil || m.kept.UUID != id {
+		allocation, err := m.client.Get(ctx, ironic.Allocations, id)
+		if err != nil {
+			return err
+		}
+		m.kept = &marker.Allocation{UUID: id, Fields: declared.Object{}}
+		for _, field := range []string{"name", "resource_class", "traits", "extra", "owner"} {
+			if allocation[field] != nil {
+				m.kept.Fields[field] = allocation[field]
+			}
+		}
+		return errWrote // the verb needs a read that nothing has come after
+	}
+	if m.Node.ProvisionState.Busy() {
+		return nil // it takes no note now, and waiting for a deploy that hangs would be worse
+	}
+	return m.patch(ctx, marker.Write(m.Node.Extra, marker.AllocationKey, *m.kept))
+}
+
+func (m *Machine) restoreAllocation(ctx context.Context) error {
+	if m.Markers.Allocation != nil {
+		m.kept = m.Markers.Allocation
+	}
+	kept := m.kept
+	switch {
+	case kept == nil:
+		return nil
+	case m.Node.AllocationUUID == kept.UUID:
+		m.kept = nil
+		return m.patch(ctx, marker.Erase(m.Node.Extra, marker.AllocationKey))
+	}
+	const advice = "The next plan makes a new allocation, which may pick another node."
+	if m.Node.InstanceUUID != "" || m.Node.ProvisionState != provision.Available {
+		return m.failure(advice, "Ironic deleted its allocation %s with the undeploy, and the node is not free to be allocated again", kept.UUID)
+	}
+	fields := maps.Clone(kept.Fields)
+	fields["candidate_nodes"] = []string{m.Node.UUID}
+	_, err := allocate(ctx, m.client, kept.UUID, fields)
+	if ironic.IsDuplicate(err) {
+		if earlier, readErr := m.client.Get(ctx, ironic.Allocations, kept.UUID); readErr == nil {
+			_, err = awaitAllocation(ctx, m.client, earlier)
+		}
+	}
+	if errors.Is(err, ErrNoNode) || ironic.Rejected(err) {
+		_ = m.patch(ctx, marker.Erase(m.Node.Extra, marker.AllocationKey))
+		return m.failure(advice, "Ironic deleted its allocation %s with the undeploy, and does not make it again: %w", kept.UUID, err)
+	}
+	return wrote(err)
+}
+
+// RestoreAllocation makes the allocation that an undeploy has deleted, if there is one.
+func (m *Machine) RestoreAllocation(ctx context.Context) error {
+	if m.kept == nil && m.Markers.Allocation == nil {
+		return nil
+	}
+	return m.explain(m.takeTurns(ctx, func() error {
+		if !m.Node.ProvisionState.Deployed() {
+			if err := m.settled(); err != nil {
+				return err
+			}
+		}
+		return m.restoreAllocation(ctx)
+	}))
+}
+
+// Awaits reports whether the node is to get back the allocation with this UUID.
+func (m *Machine) Awaits(allocation string) bool {
+	kept, state := m.Markers.Allocation, m.Node.ProvisionState
+	return kept != nil && kept.UUID == allocation && m.Node.InstanceUUID == "" && (!state.Deployed() || state == provision.Error)
+}
+
+// Deallocate deletes the node's allocation, or the note that would bring it back.
+func (m *Machine) Deallocate(ctx context.Context, allocation string) error {
+	return m.explain(m.takeTurns(ctx, func() error {
+		if m.Awaits(allocation) {
+			return m.patch(ctx, marker.Erase(m.Node.Extra, marker.AllocationKey))
+		}
+		if m.Node.AllocationUUID == allocation {
+			// In maintenance Ironic would do it, and leave a running instance that nobody holds.
+			if m.Observe().WasActive {
+				return m.failure("Destroy its deployment first.", "the allocation of a running instance is not deleted")
+			}
+			if err := m.settled(); err != nil {
+				return err
+			}
+		}
+		return m.client.Delete(ctx, ironic.Allocations, allocation)
+	}))
+}
