@@ -2,8 +2,12 @@ package ironic
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -47,4 +51,47 @@ func (c *Client) ExplainDriver(ctx context.Context, err error, driver string, si
 		return wait.Again(err)
 	}
 	return err
+}
+
+// Driver is a hardware type that a live conductor offers. Its lists are sorted.
+type Driver struct {
+	Name  string   `json:"name"`
+	Type  string   `json:"type"`
+	Hosts []string `json:"hosts"`
+	// The keys are kinds of interface, such as "deploy".
+	DefaultInterfaces map[string]string   `json:"-"`
+	EnabledInterfaces map[string][]string `json:"-"`
+}
+
+var interfaceField = regexp.MustCompile(`^(default|enabled)_(\w+)_interfaces?$`)
+
+// UnmarshalJSON takes whichever kinds of interface this Ironic has.
+func (d *Driver) UnmarshalJSON(text []byte) error {
+	type plain Driver
+	*d = Driver{DefaultInterfaces: map[string]string{}, EnabledInterfaces: map[string][]string{}}
+	var fields map[string]json.RawMessage
+	if err := errors.Join(decode(text, (*plain)(d)), decode(text, &fields)); err != nil {
+		return err
+	}
+	slices.Sort(d.Hosts)
+	for key, value := range fields {
+		var name string
+		var names []string
+		switch match := interfaceField.FindStringSubmatch(key); {
+		case match == nil:
+		case match[1] == "default" && decode(value, &name) == nil && name != "":
+			d.DefaultInterfaces[match[2]] = name
+		case match[1] == "enabled" && decode(value, &names) == nil:
+			slices.Sort(names)
+			d.EnabledInterfaces[match[2]] = names
+		}
+	}
+	return nil
+}
+
+// Drivers lists the drivers by name.
+func (c *Client) Drivers(ctx context.Context) ([]Driver, error) {
+	drivers, err := list[Driver](ctx, c, "drivers", "drivers", url.Values{"detail": {"true"}})
+	slices.SortFunc(drivers, func(a, b Driver) int { return strings.Compare(a.Name, b.Name) })
+	return drivers, err
 }
