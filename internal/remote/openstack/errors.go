@@ -1,0 +1,101 @@
+package openstack
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/gophercloud/gophercloud/v2"
+	"github.com/gophercloud/gophercloud/v2/openstack/identity/v3/tokens"
+)
+
+// Error is a failure to get a token or an endpoint. It never wraps an HTTP
+// answer, so Keystone's 404 cannot be taken for that of another service.
+type Error struct {
+	// Temporary is set if Keystone is down, and may come up.
+	Temporary bool
+
+	refused bool
+	message string
+	cause   error
+}
+
+func (e *Error) Error() string { return e.message }
+func (e *Error) Unwrap() error { return e.cause }
+
+// IsTemporary reports whether err is from a Keystone that may yet come up.
+func IsTemporary(err error) bool {
+	failure, ok := errors.AsType[*Error](err)
+	return ok && failure.Temporary
+}
+
+func (s *Session) explain(err error) *Error {
+	if answer, ok := errors.AsType[gophercloud.ErrUnexpectedResponseCode](err); ok {
+		return s.explainAnswer(answer)
+	}
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	_, isNetwork := errors.AsType[*url.Error](err)
+	switch {
+	case untrusted:
+		return &Error{message: fmt.Sprintf(
+			"the certificate of the Keystone at %s is not trusted: give its CA as ca_file, as cacert in clouds.yaml, or as OS_CACERT (%v)", s.URL, err)}
+	case WantsClientCertificate(err):
+		return &Error{message: fmt.Sprintf("the Keystone at %s wants a client certificate that it trusts: set cert_file and key_file (%v)", s.URL, err)}
+	case errors.Is(err, http.ErrSchemeMismatch), errors.Is(err, errNoToken):
+		return s.notKeystone(err.Error())
+	case isNetwork, errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled), errors.Is(err, io.ErrUnexpectedEOF):
+		return &Error{Temporary: true, cause: err, message: fmt.Sprintf("no answer from Keystone: %v", err)}
+	}
+	return s.notKeystone("its answer is not a token")
+}
+
+func (s *Session) explainAnswer(answer gophercloud.ErrUnexpectedResponseCode) *Error {
+	// Only Keystone's own words are quoted: the page of something else may echo the request.
+	var body struct{ Error struct{ Message string } }
+	_ = json.Unmarshal(answer.Body, &body)
+	status, fromKeystone := answer.Actual, body.Error.Message != ""
+	words := fmt.Sprintf("it answered %d: %s", status, cmp.Or(s.redact(body.Error.Message), http.StatusText(status)))
+
+	switch location := answer.ResponseHeader.Get("Location"); {
+	case status >= http.StatusInternalServerError, status == http.StatusTooManyRequests, status == http.StatusRequestTimeout:
+		return &Error{Temporary: true, message: "no token from Keystone: " + words}
+	case location != "":
+		return s.notKeystone("it redirects to " + location)
+	case !fromKeystone && status != http.StatusUnauthorized:
+		return s.notKeystone(words)
+	case s.cloud.Method == Token && s.auth.Scope != (tokens.Scope{}) && status != http.StatusNotFound:
+		return &Error{refused: true, message: fmt.Sprintf("the Keystone at %s refused the token for this scope: check both in %s (%s)", s.URL, s.cloud.Source, words)}
+	case s.cloud.Method == Token:
+		return s.expired(fmt.Sprintf("the Keystone at %s was asked, and %s", s.URL, words))
+	}
+	who := fmt.Sprintf("the credentials of %q: check the user, password, domains and project", cmp.Or(s.auth.Username, s.auth.UserID))
+	if s.cloud.Method == ApplicationCredential {
+		who = fmt.Sprintf("the application credential %q: check it and its secret", cmp.Or(s.auth.ApplicationCredentialID, s.auth.ApplicationCredentialName))
+	}
+	return &Error{refused: true, message: fmt.Sprintf("the Keystone at %s refused %s in %s (%s)", s.URL, who, s.cloud.Source, words)}
+}
+
+func (s *Session) expired(detail string) *Error {
+	return &Error{refused: true, message: fmt.Sprintf("the token in %s has expired or is not valid, and a fixed token cannot be renewed: "+
+		"give a new one, or a password or an application credential (%s)", s.cloud.Source, detail)}
+}
+
+func (s *Session) notKeystone(detail string) *Error {
+	return &Error{message: fmt.Sprintf("%s is not a Keystone API: check auth_url in %s (%s)", s.URL, s.cloud.Source, detail)}
+}
+
+func (s *Session) redact(text string) string {
+	for _, secret := range []string{s.auth.Password, s.auth.ApplicationCredentialSecret, s.auth.TokenID} {
+		if secret != "" {
+			text = strings.ReplaceAll(text, secret, "******")
+		}
+	}
+	return text
+}
