@@ -2,7 +2,6 @@ package provider
 
 import (
 	"context"
-	"errors"
 
 	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
 	"github.com/hashicorp/terraform-plugin-framework/provider"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/openstack"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/backend"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
@@ -22,23 +22,27 @@ func (*ironicProvider) Schema(_ context.Context, _ provider.SchemaRequest, resp 
 	resp.Schema = schema.Schema{
 		MarkdownDescription: "Enrolls, deploys and recovers bare-metal machines in OpenStack Ironic. It connects only when a resource needs to.",
 		Attributes: map[string]schema.Attribute{
-			"url": text("Ironic's URL, with or without `/v1`. By default `IRONIC_ENDPOINT`.", values.Parses(ironic.Endpoint)...),
-			"auth_strategy": text("`noauth` or `http_basic`. By default `IRONIC_AUTH_STRATEGY`, or else what fits the credentials given.",
+			"url": text("Ironic's URL, with or without `/v1`. By default `IRONIC_ENDPOINT`, or else that of the cloud or its catalog.", values.Parses(ironic.Endpoint)...),
+			"auth_strategy": text("`noauth`, `http_basic` or `keystone`. By default `IRONIC_AUTH_STRATEGY`, or else what fits the credentials given.",
 				values.OneOf(strategies...)...),
 			"ironic_username": text("The user for `http_basic`. By default `IRONIC_HTTP_BASIC_USERNAME`."),
 			"ironic_password": schema.StringAttribute{
 				Optional: true, Sensitive: true, MarkdownDescription: "The password for `http_basic`. By default `IRONIC_HTTP_BASIC_PASSWORD`.",
 			},
+			"cloud":  text("An entry of `clouds.yaml`. By default `OS_CLOUD`, or else the variables of an openrc."),
+			"region": text("The region of the catalog's endpoint. By default the cloud's, or else the only one that has an Ironic."),
+			"interface": text("The interface of the catalog's endpoint: `public`, `internal` or `admin`. By default the cloud's, or else `public`.",
+				values.OneOf(openstack.Interfaces...)...),
 			"microversion": text("The API version, 1.52 or later. By default `IRONIC_MICROVERSION`, or else the newest that both sides know.",
 				values.Parses(ironic.ParseVersion)...),
 			"timeout": schema.Int64Attribute{
 				Optional: true, Validators: []validator.Int64{int64validator.Between(0, 86400)},
-				MarkdownDescription: "Seconds to wait for the API and a conductor to come up. Unset, the API gets 10 seconds.",
+				MarkdownDescription: "Seconds to wait for Keystone, the API and a conductor to come up. Unset, Keystone and the API get 10 seconds.",
 			},
-			"ca_file":            text("A PEM file with the CA to trust in place of the system's."),
-			"cert_file":          text("A PEM file with a client certificate."),
-			"key_file":           text("A PEM file with that certificate's key."),
-			"insecure":           schema.BoolAttribute{Optional: true, MarkdownDescription: "Do not verify the server's certificate."},
+			"ca_file":            text("A PEM file with the CA to trust in place of the system's, for Ironic and Keystone. By default the cloud's `cacert`."),
+			"cert_file":          text("A PEM file with a client certificate. By default the cloud's `cert`."),
+			"key_file":           text("A PEM file with that certificate's key, unless `cert_file` holds both."),
+			"insecure":           schema.BoolAttribute{Optional: true, MarkdownDescription: "Do not verify the servers' certificates. By default as the cloud's `verify` says."},
 			"inspector":          text("The URL of a separate ironic-inspector, for `ironic_introspection`. By default `IRONIC_INSPECTOR_ENDPOINT`."),
 			"inspector_username": text("The inspector's user. By default `INSPECTOR_HTTP_BASIC_USERNAME`."),
 			"inspector_password": schema.StringAttribute{
@@ -60,7 +64,7 @@ func (p *ironicProvider) Configure(ctx context.Context, req provider.ConfigureRe
 	switch {
 	case !req.Config.Raw.IsFullyKnown():
 		err = backend.ErrUnknownConfig // and never the endpoint from the environment
-	case err != nil && !errors.Is(err, errNoURL):
+	case err != nil:
 		resp.Diagnostics.AddError("Invalid provider configuration", err.Error())
 		return
 	}

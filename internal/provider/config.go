@@ -19,6 +19,9 @@ type model struct {
 	AuthStrategy types.String `tfsdk:"auth_strategy"`
 	Username     types.String `tfsdk:"ironic_username"`
 	Password     types.String `tfsdk:"ironic_password"`
+	Cloud        types.String `tfsdk:"cloud"`
+	Region       types.String `tfsdk:"region"`
+	Interface    types.String `tfsdk:"interface"`
 	Microversion types.String `tfsdk:"microversion"`
 	Timeout      types.Int64  `tfsdk:"timeout"`
 	CAFile       types.String `tfsdk:"ca_file"`
@@ -32,10 +35,15 @@ type model struct {
 	InspectorPassword types.String `tfsdk:"inspector_password"`
 }
 
-var strategies = []string{"noauth", "http_basic"}
+const (
+	noAuth    = "noauth"
+	httpBasic = "http_basic"
+	keystone  = "keystone"
+)
 
-// errNoURL is raised only when a resource needs Ironic.
-var errNoURL = errors.New("the provider does not know where Ironic is: set `url` in the provider block, or IRONIC_ENDPOINT")
+var strategies = []string{noAuth, httpBasic, keystone}
+
+var errHalfBasic = errors.New("http_basic needs both ironic_username and ironic_password")
 
 func orEnv(value types.String, variable string) string {
 	if value.IsNull() {
@@ -59,20 +67,34 @@ func (m model) ironicConfig() (config ironic.Config, err error) {
 		return config, fmt.Errorf("IRONIC_MICROVERSION: %w", err)
 	}
 
-	switch strategy := values.Lower(orEnv(m.AuthStrategy, "IRONIC_AUTH_STRATEGY")); {
+	if _, err := ironic.Endpoint(config.URL); err != nil && config.URL != "" {
+		return config, fmt.Errorf("IRONIC_ENDPOINT: %w", err)
+	}
+	return m.withCredentials(config)
+}
+
+// withCredentials decides whose credentials count. It reads no file.
+func (m model) withCredentials(config ironic.Config) (ironic.Config, error) {
+	strategy := values.Lower(orEnv(m.AuthStrategy, "IRONIC_AUTH_STRATEGY"))
+	namesCloud := strings.TrimSpace(m.Cloud.ValueString()) != ""
+	// Beside a URL, the OS_* variables may be those of some other cloud.
+	usesCloud := namesCloud || strategy == keystone || config.URL == ""
+
+	switch {
 	case strategy != "" && !slices.Contains(strategies, strategy):
 		return config, fmt.Errorf("IRONIC_AUTH_STRATEGY is %q: use one of %s", strategy, strings.Join(strategies, ", "))
-	case strategy == "noauth", strategy == "" && config.Username+config.Password == "":
+	case strategy == noAuth, strategy == keystone, strategy == "" && namesCloud && m.Username.IsNull() && m.Password.IsNull():
 		config.Username, config.Password = "", ""
-	case config.Username == "" || config.Password == "":
-		return config, errors.New("http_basic needs both ironic_username and ironic_password")
+	case config.Username != "" && config.Password != "":
+		strategy = httpBasic
+	case config.Username+config.Password != "", strategy == httpBasic && !usesCloud:
+		return config, errHalfBasic
 	}
 
-	if config.URL == "" {
-		return config, errNoURL
-	}
-	if _, err := ironic.Endpoint(config.URL); err != nil {
-		return config, fmt.Errorf("IRONIC_ENDPOINT: %w", err)
+	if usesCloud {
+		config.Complete = m.fromCloud(strategy)
+	} else if strategy == "" {
+		config.IfAskedForToken = m.fromCloud(keystone)
 	}
 	return config, nil
 }

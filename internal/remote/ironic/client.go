@@ -4,6 +4,7 @@ package ironic
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
 	"time"
@@ -11,12 +12,15 @@ import (
 	"github.com/gophercloud/gophercloud/v2"
 	"github.com/hashicorp/terraform-plugin-log/tflog"
 
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/openstack"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/wait"
 )
 
 // Client talks to one Ironic, at one microversion. It is safe for concurrent use.
 type Client struct {
 	service *gophercloud.ServiceClient
+	// keystone is nil unless requests need a token.
+	keystone *openstack.Session
 	// version is what requests use, and offered the newest that the server has.
 	version, offered Version
 }
@@ -30,15 +34,37 @@ type request struct {
 	into   any
 }
 
-// send makes one attempt. Bodies hold secrets, and are never logged.
+// A token that another request has fetched may itself be about to expire.
+const mostRenewals = 2
+
+// send makes one attempt, and repeats it only with a new token: a request that got 401 had no effect.
 func (c *Client) send(ctx context.Context, req request) error {
+	if c.keystone == nil {
+		return c.sendWith(ctx, req, nil)
+	}
+	for renewals := 0; ; renewals++ {
+		token := c.keystone.Token()
+		err := c.sendWith(ctx, req, map[string]string{"X-Auth-Token": token})
+		if api, ok := errors.AsType[*APIError](err); !ok || api.Status != http.StatusUnauthorized || renewals == mostRenewals {
+			return err
+		}
+		if failure := c.keystone.Renew(ctx, token); openstack.IsTemporary(failure) {
+			return noAnswerError{fmt.Errorf("it wants a new token, and there is %w", failure)}
+		} else if failure != nil {
+			return fmt.Errorf("%w, after %w", failure, err)
+		}
+	}
+}
+
+// sendWith never logs bodies or headers, which hold secrets.
+func (c *Client) sendWith(ctx context.Context, req request, headers map[string]string) error {
 	address := c.service.Endpoint + req.path
 	if len(req.query) > 0 {
 		address += "?" + req.query.Encode()
 	}
 	started := time.Now()
 	resp, err := c.service.Request(ctx, req.method, address, &gophercloud.RequestOpts{ //nolint:bodyclose // gophercloud closes it
-		JSONBody: req.body, JSONResponse: req.into, OkCodes: []int{req.status},
+		JSONBody: req.body, JSONResponse: req.into, OkCodes: []int{req.status}, MoreHeaders: headers,
 	})
 	fields := map[string]any{"method": req.method, "path": req.path, "duration": time.Since(started).String()}
 	if resp != nil {

@@ -1,22 +1,16 @@
 package ironic
 
 import (
-	"crypto/tls"
-	"crypto/x509"
 	"encoding/base64"
 	"errors"
-	"fmt"
-	"net/http"
 	"net/url"
-	"os"
 	"strings"
 	"time"
 
 	"github.com/gophercloud/gophercloud/v2"
-)
 
-// A request that hangs for this long is given up, and tried again.
-const requestTimeout = 2 * time.Minute
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/openstack"
+)
 
 // Config says how to reach an Ironic.
 type Config struct {
@@ -31,6 +25,13 @@ type Config struct {
 	CAFile, CertFile, KeyFile string
 	Insecure                  bool
 	UserAgent                 string
+
+	// Keystone, if set, supplies tokens, and the URL if that is empty.
+	Keystone *openstack.Session
+	// Complete, if set, adds settings at the first use: they may be in files that the same apply writes.
+	Complete func(Config) (Config, error)
+	// IfAskedForToken, if set, adds settings once Ironic has turned out to use Keystone.
+	IfAskedForToken func(Config) (Config, error)
 }
 
 // Endpoint returns the base of the v1 API, from a URL with or without /v1.
@@ -56,18 +57,10 @@ func (c Config) service() (*gophercloud.ServiceClient, error) {
 	if err != nil {
 		return nil, err
 	}
-	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.MaxIdleConnsPerHost = 16
-	if transport.TLSClientConfig, err = c.tls(); err != nil {
+	provider, err := openstack.NewHTTP(openstack.TLS{CAFile: c.CAFile, CertFile: c.CertFile, KeyFile: c.KeyFile, Insecure: c.Insecure}, c.UserAgent)
+	if err != nil {
 		return nil, err
 	}
-	provider := &gophercloud.ProviderClient{HTTPClient: http.Client{
-		Transport: transport,
-		Timeout:   requestTimeout,
-		// A followed redirect turns a write into a GET that looks like success.
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}}
-	provider.UserAgent.Prepend(c.UserAgent)
 	service := &gophercloud.ServiceClient{ProviderClient: provider, Endpoint: endpoint, Type: "baremetal"}
 	if c.Username != "" {
 		service.MoreHeaders = map[string]string{
@@ -75,26 +68,4 @@ func (c Config) service() (*gophercloud.ServiceClient, error) {
 		}
 	}
 	return service, nil
-}
-
-func (c Config) tls() (*tls.Config, error) {
-	config := &tls.Config{InsecureSkipVerify: c.Insecure} //nolint:gosec // the user's explicit choice
-	if c.CAFile != "" {
-		pem, err := os.ReadFile(c.CAFile)
-		if err != nil {
-			return nil, fmt.Errorf("ca_file: %w", err)
-		}
-		config.RootCAs = x509.NewCertPool()
-		if !config.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("ca_file: %s holds no PEM certificate", c.CAFile)
-		}
-	}
-	if c.CertFile != "" || c.KeyFile != "" {
-		pair, err := tls.LoadX509KeyPair(c.CertFile, c.KeyFile)
-		if err != nil {
-			return nil, fmt.Errorf("cert_file and key_file: %w", err)
-		}
-		config.Certificates = []tls.Certificate{pair}
-	}
-	return config, nil
 }

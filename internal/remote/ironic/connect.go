@@ -9,10 +9,12 @@ import (
 	"net/http"
 	"net/url"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-log/tflog"
 
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/openstack"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/wait"
 )
 
@@ -21,7 +23,8 @@ const shortestWait = 10 * time.Second
 
 // Connector connects on first use, because Ironic may be made by the same apply.
 type Connector struct {
-	config Config
+	// config is replaced, during a turn, as more becomes known.
+	config atomic.Pointer[Config]
 	// upBy starts with the first use, and is shared so that resources do not each wait in turn.
 	upBy func() time.Time
 
@@ -31,14 +34,15 @@ type Connector struct {
 
 // NewConnector does no I/O.
 func NewConnector(config Config) *Connector {
-	return &Connector{
-		config: config,
-		upBy:   sync.OnceValue(func() time.Time { return time.Now().Add(config.Timeout) }),
-		turn:   make(chan struct{}, 1),
+	c := &Connector{
+		upBy: sync.OnceValue(func() time.Time { return time.Now().Add(config.Timeout) }),
+		turn: make(chan struct{}, 1),
 	}
+	c.config.Store(&config)
+	return c
 }
 
-// Client returns the client, once the API and a conductor are up.
+// Client returns the client, once Keystone, the API and a conductor are up.
 func (c *Connector) Client(ctx context.Context) (*Client, error) {
 	ctx, cancel := context.WithTimeout(ctx, max(time.Until(c.upBy()), shortestWait))
 	defer cancel()
@@ -49,7 +53,7 @@ func (c *Connector) Client(ctx context.Context) (*Client, error) {
 		return err
 	})
 	if err != nil {
-		return nil, c.explain(err)
+		return nil, c.config.Load().explain(err)
 	}
 	return client, nil
 }
@@ -65,12 +69,76 @@ func (c *Connector) try(ctx context.Context) (*Client, error) {
 		return c.client, nil
 	}
 
-	service, err := c.config.service()
+	config, err := c.complete(c.config.Load().Complete)
 	if err != nil {
 		return nil, err
 	}
-	client := &Client{service: service}
-	if client.version, err = client.negotiate(ctx, c.config.Version); err != nil {
+	c.client, err = c.connect(ctx, config)
+	if config.IfAskedForToken != nil && asksForToken(err) {
+		if config, err = c.complete(config.IfAskedForToken); err != nil {
+			return nil, settingsError{fmt.Errorf("%s asks for a Keystone token, but %w", config.URL, err)}
+		}
+		c.client, err = c.connect(ctx, config)
+	}
+	switch {
+	case openstack.IsTemporary(err):
+		return nil, wait.Again(err)
+	case openstack.WantsClientCertificate(err):
+		// Not wrapped, or it would be waited out like any lost connection.
+		return nil, fmt.Errorf("it wants a client certificate that it trusts: set cert_file and key_file (%s)", err.Error())
+	}
+	return c.client, err
+}
+
+// settingsError says all there is to say.
+type settingsError struct{ error }
+
+func (c *Connector) complete(with func(Config) (Config, error)) (Config, error) {
+	before := *c.config.Load()
+	if with == nil {
+		return before, nil
+	}
+	config, err := with(before)
+	if err != nil {
+		return before, settingsError{err}
+	}
+	config.Complete, config.IfAskedForToken = nil, nil
+	c.config.Store(&config)
+	return config, nil
+}
+
+// asksForToken knows the words of Keystone's middleware. Those of basic auth differ.
+func asksForToken(err error) bool {
+	return says(err, http.StatusUnauthorized, "requires authentication")
+}
+
+// logIn gets the first token, and the URL if none is given.
+func (c *Connector) logIn(ctx context.Context, config Config) (_ Config, err error) {
+	if config.URL != "" {
+		return config, config.Keystone.Renew(ctx, "")
+	}
+	if config.URL, err = config.Keystone.Endpoint(ctx, "baremetal"); err != nil {
+		return config, err
+	}
+	if _, err := Endpoint(config.URL); err != nil {
+		return config, settingsError{fmt.Errorf("the baremetal endpoint in the catalog of %s: %w", config.Keystone.URL, err)}
+	}
+	c.config.Store(&config)
+	return config, nil
+}
+
+func (c *Connector) connect(ctx context.Context, config Config) (_ *Client, err error) {
+	if config.Keystone != nil {
+		if config, err = c.logIn(ctx, config); err != nil {
+			return nil, err
+		}
+	}
+	service, err := config.service()
+	if err != nil {
+		return nil, err
+	}
+	client := &Client{service: service, keystone: config.Keystone}
+	if client.version, err = client.negotiate(ctx, config.Version); err != nil {
 		return nil, err
 	}
 	service.Microversion = client.version.String()
@@ -81,11 +149,10 @@ func (c *Connector) try(ctx context.Context) (*Client, error) {
 		tflog.Debug(ctx, "this user may not list drivers, so the provider does not wait for a conductor")
 	} else if err != nil {
 		return nil, err
-	} else if len(drivers) == 0 && c.config.Timeout > 0 {
+	} else if len(drivers) == 0 && config.Timeout > 0 {
 		return nil, wait.Again(errNoConductor)
 	}
 	tflog.Info(ctx, "connected to Ironic", map[string]any{"url": service.Endpoint, "microversion": service.Microversion})
-	c.client = client
 	return client, nil
 }
 
@@ -103,7 +170,8 @@ func (c *Client) negotiate(ctx context.Context, pinned Version) (Version, error)
 	}
 	err := c.send(ctx, request{method: http.MethodGet, status: http.StatusOK, into: &root})
 	_, isNetwork := errors.AsType[*url.Error](err)
-	if _, isAPI := errors.AsType[*APIError](err); isAPI || isNetwork {
+	_, isKeystone := errors.AsType[*openstack.Error](err)
+	if _, isAPI := errors.AsType[*APIError](err); isAPI || isNetwork || isKeystone {
 		return 0, err
 	}
 	if err != nil || root.Nodes == nil || root.Version.Version == "" {
@@ -122,21 +190,32 @@ func (c *Client) negotiate(ctx context.Context, pinned Version) (Version, error)
 	return min(offered, newestVersion), nil
 }
 
-func (c *Connector) explain(err error) error {
+func (c Config) explain(err error) error {
 	api, isAPI := errors.AsType[*APIError](err)
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	_, isSettings := errors.AsType[settingsError](err)
+	_, isKeystone := errors.AsType[*openstack.Error](err)
+	noToken := c.Keystone != nil && c.Keystone.Token() == ""
 	switch {
+	case noToken && errors.Is(err, context.DeadlineExceeded):
+		return fmt.Errorf("the Keystone at %s is not up: check auth_url, or set `timeout` to wait longer (%w)", c.Keystone.URL, err)
+	case isSettings, isKeystone, c.URL == "":
+		return err
+	case c.Keystone != nil && isAPI && api.Status == http.StatusUnauthorized:
+		return fmt.Errorf("%s refused a new token from the Keystone at %s: check that it uses this Keystone (%w)", c.URL, c.Keystone.URL, err)
+	case asksForToken(err):
+		return fmt.Errorf("%s asks for a Keystone token: set auth_strategy = \"keystone\", and name a `cloud` or source an openrc (%w)", c.URL, err)
 	case isAPI && (api.Status == http.StatusUnauthorized || api.Status == http.StatusForbidden):
-		if c.config.Username == "" {
-			return fmt.Errorf("%s asks for credentials: set ironic_username and ironic_password (%w)", c.config.URL, err)
+		if c.Username == "" {
+			return fmt.Errorf("%s asks for credentials: set ironic_username and ironic_password, or `cloud` (%w)", c.URL, err)
 		}
-		return fmt.Errorf("%s refused the credentials of %q: check ironic_username and ironic_password (%w)", c.config.URL, c.config.Username, err)
+		return fmt.Errorf("%s refused the credentials of %q: check ironic_username and ironic_password (%w)", c.URL, c.Username, err)
 	case isAPI && Rejected(err), errors.Is(err, errNotIronic):
-		return fmt.Errorf("%s is not an Ironic API: check `url` (%w)", c.config.URL, err)
+		return fmt.Errorf("%s is not an Ironic API: check `url` (%w)", c.URL, err)
 	case untrusted:
-		return fmt.Errorf("the certificate of %s is not trusted: give its CA as ca_file (%w)", c.config.URL, err)
+		return fmt.Errorf("the certificate of %s is not trusted: give its CA as ca_file (%w)", c.URL, err)
 	case errors.Is(err, context.DeadlineExceeded):
-		return fmt.Errorf("the Ironic at %s is not up: check `url`, or set `timeout` to wait longer (%w)", c.config.URL, err)
+		return fmt.Errorf("the Ironic at %s is not up: check `url`, or set `timeout` to wait longer (%w)", c.URL, err)
 	}
-	return fmt.Errorf("cannot use the Ironic at %s: %w", c.config.URL, err)
+	return fmt.Errorf("cannot use the Ironic at %s: %w", c.URL, err)
 }
