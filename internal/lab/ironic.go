@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io/fs"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -27,6 +28,8 @@ const Username = "admin"
 type IronicOptions struct {
 	// Password turns on HTTP basic auth.
 	Password string
+	// Keystone, if set, validates the token of every request.
+	Keystone *Keystone
 	// PageSize is the longest page of a list: 1000 by default.
 	PageSize int
 }
@@ -37,8 +40,11 @@ type Ironic struct {
 	IronicOptions
 	Dir  string
 	Port int
+	// URL is where Ironic itself listens.
+	URL string
 
 	server *server
+	admin  *httptest.Server
 }
 
 // StartIronic returns once a conductor offers the sim driver.
@@ -63,7 +69,12 @@ func (i *Ironic) prepare(ctx context.Context) (err error) {
 	if i.Port, err = freePort(); err != nil {
 		return err
 	}
-	i.API = API{URL: fmt.Sprintf("http://127.0.0.1:%d", i.Port), password: i.Password}
+	i.URL = fmt.Sprintf("http://127.0.0.1:%d", i.Port)
+	i.API = API{URL: i.URL, password: i.Password}
+	if i.Keystone != nil {
+		i.admin = i.Keystone.asAdmin(i.Port)
+		i.API.URL = i.admin.URL
+	}
 	files, _ := fs.Sub(assets, "assets")
 	if err := os.CopyFS(i.Dir, files); err != nil {
 		return err
@@ -115,6 +126,9 @@ func (i *Ironic) Stop() {
 // Close stops Ironic and removes its files.
 func (i *Ironic) Close() {
 	i.Stop()
+	if i.admin != nil {
+		i.admin.Close()
+	}
 	_ = os.RemoveAll(i.Dir)
 }
 
