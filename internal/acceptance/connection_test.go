@@ -187,7 +187,7 @@ func TestAnUnknownURLNeverFallsBack(t *testing.T) {
 			provider(`url = terraform_data.vm.output`), node(), deployment())
 	}
 	configure("1").converge()
-	configure("2").converge().says("Ironic was not read", "1 added, 0 changed, 1 destroyed")
+	configure("2").converge().says("The server was not read", "1 added, 0 changed, 1 destroyed")
 	require.Empty(e, e.proxy.Requests(""), "IRONIC_ENDPOINT was used")
 }
 

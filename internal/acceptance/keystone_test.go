@@ -291,7 +291,7 @@ func TestAnotherCloudInTheEnvironmentIsLeftAlone(t *testing.T) {
 
 	// An unknown cloud is not replaced by the environment's, and a broken one matters only when it is needed.
 	name := block(`resource "terraform_data" "cloud"`, `input = "lab"`)
-	e.config(name, provider(`cloud = terraform_data.cloud.output`), enrolledNode).plan().says("Ironic was not read")
+	e.config(name, provider(`cloud = terraform_data.cloud.output`), enrolledNode).plan().says("The server was not read")
 	withoutEndpoint(e.another()).config(provider(`cloud = "broken"`), enrolledNode).plan()
 	require.Empty(e, e.proxy.Requests(""))
 	require.Empty(e, other.Requests(""))

@@ -15,12 +15,14 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/backend"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/call"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/identity"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
 )
 
 type deploymentResource struct {
 	backend.User
-	identified
+	identity.ByUUID
 }
 
 var (
@@ -44,9 +46,9 @@ func (r *deploymentResource) Create(ctx context.Context, req resource.CreateRequ
 		return
 	}
 	op := newOperation(ctx, diags, "Node "+plan.node(), plan.secrets(ctx))
-	defer op.close()
-	m, err := op.load(r.Backend, plan.Timeouts.Create, defaultTimeout, plan.node())
-	if op.failed("cannot be read", err, "Nothing was deployed.") {
+	defer op.Close()
+	m, err := op.load(r.Backend, plan.Timeouts.Create, call.WriteTimeout, plan.node())
+	if op.Failed("cannot be read", err, "Nothing was deployed.") {
 		return
 	}
 	instance, err := m.NewInstance(r.Owner, plan.Adopt.ValueBool())
@@ -54,17 +56,17 @@ func (r *deploymentResource) Create(ctx context.Context, req resource.CreateRequ
 		err = plan.create(op, instance)
 	}
 	if instance.Token == "" {
-		op.failed("was not deployed", err)
+		op.Failed("was not deployed", err)
 		return
 	}
-	op.failed("was not deployed", err, resume.Kept)
+	op.Failed("was not deployed", err, resume.Kept)
 
 	var last finish
 	if err == nil {
 		last = plan.finishOf(ctx, m.Node, plan.digest(ctx, plan.node()))
 	}
 	plan.Status = resume.NewStatus(instance.Token, err != nil)
-	setIdentity(ctx, resp.Identity, m.Node.UUID, diags)
+	identity.Set(ctx, resp.Identity, m.Node.UUID, diags)
 	planned := plan.ProvisionState
 	plan.observe(op, instance)
 	if err == nil && !planned.IsUnknown() {
@@ -77,9 +79,9 @@ func (d *deploymentModel) create(op *operation, instance *machine.Instance) erro
 	if !d.Adopt.ValueBool() {
 		return d.deploy(op, instance, d.createPermit(), "")
 	}
-	return instance.Deploy(op.ctx, machine.DeploySpec{
+	return instance.Deploy(op.Ctx, machine.DeploySpec{
 		Limits: d.limits(machine.Permit{}), Policy: machine.Policy{Adopt: true},
-		InstanceInfo: d.info(op.ctx), Digest: d.digest(op.ctx, d.node()),
+		InstanceInfo: d.info(op.Ctx), Digest: d.digest(op.Ctx, d.node()),
 	})
 }
 
@@ -90,7 +92,7 @@ func (d *deploymentModel) deploy(op *operation, instance *machine.Instance, perm
 		return userDataError(err)
 	}
 	spec.Stale = marked == spec.Digest
-	return instance.Deploy(op.ctx, spec)
+	return instance.Deploy(op.Ctx, spec)
 }
 
 func userDataError(err error) error {
@@ -99,8 +101,8 @@ func userDataError(err error) error {
 
 func (d *deploymentModel) save(op *operation, instance *machine.Instance, last finish, state *tfsdk.State, private resume.Private) {
 	d.UserDataWO = types.StringNull()
-	deploymentKey.Set(op.ctx, private, snapshotOf(instance, last), op.diags)
-	op.diags.Append(state.Set(op.ctx, d)...)
+	deploymentKey.Set(op.Ctx, private, snapshotOf(instance, last), op.Diags)
+	op.Diags.Append(state.Set(op.Ctx, d)...)
 }
 
 func (r *deploymentResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
@@ -115,11 +117,11 @@ func (r *deploymentResource) Update(ctx context.Context, req resource.UpdateRequ
 	if diags.HasError() {
 		return
 	}
-	setIdentity(ctx, resp.Identity, state.ID.ValueString(), diags)
+	identity.Set(ctx, resp.Identity, state.ID.ValueString(), diags)
 	op := newOperation(ctx, diags, "Node "+cmp.Or(seen.Name, state.node()), plan.secrets(ctx))
-	defer op.close()
-	m, err := op.load(r.Backend, plan.Timeouts.Update, defaultTimeout, state.node())
-	if op.failed("cannot be read", err, "Nothing was changed.") {
+	defer op.Close()
+	m, err := op.load(r.Backend, plan.Timeouts.Update, call.WriteTimeout, state.node())
+	if op.Failed("cannot be read", err, "Nothing was changed.") {
 		return
 	}
 
@@ -137,7 +139,7 @@ func (r *deploymentResource) Update(ctx context.Context, req resource.UpdateRequ
 		last, err = plan.record(op, instance, &state, seen)
 	}
 
-	if op.failed("was not updated", err) {
+	if op.Failed("was not updated", err) {
 		// The old settings stay in state, so that the next plan shows the change again.
 		state.deploymentPolicy = plan.deploymentPolicy
 		plan, last = state, seen.Last
@@ -150,7 +152,7 @@ func (r *deploymentResource) Update(ctx context.Context, req resource.UpdateRequ
 
 // record is an update that installs nothing.
 func (d *deploymentModel) record(op *operation, instance *machine.Instance, state *deploymentModel, seen deploymentSnapshot) (finish, error) {
-	ctx := op.ctx
+	ctx := op.Ctx
 	last := finish{Digest: d.digest(ctx, d.node())}
 	if shown := instance.Node.InstanceInfo["image_source"]; state.Imported() && d.namesAnother(ctx, shown) {
 		last = finish{OtherImage: shown}
@@ -176,9 +178,9 @@ func (r *deploymentResource) Delete(ctx context.Context, req resource.DeleteRequ
 		return
 	}
 	op := newOperation(ctx, diags, "Node "+state.node(), state.secrets(ctx))
-	defer op.close()
-	m, err := op.load(r.Backend, state.Timeouts.Delete, defaultTimeout, state.node())
-	if errors.Is(err, ironic.ErrNotFound) || op.failed("cannot be read", err, "Its deployment stays in the state.") {
+	defer op.Close()
+	m, err := op.load(r.Backend, state.Timeouts.Delete, call.WriteTimeout, state.node())
+	if errors.Is(err, ironic.ErrNotFound) || op.Failed("cannot be read", err, "Its deployment stays in the state.") {
 		return
 	}
 
@@ -186,24 +188,24 @@ func (r *deploymentResource) Delete(ctx context.Context, req resource.DeleteRequ
 	switch {
 	case !instance.Held() && m.Node.ProvisionState.Known():
 		if m.Node.ProvisionState.Deployed() {
-			op.skipForeign(state.Status)
+			op.SkipForeign(state.Status)
 		}
 	case intent.Spares(state.Status, state.node()):
-		op.spared(intent, instance.Spare(op.ctx))
+		op.Spared(intent, instance.Spare(op.Ctx))
 	case intent.Resumes && state.Incomplete.ValueBool() && !m.Node.ProvisionState.Idle():
 		// The plan of the create on the new node could not warn about this one.
-		op.warn("was left as it is", fmt.Errorf("its unfinished deployment has moved to another node, and it stays in %q", m.Node.ProvisionState),
+		op.Warn("was left as it is", fmt.Errorf("its unfinished deployment has moved to another node, and it stays in %q", m.Node.ProvisionState),
 			"To reclaim it, apply target_state = \"manageable\" to its ironic_node.")
 	default:
 		if next.URL != "" {
-			if _, err := next.Text(op.ctx); err != nil {
-				op.failed("was not replaced", userDataError(err))
+			if _, err := next.Text(op.Ctx); err != nil {
+				op.Failed("was not replaced", userDataError(err))
 				return
 			}
 		}
-		lost, err := instance.Undeploy(op.ctx, state.limits(intent.Destroy))
-		if !op.failed("was not undeployed", err, intent.TaintNote()...) && lost != nil {
-			op.warn("has lost its allocation", lost)
+		lost, err := instance.Undeploy(op.Ctx, state.limits(intent.Destroy))
+		if !op.Failed("was not undeployed", err, intent.TaintNote()...) && lost != nil {
+			op.Warn("has lost its allocation", lost)
 		}
 	}
 }

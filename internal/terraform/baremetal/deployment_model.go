@@ -170,7 +170,7 @@ func (d *deploymentModel) node() string { return values.UUID(d.NodeUUID.ValueStr
 
 // spec fetches user_data_url, if there is one.
 func (d *deploymentModel) spec(op *operation, permit machine.Permit) (spec machine.DeploySpec, err error) {
-	ctx := op.ctx
+	ctx := op.Ctx
 	spec = machine.DeploySpec{
 		Limits: d.limits(permit), Policy: d.policy(), Digest: d.digest(ctx, d.node()),
 		InstanceInfo: d.info(ctx), DeploySteps: d.steps(ctx), ConfigDrive: declared.Object{},
@@ -180,7 +180,7 @@ func (d *deploymentModel) spec(op *operation, permit machine.Permit) (spec machi
 		if userData, err = source.Text(ctx); err != nil {
 			return spec, err
 		}
-		op.hide(userData)
+		op.Hide(userData)
 	}
 	if userData != "" {
 		spec.ConfigDrive["user_data"] = userData

@@ -13,6 +13,8 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/call"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/identity"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
@@ -53,14 +55,14 @@ func (r *deploymentResource) Read(ctx context.Context, req resource.ReadRequest,
 	}
 	op := newOperation(ctx, diags, "Node "+state.ID.ValueString(), state.secrets(ctx))
 	op.redacted = state.LastError.ValueString()
-	defer op.close()
-	defer func() { setIdentity(ctx, resp.Identity, state.ID.ValueString(), diags) }()
-	m, err := op.load(r.Backend, state.Timeouts.Read, defaultReadTimeout, state.ID.ValueString())
+	defer op.Close()
+	defer func() { identity.Set(ctx, resp.Identity, state.ID.ValueString(), diags) }()
+	m, err := op.load(r.Backend, state.Timeouts.Read, call.ReadTimeout, state.ID.ValueString())
 	if errors.Is(err, ironic.ErrNotFound) {
 		resp.State.RemoveResource(ctx)
 		return
 	}
-	if op.readFailed(err) || state.NodeUUID.IsNull() && op.failed("cannot be imported", state.importFrom(ctx, m)) {
+	if op.ReadFailed(err) || state.NodeUUID.IsNull() && op.Failed("cannot be imported", state.importFrom(ctx, m)) {
 		return
 	}
 

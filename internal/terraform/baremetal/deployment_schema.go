@@ -15,6 +15,7 @@ import (
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/download"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/attribute"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
@@ -38,9 +39,9 @@ func (*deploymentResource) Schema(ctx context.Context, _ resource.SchemaRequest,
 				Required: true, Validators: values.Parses(values.ParseUUID),
 				MarkdownDescription: "The node, which must be available or quarantined. A change undeploys the old node.",
 			},
-			"instance_info": object("What to install, such as `image_source` and `image_checksum`."+freeForm, wellFormedURLs, noMasks),
-			"network_data":  object("The config drive's network data." + document),
-			"metadata":      object("The config drive's metadata." + document),
+			"instance_info": attribute.Object("What to install, such as `image_source` and `image_checksum`."+freeForm, wellFormedURLs, noMasks),
+			"network_data":  attribute.Object("The config drive's network data." + document),
+			"metadata":      attribute.Object("The config drive's metadata." + document),
 			"deploy_steps": schema.DynamicAttribute{
 				Optional: true, Validators: values.ParsesDocument(parseSteps),
 				MarkdownDescription: "A list of extra deploy steps, or its JSON text. Each has `interface`, `step`, `priority` and optional `args`.",
@@ -57,32 +58,32 @@ func (*deploymentResource) Schema(ctx context.Context, _ resource.SchemaRequest,
 				Optional: true, Validators: []validator.Int64{int64validator.AlsoRequires(writeOnly)},
 				MarkdownDescription: "Change it to reinstall with the present `user_data_wo`.",
 			},
-			"user_data_url": text(fmt.Sprintf("Where the provider fetches the user data, before it touches the node. TLS is verified, "+
+			"user_data_url": attribute.Text(fmt.Sprintf("Where the provider fetches the user data, before it touches the node. TLS is verified, "+
 				"and the limit is %d MiB. A new URL reinstalls; new content at the same URL does not. It wins over `user_data`.", download.MaxMiB),
 				values.BlankOr(values.Parses(download.ParseURL))...),
-			"user_data_url_ca_cert": text("The CA of `user_data_url`, as PEM or as PEM in base64.",
+			"user_data_url_ca_cert": attribute.Text("The CA of `user_data_url`, as PEM or as PEM in base64.",
 				values.BlankOr(values.Parses(download.ParseCA))...),
 			"user_data_url_headers": schema.MapAttribute{
 				Optional: true, Sensitive: true, ElementType: types.StringType,
 				MarkdownDescription: "HTTP headers for `user_data_url`. A change reinstalls nothing.",
 			},
 
-			"name": text("Unused. The earlier provider took it."),
-			"adopt": offByDefault("Create the deployment by taking over the machine as it runs, with no clean and no deploy. " +
+			"name": attribute.Text("Unused. The earlier provider took it."),
+			"adopt": attribute.OffByDefault("Create the deployment by taking over the machine as it runs, with no clean and no deploy. " +
 				"Give its `ironic_node` `target_state = \"manageable\"`. Later changes reinstall as usual."),
 			"max_attempts": maxAttempts("How often one apply tries each of deploying, undeploying and cleaning."),
-			"retry_via": choice("`redeploy` (the default) deploys again at once. `clean` undeploys and cleans between attempts, "+
+			"retry_via": attribute.Choice("`redeploy` (the default) deploys again at once. `clean` undeploys and cleans between attempts, "+
 				"unless the machine has been active.", "redeploy", "clean"),
-			"on_failure": choice("After the last attempt, `keep` (the default) leaves the node in `deploy failed`. `manageable` cleans it and "+
+			"on_failure": attribute.Choice("After the last attempt, `keep` (the default) leaves the node in `deploy failed`. `manageable` cleans it and "+
 				"quarantines it in `manageable`, unless the machine has been active.", "keep", "manageable"),
-			"on_change": choice("When what is installed changes, `rebuild` (the default) overwrites the root disk and keeps the others. "+
+			"on_change": attribute.Choice("When what is installed changes, `rebuild` (the default) overwrites the root disk and keeps the others. "+
 				"`replace` undeploys and cleans first.", "rebuild", "replace"),
 
-			"id":              observed("The node's UUID."),
-			"provision_state": observed("The node's provision state."),
-			"last_error":      observed("Ironic's last error."),
-			"instance_uuid":   observed("The node's `instance_uuid`: its allocation's, or else one that the provider sets to reserve the node."),
-			"timeouts":        timeoutsAttribute(ctx),
+			"id":              attribute.Observed("The node's UUID."),
+			"provision_state": attribute.Observed("The node's provision state."),
+			"last_error":      attribute.Observed("Ironic's last error."),
+			"instance_uuid":   attribute.Observed("The node's `instance_uuid`: its allocation's, or else one that the provider sets to reserve the node."),
+			"timeouts":        attribute.Timeouts(ctx),
 		}),
 	}
 }

@@ -16,13 +16,15 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/backend"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/call"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/identity"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
 
 type nodeResource struct {
 	backend.User
-	identified
+	identity.ByUUID
 	// legacy is set when it serves ironic_node_v1.
 	legacy bool
 }
@@ -65,42 +67,42 @@ func (r *nodeResource) Create(ctx context.Context, req resource.CreateRequest, r
 	spec.OpenEnded = r.legacy
 
 	op := newOperation(ctx, diags, plan.subject(), plan.secrets())
-	defer op.close()
-	if op.failed("cannot be enrolled", op.connect(r.Backend, plan.Timeouts.Create, defaultTimeout)) {
+	defer op.Close()
+	if op.Failed("cannot be enrolled", op.connect(r.Backend, plan.Timeouts.Create, call.WriteTimeout)) {
 		return
 	}
-	node, err := machine.Enroll(op.ctx, op.client, r.Owner, spec)
+	node, err := machine.Enroll(op.Ctx, op.client, r.Owner, spec)
 	if node == nil {
-		op.failed("cannot be enrolled", err)
+		op.Failed("cannot be enrolled", err)
 		return
 	}
 	if err == nil {
-		err = node.Converge(op.ctx, spec)
+		err = node.Converge(op.Ctx, spec)
 	}
 	finished := false
 	switch {
 	case err == nil:
-		err = node.Finish(op.ctx, spec.NodeSettings)
+		err = node.Finish(op.Ctx, spec.NodeSettings)
 		finished = err == nil
 	case plan.tolerates(err):
-		op.warn("did not reach its target", err, retriedNext)
+		op.Warn("did not reach its target", err, retriedNext)
 		// A node that is stuck in a wait takes no write: the update that retries it finishes it.
-		finished = node.Recorded && !node.Node.ProvisionState.Busy() && node.Finish(op.ctx, spec.NodeSettings) == nil
+		finished = node.Recorded && !node.Node.ProvisionState.Busy() && node.Finish(op.Ctx, spec.NodeSettings) == nil
 		err = nil
 	}
-	op.failed("did not reach its target", err, resume.Kept)
+	op.Failed("did not reach its target", err, resume.Kept)
 
 	plan.Status = resume.NewStatus(node.Token, !finished)
-	setIdentity(ctx, resp.Identity, node.Node.UUID, diags)
-	r.RememberSecrets(node.Node.UUID, op.secrets)
+	identity.Set(ctx, resp.Identity, node.Node.UUID, diags)
+	r.RememberSecrets(node.Node.UUID, op.Secrets)
 	plan.save(op, node, plan.writeOnlyKeys(), &resp.State, resp.Private)
 }
 
 func (n *nodeModel) save(op *operation, node *machine.Enrollment, writeOnlyKeys []string, state *tfsdk.State, private resume.Private) {
 	n.observe(op, node.Machine)
 	n.DriverSecretsWO = types.MapNull(types.StringType)
-	nodeKey.Set(op.ctx, private, n.snapshot(node.Machine, writeOnlyKeys), op.diags)
-	op.diags.Append(state.Set(op.ctx, n)...)
+	nodeKey.Set(op.Ctx, private, n.snapshot(node.Machine, writeOnlyKeys), op.Diags)
+	op.Diags.Append(state.Set(op.Ctx, n)...)
 }
 
 func (r *nodeResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
@@ -116,11 +118,11 @@ func (r *nodeResource) Update(ctx context.Context, req resource.UpdateRequest, r
 	}
 	op := newOperation(ctx, diags, plan.subject(), append(plan.secrets(), state.secrets()...))
 	op.redacted = state.LastError.ValueString()
-	setIdentity(ctx, resp.Identity, state.ID.ValueString(), diags)
-	r.RememberSecrets(state.ID.ValueString(), op.secrets)
-	defer op.close()
-	m, err := op.load(r.Backend, plan.Timeouts.Update, defaultTimeout, state.ID.ValueString())
-	if op.failed("cannot be read", err, "Nothing was changed.") {
+	identity.Set(ctx, resp.Identity, state.ID.ValueString(), diags)
+	r.RememberSecrets(state.ID.ValueString(), op.Secrets)
+	defer op.Close()
+	m, err := op.load(r.Backend, plan.Timeouts.Update, call.WriteTimeout, state.ID.ValueString())
+	if op.Failed("cannot be read", err, "Nothing was changed.") {
 		return
 	}
 
@@ -128,15 +130,15 @@ func (r *nodeResource) Update(ctx context.Context, req resource.UpdateRequest, r
 	spec.Release, spec.Reclaim = state.releases(&plan, seen), state.reclaims(&plan)
 	spec.OpenEnded, previous.OpenEnded = r.legacy, r.legacy
 	node := m.Enrolled(r.Owner, state.ClaimID.ValueString(), previous)
-	err = node.Converge(op.ctx, spec)
+	err = node.Converge(op.Ctx, spec)
 
 	// State must not claim a secret, or forget a key, that Ironic has not been told of.
 	recorded := err == nil || node.Recorded || reflect.DeepEqual(previous, spec.NodeSettings) && !spec.Release
 	if recorded && plan.tolerates(err) {
-		op.warn("did not reach its target", err, retriedNext)
+		op.Warn("did not reach its target", err, retriedNext)
 		err = nil
 	}
-	op.failed("did not reach its target", err)
+	op.Failed("did not reach its target", err)
 	if !recorded {
 		state.nodePolicy = plan.nodePolicy
 		state.doubtSecrets(&plan)
@@ -159,20 +161,20 @@ func (r *nodeResource) Delete(ctx context.Context, req resource.DeleteRequest, r
 		return
 	}
 	op := newOperation(ctx, diags, state.subject(), state.secrets())
-	defer op.close()
-	m, err := op.load(r.Backend, state.Timeouts.Delete, defaultTimeout, state.ID.ValueString())
-	if errors.Is(err, ironic.ErrNotFound) || op.failed("cannot be read", err, "It stays in the state.") {
+	defer op.Close()
+	m, err := op.load(r.Backend, state.Timeouts.Delete, call.WriteTimeout, state.ID.ValueString())
+	if errors.Is(err, ironic.ErrNotFound) || op.Failed("cannot be read", err, "It stays in the state.") {
 		return
 	}
 	token := state.ClaimID.ValueString()
 	if !m.OwnsNode(token) {
-		op.skipForeign(state.Status)
+		op.SkipForeign(state.Status)
 		return
 	}
 	node := m.Enrolled(r.Owner, token, state.settings(ctx))
 	if intent.Spares(state.Status, m.Node.Name) && m.Node.Name != "" {
-		op.spared(intent, node.Spare(op.ctx))
+		op.Spared(intent, node.Spare(op.Ctx))
 		return
 	}
-	op.failed("was not destroyed", node.Remove(op.ctx, state.removal(intent.Destroy)), intent.TaintNote()...)
+	op.Failed("was not destroyed", node.Remove(op.Ctx, state.removal(intent.Destroy)), intent.TaintNote()...)
 }

@@ -15,6 +15,8 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/call"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/identity"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
@@ -39,20 +41,20 @@ func (r *nodeResource) Read(ctx context.Context, req resource.ReadRequest, resp 
 	}
 	op := newOperation(ctx, &resp.Diagnostics, state.subject(), state.secrets())
 	op.redacted = state.LastError.ValueString()
-	defer op.close()
-	defer func() { setIdentity(ctx, resp.Identity, state.ID.ValueString(), &resp.Diagnostics) }()
-	m, err := op.load(r.Backend, state.Timeouts.Read, defaultReadTimeout, state.ID.ValueString())
+	defer op.Close()
+	defer func() { identity.Set(ctx, resp.Identity, state.ID.ValueString(), &resp.Diagnostics) }()
+	m, err := op.load(r.Backend, state.Timeouts.Read, call.ReadTimeout, state.ID.ValueString())
 	if errors.Is(err, ironic.ErrNotFound) {
 		resp.State.RemoveResource(ctx)
 		return
 	}
-	if op.readFailed(err) || op.readFailed(state.refresh(op, m)) {
+	if op.ReadFailed(err) || op.ReadFailed(state.refresh(op, m)) {
 		return
 	}
 	if state.Incomplete.ValueBool() {
 		warnings{&resp.Diagnostics, m.Name()}.add(" is not finished", "It is in %q. %s", m.Node.ProvisionState, resume.Kept)
 	}
-	r.RememberSecrets(m.Node.UUID, op.secrets)
+	r.RememberSecrets(m.Node.UUID, op.Secrets)
 	seen, _ := nodeKey.Get(ctx, req.Private, &resp.Diagnostics)
 	nodeKey.Set(ctx, resp.Private, state.snapshot(m, seen.WriteOnlyKeys), &resp.Diagnostics)
 	resp.Diagnostics.Append(resp.State.Set(ctx, &state)...)
@@ -102,22 +104,22 @@ func liveFlag(node *ironic.Node, field string) types.Bool {
 func (n *nodeModel) refresh(op *operation, m *machine.Machine) error {
 	importing := n.Driver.IsNull()
 	if importing {
-		n.importSettings(op.ctx, m.Node)
+		n.importSettings(op.Ctx, m.Node)
 	}
 	if importing || len(n.Ports.Elements()) > 0 {
-		ports, err := m.Ports(op.ctx)
+		ports, err := m.Ports(op.Ctx)
 		if err != nil {
 			return err
 		}
 		if importing {
-			n.importPorts(op.ctx, ports)
+			n.importPorts(op.Ctx, ports)
 		} else {
-			n.refreshPorts(op.ctx, ports)
+			n.refreshPorts(op.Ctx, ports)
 		}
 	}
 	n.observe(op, m)
 	n.refreshFields(m.Node)
-	n.refreshObjects(op.ctx, m.Node)
+	n.refreshObjects(op.Ctx, m.Node)
 	if m.Node.ProvisionState.Failed() {
 		// The node has left its route. Without it, the plan shows the new one whole.
 		n.ProvisionRoute = routeValue(provision.Route{})

@@ -14,48 +14,21 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
-	"github.com/hashicorp/terraform-plugin-framework/resource/schema/booldefault"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/int64default"
-	"github.com/hashicorp/terraform-plugin-framework/resource/schema/stringdefault"
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/attribute"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
 
+const defaultAttempts = 3
+
 const freeForm = " An object of any HCL values, or its JSON text. Only the keys given here are managed."
-
-func text(description string, validators ...validator.String) schema.StringAttribute {
-	return schema.StringAttribute{Optional: true, MarkdownDescription: description, Validators: validators}
-}
-
-func flag(description string) schema.BoolAttribute {
-	return schema.BoolAttribute{Optional: true, MarkdownDescription: description}
-}
-
-func offByDefault(description string) schema.BoolAttribute {
-	return schema.BoolAttribute{Optional: true, Computed: true, Default: booldefault.StaticBool(false), MarkdownDescription: description}
-}
-
-func observed(description string) schema.StringAttribute {
-	return schema.StringAttribute{Computed: true, MarkdownDescription: description}
-}
-
-// choice defaults to its first keyword.
-func choice(description string, keywords ...string) schema.StringAttribute {
-	return schema.StringAttribute{
-		Optional: true, Computed: true, Default: stringdefault.StaticString(keywords[0]),
-		Validators: values.OneOf(keywords...), MarkdownDescription: description,
-	}
-}
-
-func object(description string, checks ...func(declared.Object) error) schema.DynamicAttribute {
-	return schema.DynamicAttribute{Optional: true, MarkdownDescription: description, Validators: values.CheckObject(checks...)}
-}
 
 func maxAttempts(description string) schema.Int64Attribute {
 	return schema.Int64Attribute{
@@ -90,16 +63,16 @@ func (*nodeResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp 
 			Required: true, Validators: values.Matching(`^\S+$`, "the name of a hardware type, such as \"ipmi\""),
 			MarkdownDescription: "The hardware type, such as `ipmi` or `redfish`.",
 		},
-		"description":     text("Free text.", stringvalidator.UTF8LengthAtMost(4096)),
-		"resource_class":  text("The class that allocations select by.", stringvalidator.UTF8LengthAtMost(80)),
-		"owner":           text("The project that owns the node."),
-		"lessee":          text("The project that leases the node."),
-		"shard":           text("The node's shard."),
-		"conductor_group": text("The group of conductors that manage the node.", values.Matching(`^[\w.-]*$`, "letters, digits and - . _")...),
+		"description":     attribute.Text("Free text.", stringvalidator.UTF8LengthAtMost(4096)),
+		"resource_class":  attribute.Text("The class that allocations select by.", stringvalidator.UTF8LengthAtMost(80)),
+		"owner":           attribute.Text("The project that owns the node."),
+		"lessee":          attribute.Text("The project that leases the node."),
+		"shard":           attribute.Text("The node's shard."),
+		"conductor_group": attribute.Text("The group of conductors that manage the node.", values.Matching(`^[\w.-]*$`, "letters, digits and - . _")...),
 
-		"driver_info": object("How to reach the BMC, without secrets."+freeForm, noSecrets),
-		"properties":  object("The hardware's properties, such as `root_device`." + freeForm),
-		"extra":       object("Your own notes on the node."+freeForm, noMarkers),
+		"driver_info": attribute.Object("How to reach the BMC, without secrets."+freeForm, noSecrets),
+		"properties":  attribute.Object("The hardware's properties, such as `root_device`." + freeForm),
+		"extra":       attribute.Object("Your own notes on the node."+freeForm, noMarkers),
 		"driver_secrets": schema.MapAttribute{
 			Optional: true, Sensitive: true, ElementType: types.StringType, Validators: secretValidators,
 			MarkdownDescription: "The secret keys of `driver_info`, such as `ipmi_password`. They are stored in state.",
@@ -133,35 +106,35 @@ func (*nodeResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp 
 			MarkdownDescription: "BIOS settings, as `{ Name = \"value\" }` or a list of `{ name, value }`. A change cleans the node, which erases disks.",
 		},
 
-		"target_state": choice("`enroll`, `manageable` or `available` (the default). Making a node available cleans it, which erases its disks.",
+		"target_state": attribute.Choice("`enroll`, `manageable` or `available` (the default). Making a node available cleans it, which erases its disks.",
 			"available", "manageable", "enroll"),
-		"on_failure": choice("`error` (the default), or `warn`: a machine that fails does not hold up what depends on the others, "+
+		"on_failure": attribute.Choice("`error` (the default), or `warn`: a machine that fails does not hold up what depends on the others, "+
 			"and the next plan retries it.", "error", "warn"),
 		"max_attempts":    maxAttempts("How often one apply tries each of verifying, inspecting, cleaning, undeploying and switching power."),
-		"inspect":         offByDefault("Inspect the hardware once, when the node is next in `manageable`."),
-		"allow_undeploy":  offByDefault("Let `target_state = \"manageable\"` and a destroy undeploy a running instance. Apply it before the destroy."),
-		"release_trigger": text("Any change of this value releases the node from quarantine."),
-		"target_power_state": text("`power on` or `power off`. Unset, power is left alone.",
+		"inspect":         attribute.OffByDefault("Inspect the hardware once, when the node is next in `manageable`."),
+		"allow_undeploy":  attribute.OffByDefault("Let `target_state = \"manageable\"` and a destroy undeploy a running instance. Apply it before the destroy."),
+		"release_trigger": attribute.Text("Any change of this value releases the node from quarantine."),
+		"target_power_state": attribute.Text("`power on` or `power off`. Unset, power is left alone.",
 			values.OneOf("power on", "power off")...),
-		"maintenance": flag("`true` puts the node into maintenance once it is in `target_state`; `false` ends any maintenance. " +
+		"maintenance": attribute.Flag("`true` puts the node into maintenance once it is in `target_state`; `false` ends any maintenance. " +
 			"Unset, an operator's maintenance is left alone."),
-		"maintenance_reason": text("The reason for `maintenance = true`.", stringvalidator.AlsoRequires(path.MatchRoot("maintenance"))),
-		"automated_clean":    flag("Whether Ironic cleans the node on its way to `available`. Unset, the conductor's setting holds."),
-		"protected":          flag("Forbid undeploy, rebuild and delete. It takes effect once the node is active."),
-		"retired":            flag("Keep the node in `manageable` from when it next holds no instance."),
+		"maintenance_reason": attribute.Text("The reason for `maintenance = true`.", stringvalidator.AlsoRequires(path.MatchRoot("maintenance"))),
+		"automated_clean":    attribute.Flag("Whether Ironic cleans the node on its way to `available`. Unset, the conductor's setting holds."),
+		"protected":          attribute.Flag("Forbid undeploy, rebuild and delete. It takes effect once the node is active."),
+		"retired":            attribute.Flag("Keep the node in `manageable` from when it next holds no instance."),
 
-		"id":                observed("The node's UUID."),
-		"provision_state":   observed("The provision state."),
-		"power_state":       observed("The power state."),
-		"last_error":        observed("Ironic's last error. A healthy node can carry an old one."),
-		"fault":             observed("Why Ironic itself put the node into maintenance."),
-		"instance_uuid":     observed("The instance or allocation that has reserved the node."),
-		"quarantine_reason": observed("Why a deployment quarantined the node, if one did."),
+		"id":                attribute.Observed("The node's UUID."),
+		"provision_state":   attribute.Observed("The provision state."),
+		"power_state":       attribute.Observed("The power state."),
+		"last_error":        attribute.Observed("Ironic's last error. A healthy node can carry an old one."),
+		"fault":             attribute.Observed("Why Ironic itself put the node into maintenance."),
+		"instance_uuid":     attribute.Observed("The instance or allocation that has reserved the node."),
+		"quarantine_reason": attribute.Observed("Why a deployment quarantined the node, if one did."),
 		"provision_route": schema.ListAttribute{
 			Computed: true, ElementType: types.StringType,
 			MarkdownDescription: "The states on the way that the latest change planned. Empty if that change did not move the node.",
 		},
-		"timeouts": timeoutsAttribute(ctx),
+		"timeouts": attribute.Timeouts(ctx),
 	}
 	for field := range new(nodeModel).textFields() {
 		if provision.IsInterface(field) {
@@ -184,8 +157,8 @@ func portAttributes() map[string]schema.Attribute {
 		"address": schema.StringAttribute{
 			Required: true, Validators: values.Parses(values.ParseMAC), MarkdownDescription: "The MAC, in any usual spelling.",
 		},
-		"pxe_enabled":      flag("Whether the node boots from this port. Ironic's default is `true`."),
-		"physical_network": text("The physical network that the port is wired to.", stringvalidator.UTF8LengthBetween(1, 64)),
+		"pxe_enabled":      attribute.Flag("Whether the node boots from this port. Ironic's default is `true`."),
+		"physical_network": attribute.Text("The physical network that the port is wired to.", stringvalidator.UTF8LengthBetween(1, 64)),
 		"local_link_connection": schema.MapAttribute{
 			Optional: true, ElementType: types.StringType, MarkdownDescription: "The switch port: `switch_id`, `port_id` and `switch_info`.",
 		},

@@ -1,4 +1,5 @@
-package baremetal
+// Package identity gives resources their identity, and imports them.
+package identity
 
 import (
 	"context"
@@ -13,34 +14,37 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
 
-// identified is embedded by a resource whose identity is its UUID, and that is imported by that or by name.
-type identified struct{}
+// ByUUID is embedded by a resource whose identity is its UUID, and that is imported by that or by name.
+type ByUUID struct{}
 
-func (identified) IdentitySchema(_ context.Context, _ resource.IdentitySchemaRequest, resp *resource.IdentitySchemaResponse) {
+// IdentitySchema implements resource.ResourceWithIdentity.
+func (ByUUID) IdentitySchema(_ context.Context, _ resource.IdentitySchemaRequest, resp *resource.IdentitySchemaResponse) {
 	resp.IdentitySchema = identityschema.Schema{Attributes: map[string]identityschema.Attribute{
 		"id": identityschema.StringAttribute{RequiredForImport: true, Description: "The UUID."},
 	}}
 }
 
-func (identified) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
+// ImportState implements resource.ResourceWithImportState.
+func (ByUUID) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
 	ident := req.ID
 	if ident == "" {
 		resp.Diagnostics.Append(req.Identity.GetAttribute(ctx, path.Root("id"), &ident)...)
 	}
-	if ident = nameOrUUID(ident); ident == "" {
+	if ident = NameOrUUID(ident); ident == "" {
 		resp.Diagnostics.AddError("Invalid import ID", "Give the name or the UUID of what to import.")
 	}
 	resp.Diagnostics.Append(resp.State.SetAttribute(ctx, path.Root("id"), ident)...)
 }
 
-// setIdentity belongs in every Create, Read and Update: OpenTofu does not carry an identity over.
-func setIdentity(ctx context.Context, identity *tfsdk.ResourceIdentity, id string, diags *diag.Diagnostics) {
+// Set belongs in every Create, Read and Update: OpenTofu does not carry an identity over.
+func Set(ctx context.Context, identity *tfsdk.ResourceIdentity, id string, diags *diag.Diagnostics) {
 	if identity != nil {
 		diags.Append(identity.SetAttribute(ctx, path.Root("id"), id)...)
 	}
 }
 
-func nameOrUUID(ident string) string {
+// NameOrUUID returns either as a server spells it.
+func NameOrUUID(ident string) string {
 	if id, err := values.ParseUUID(ident); err == nil {
 		return id
 	}
