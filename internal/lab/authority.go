@@ -26,10 +26,13 @@ type Authority struct {
 // NewAuthority makes new keys.
 func NewAuthority() (*Authority, error) {
 	root := &x509.Certificate{
-		Subject: pkix.Name{CommonName: "lab CA"}, NotAfter: time.Now().Add(24 * time.Hour),
+		Subject: pkix.Name{CommonName: "lab CA"}, NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(24 * time.Hour),
 		IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
 	}
-	leaf := &x509.Certificate{Subject: pkix.Name{CommonName: "lab"}, NotAfter: root.NotAfter, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}}
+	leaf := &x509.Certificate{
+		Subject: pkix.Name{CommonName: "lab"}, NotBefore: root.NotBefore, NotAfter: root.NotAfter,
+		BasicConstraintsValid: true, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
+	}
 	rootKey, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return nil, err

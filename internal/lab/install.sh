@@ -8,14 +8,16 @@ mkdir -p "$tools/bin"
 
 declare -A versions=([terraform]=1.15.5 [opentofu]=1.11.5 [golangci-lint]=2.12.2 [ruff]=0.16.9)
 
+sudo=()
+((EUID == 0)) || sudo=(sudo)
+
 debian() {
-	local missing=() package sudo=()
+	local missing=() package
 	for package; do
 		[[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
 	done
 	((${#missing[@]})) || return 0
 	echo "Installing with apt: ${missing[*]}"
-	((EUID == 0)) || sudo=(sudo)
 	"${sudo[@]}" apt-get -qq update
 	"${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq install -y --no-install-recommends "${missing[@]}" >/dev/null
 }
@@ -49,11 +51,37 @@ pinned() {
 	ln -sfn "../$package-$version/bin/$program" "$tools/bin/$program"
 }
 
+# Without libvirt-daemon-system, which would start a daemon and a network on this machine.
+libvirt() {
+	debian libvirt-daemon libvirt-daemon-driver-qemu libvirt-clients qemu-system-x86 qemu-utils ovmf \
+		dnsmasq-base iptables iproute2 netcat-openbsd dropbear-bin
+	((EUID == 0)) || debian uidmap
+	local mount_point
+	for mount_point in /etc/libvirt /var/{lib,cache,log}/libvirt; do
+		[[ -d $mount_point ]] || "${sudo[@]}" mkdir "$mount_point"
+	done
+}
+
+# Only unpacked: installing the package would start a server on every address.
+sshd() {
+	debian openssh-client libwrap0
+	[[ ! -x $tools/openssh/usr/sbin/sshd ]] || return 0
+	echo "Unpacking openssh-server into .tools"
+	mkdir -p "$tools/openssh"
+	(
+		cd "$tools/openssh"
+		apt-get -qq download openssh-server 2>/dev/null || { "${sudo[@]}" apt-get -qq update && apt-get -qq download openssh-server; }
+		dpkg-deb --extract openssh-server_*.deb . && rm openssh-server_*.deb
+	)
+}
+
 for name; do
 	case $name in
 	ironic) debian python3-ironic ;;
 	keystone) debian python3-keystone ;;
 	inspector) debian python3-ironic-inspector ;;
+	libvirt | sshd) "$name" ;;
+	debootstrap) debian debootstrap e2fsprogs ;;
 	race) debian gcc libc6-dev ;;
 	mypy) debian mypy ;;
 	tofu) pinned opentofu tofu ;;

@@ -1,5 +1,5 @@
 // Package lab starts the real servers that the tests and the demo run against.
-// Everything listens on loopback only.
+// Everything listens on loopback only, or inside a network namespace with no route out.
 package lab
 
 import (

@@ -50,7 +50,7 @@ func (w Workspace) Write(name, content string) error {
 // no setting that could point it at a server outside the lab.
 func (w Workspace) Command(ctx context.Context, args ...string) *exec.Cmd {
 	inherited := slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		return strings.HasPrefix(entry, "IRONIC_") || strings.HasPrefix(entry, "OS_") || strings.HasPrefix(entry, "TF_")
+		return slices.ContainsFunc([]string{"IRONIC_", "OS_", "TF_", "LIBVIRT_", "SSH_"}, func(prefix string) bool { return strings.HasPrefix(entry, prefix) })
 	})
 	cmd := exec.CommandContext(ctx, w.CLI, args...)
 	cmd.Dir = w.Dir
