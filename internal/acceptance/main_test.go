@@ -41,6 +41,8 @@ func run(m *testing.M) (err error) {
 	}
 	raceReports = filepath.Join(sharedIronic.Dir, "race")
 
+	defer stopSharedLibvirt()
+
 	code := m.Run()
 	reports, _ := filepath.Glob(raceReports + ".*")
 	for _, report := range reports {

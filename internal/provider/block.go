@@ -10,6 +10,7 @@ import (
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/libvirt"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/openstack"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/backend"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
@@ -48,6 +49,8 @@ func (*ironicProvider) Schema(_ context.Context, _ provider.SchemaRequest, resp 
 			"inspector_password": schema.StringAttribute{
 				Optional: true, Sensitive: true, MarkdownDescription: "The inspector's password. By default `INSPECTOR_HTTP_BASIC_PASSWORD`.",
 			},
+			"libvirt_uri": text("The hypervisor of libvirt resources that have no `uri`, such as `qemu:///system` or `qemu+ssh://root@hv1/system`. "+
+				"By default `LIBVIRT_DEFAULT_URI`.", values.BlankOr(values.Parses(libvirt.ParseURI))...),
 			"owner_id": text("Tells this workspace's unfinished work from that of a copy of it. " +
 				"Set it when two workspaces may use the same node names or nodes."),
 		},
@@ -73,6 +76,7 @@ func (p *ironicProvider) Configure(ctx context.Context, req provider.ConfigureRe
 	shared := &backend.Backend{
 		Inspector: block.inspectorConfig(config),
 		Owner:     machine.NewOwner(block.OwnerID.ValueString()),
+		Libvirt:   block.hypervisors(req.Config.Raw.IsFullyKnown()),
 		Ironic: func(ctx context.Context) (*ironic.Client, error) {
 			if err != nil {
 				return nil, err

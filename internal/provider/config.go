@@ -30,6 +30,8 @@ type model struct {
 	Insecure     types.Bool   `tfsdk:"insecure"`
 	OwnerID      types.String `tfsdk:"owner_id"`
 
+	LibvirtURI types.String `tfsdk:"libvirt_uri"`
+
 	Inspector         types.String `tfsdk:"inspector"`
 	InspectorUsername types.String `tfsdk:"inspector_username"`
 	InspectorPassword types.String `tfsdk:"inspector_password"`

@@ -12,6 +12,7 @@ import (
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/libvirt"
 )
 
 // ErrUnknownConfig means that the provider block depends on values known only after apply.
@@ -21,6 +22,8 @@ var ErrUnknownConfig = errors.New("the provider block depends on values that are
 type Backend struct {
 	// Ironic connects on the first call.
 	Ironic func(context.Context) (*ironic.Client, error)
+	// Libvirt returns the hypervisor at uri, or the provider's for "". It does not connect.
+	Libvirt func(uri string) (*libvirt.Host, error)
 	// Inspector has an empty URL unless the provider block names a separate ironic-inspector.
 	Inspector ironic.Config
 	Owner     *machine.Owner

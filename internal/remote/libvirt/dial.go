@@ -1,0 +1,85 @@
+package libvirt
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"path"
+
+	golibvirt "github.com/digitalocean/go-libvirt"
+	"github.com/hashicorp/terraform-plugin-log/tflog"
+)
+
+func (h *Host) connect(ctx context.Context) (*link, error) {
+	tflog.Debug(ctx, "connecting to libvirt", map[string]any{"uri": h.URI()})
+	conn, err := h.dial(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("cannot connect: %w", err)
+	}
+	link := newLink(conn)
+	err = link.run(ctx, h.patience, func(client *golibvirt.Libvirt) error {
+		return client.ConnectToURI(golibvirt.ConnectURI(h.uri.name()))
+	})
+	if err == nil {
+		return link, nil
+	}
+	defer link.Close()
+	if errors.As(err, new(golibvirt.Error)) {
+		// Not wrapped: its code must not pass for the answer to a call.
+		return nil, errors.New("the daemon refused the connection: " + err.Error())
+	}
+	return nil, fmt.Errorf("cannot connect: %w", cmp.Or(link.lost(), err))
+}
+
+func (h *Host) dial(ctx context.Context) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, h.patience)
+	defer cancel()
+	switch h.uri.transport {
+	case overUnix:
+		return dialSocket(ctx, h.uri)
+	default:
+		return new(net.Dialer).DialContext(ctx, "tcp", h.uri.address())
+	}
+}
+
+func (u URI) address() string {
+	return net.JoinHostPort(u.host, cmp.Or(u.port, defaultPorts[u.transport]))
+}
+
+// sockets returns where the daemon may listen under runDir: as one libvirtd, or as a daemon for each driver.
+func (u URI) sockets(runDir string) []string {
+	legacy, direct := path.Join(runDir, "libvirt/libvirt-sock"), path.Join(runDir, "libvirt/virt"+u.driver+"d-sock")
+	switch {
+	case u.parameters.Has("socket"):
+		return []string{u.parameters.Get("socket")}
+	case u.parameters.Get("mode") == "legacy":
+		return []string{legacy}
+	case u.parameters.Get("mode") == "direct":
+		return []string{direct}
+	}
+	return []string{direct, legacy}
+}
+
+const systemRunDir = "/var/run"
+
+func dialSocket(ctx context.Context, uri URI) (conn net.Conn, err error) {
+	runDir := systemRunDir
+	if uri.path == "/session" {
+		cache, _ := os.UserCacheDir()
+		runDir = cmp.Or(os.Getenv("XDG_RUNTIME_DIR"), cache)
+	}
+	for _, socket := range uri.sockets(runDir) {
+		conn, err = new(net.Dialer).DialContext(ctx, "unix", socket)
+		switch {
+		case err == nil:
+			return conn, nil
+		case errors.Is(err, fs.ErrPermission):
+			return nil, fmt.Errorf("%w. Add this user to the socket's group, usually libvirt", err)
+		}
+	}
+	return nil, fmt.Errorf("%w. Check that libvirtd or virtqemud runs", err)
+}
