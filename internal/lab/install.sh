@@ -54,7 +54,7 @@ pinned() {
 # Without libvirt-daemon-system, which would start a daemon and a network on this machine.
 libvirt() {
 	debian libvirt-daemon libvirt-daemon-driver-qemu libvirt-clients qemu-system-x86 qemu-utils ovmf \
-		dnsmasq-base iptables iproute2 netcat-openbsd dropbear-bin
+		dnsmasq-base iptables iproute2 netcat-openbsd socat dropbear-bin
 	((EUID == 0)) || debian uidmap
 	local mount_point
 	for mount_point in /etc/libvirt /var/{lib,cache,log}/libvirt; do

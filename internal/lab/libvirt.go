@@ -121,7 +121,11 @@ func (l *Libvirt) Virsh(ctx context.Context, args ...string) (string, error) {
 
 // Command returns a program that runs where it can reach the guests.
 func (l *Libvirt) Command(ctx context.Context, name string, args ...string) *exec.Cmd {
-	enter := []string{"--target", strconv.Itoa(l.server.cmd.Process.Pid), "--net"}
+	return l.enter(ctx, nil, name, args...)
+}
+
+func (l *Libvirt) enter(ctx context.Context, moreNamespaces []string, name string, args ...string) *exec.Cmd {
+	enter := append([]string{"--target", strconv.Itoa(l.server.cmd.Process.Pid), "--net"}, moreNamespaces...)
 	if os.Geteuid() != 0 {
 		enter = append(enter, "--user", "--preserve-credentials")
 	}

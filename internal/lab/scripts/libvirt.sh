@@ -5,7 +5,7 @@ set -euo pipefail
 [[ $$ == 1 ]] || { echo "libvirt.sh: only lab.StartLibvirt runs this" >&2 && exit 2; }
 export PATH=$PATH:/usr/sbin:/sbin
 
-mkdir etc run lib cache log
+mkdir -p etc run/sshd lib cache log home
 cat >etc/libvirtd.conf <<CONF
 auth_unix_rw = "none"
 auth_unix_ro = "none"
@@ -28,8 +28,13 @@ cgroup_controllers = [ ]
 namespaces = [ ]
 remember_owner = 0
 CONF
-# libvirtd looks its packaged accounts up before it reads qemu.conf.
-{ cat /etc/passwd && echo "libvirt-qemu:x:64055:64055::/:/bin/false"; } >passwd
+# libvirtd and sshd want their packages' accounts, and a login must not get this machine's /root.
+cat - /etc/passwd >passwd <<CONF
+root:*:0:0::$PWD/home:/bin/sh
+libvirt-qemu:*:64055:64055::/:/bin/false
+sshd:*:64056:65534::/run/sshd:/bin/false
+CONF
+echo 'root:*:::::::' >shadow
 { cat /etc/group && echo "libvirt-qemu:x:64055:"; } >group
 # Empty, so that dnsmasq has no upstream server.
 : >resolv.conf
@@ -37,7 +42,7 @@ CONF
 ip link set lo up
 # libvirt looks for its bridges in sysfs, which must be this network's own.
 mount -t sysfs sysfs /sys
-for file in passwd group resolv.conf; do
+for file in passwd shadow group resolv.conf; do
 	mount --bind $file /etc/$file
 done
 mount --bind etc /etc/libvirt
