@@ -1,0 +1,166 @@
+package ssh
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-log/tflog"
+	gossh "golang.org/x/crypto/ssh"
+)
+
+const (
+	defaultPatience = 20 * time.Second
+	// mostLanes bounds the connections to a host that limits the sessions on each.
+	mostLanes = 32
+)
+
+// ErrNotForwarded means that the host was reached, and could not or would not connect onwards.
+var ErrNotForwarded = errors.New("the host did not connect")
+
+// Pool logs in to each host once, when it is first needed, and again after the connection is lost.
+type Pool struct {
+	config Config
+
+	mu     sync.Mutex
+	logins map[string]*login
+}
+
+// login is shared by all who need it while it is under way, so that a host sees one failure and not fifty.
+type login struct {
+	done       chan struct{}
+	connection *connection
+	err        error
+}
+
+// NewPool reads no file and does not connect.
+func NewPool(config Config) *Pool {
+	config.Patience = cmp.Or(config.Patience, defaultPatience)
+	return &Pool{config: config, logins: map[string]*login{}}
+}
+
+// Dial connects from the target to a "tcp" or "unix" address. The connection outlives ctx.
+func (p *Pool) Dial(ctx context.Context, target Target, network, address string) (net.Conn, error) {
+	route, err := p.config.route(target)
+	if err != nil {
+		return nil, err
+	}
+	return p.dial(ctx, route, network, address)
+}
+
+// Start runs a shell command, and returns its standard input and output as a
+// connection that outlives ctx. If the command fails, reading says why.
+func (p *Pool) Start(ctx context.Context, target Target, command string) (net.Conn, error) {
+	return p.start(ctx, target, command, nil)
+}
+
+// Run returns the output of a shell command. One that fails gives a *gossh.ExitError, with the end of its standard error.
+func (p *Pool) Run(ctx context.Context, target Target, command, input string) (string, error) {
+	conn, err := p.start(ctx, target, command, strings.NewReader(input))
+	if err != nil {
+		return "", err
+	}
+	defer conn.Close()
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	output, err := io.ReadAll(conn)
+	if err != nil {
+		return string(output), fmt.Errorf("ssh to %s: %w", target.Host, cmp.Or(context.Cause(ctx), err))
+	}
+	return string(output), nil
+}
+
+func (p *Pool) dial(ctx context.Context, route []hop, network, address string) (net.Conn, error) {
+	return p.open(ctx, route, 0, func(c *connection) (net.Conn, error) {
+		conn, err := c.dial(ctx, network, address)
+		if refusal := new(gossh.OpenChannelError); errors.As(err, &refusal) {
+			return nil, fmt.Errorf("%w to %s: %s", ErrNotForwarded, address, refusal.Message)
+		}
+		return conn, err
+	})
+}
+
+func (p *Pool) start(ctx context.Context, target Target, command string, input io.Reader) (conn net.Conn, err error) {
+	route, err := p.config.route(target)
+	if err != nil {
+		return nil, err
+	}
+	for lane := range mostLanes {
+		conn, err = p.open(ctx, route, lane, func(c *connection) (net.Conn, error) { return c.start(ctx, command, input) })
+		if !errors.Is(err, errBusy) {
+			break
+		}
+	}
+	return conn, err
+}
+
+func (p *Pool) open(ctx context.Context, route []hop, lane int, use func(*connection) (net.Conn, error)) (conn net.Conn, err error) {
+	attempt := p.login(ctx, route, lane)
+	select {
+	case <-ctx.Done():
+		err = context.Cause(ctx)
+	case <-attempt.done:
+		if err = attempt.err; err == nil {
+			conn, err = use(attempt.connection)
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("ssh to %s: %w", route[len(route)-1], err)
+	}
+	return conn, nil
+}
+
+func (p *Pool) login(ctx context.Context, route []hop, lane int) *login {
+	key := fmt.Sprintf("%d %#v", lane, route)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if known := p.logins[key]; known != nil && !known.isOver() {
+		return known
+	}
+	attempt := &login{done: make(chan struct{})}
+	p.logins[key] = attempt
+	go func() {
+		defer close(attempt.done)
+		// Others may wait for it, so it does not end with the caller that began it.
+		attempt.connection, attempt.err = p.connect(context.WithoutCancel(ctx), route)
+	}()
+	return attempt
+}
+
+func (l *login) isOver() bool {
+	select {
+	case <-l.done:
+		return l.err != nil || l.connection.wire.lost() != nil
+	default:
+		return false
+	}
+}
+
+func (p *Pool) connect(ctx context.Context, route []hop) (*connection, error) {
+	jumps, last := route[:len(route)-1], route[len(route)-1]
+	tflog.Debug(ctx, "connecting with SSH", map[string]any{"host": last.String()})
+	// Longer than a jump host's own limit, so that the error names the silent one.
+	limit := p.config.Patience * time.Duration(len(route))
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("no answer for %s", limit))
+	defer cancel()
+	return p.config.logIn(ctx, last, func() (conn net.Conn, err error) {
+		switch {
+		case len(jumps) > 0:
+			conn, err = p.dial(ctx, jumps, "tcp", last.address())
+		case last.proxyCommand != "":
+			conn, err = startProxyCommand(last.proxyCommand)
+		default:
+			conn, err = new(net.Dialer).DialContext(ctx, "tcp", last.address())
+		}
+		if err != nil && (ctx.Err() != nil || errors.Is(err, ErrNotForwarded)) {
+			// The caller must take this neither for its own deadline nor for the target's refusal.
+			err = errors.New(cmp.Or(context.Cause(ctx), err).Error())
+		}
+		return conn, err
+	})
+}
