@@ -12,16 +12,18 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/libvirt"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/openstack"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ssh"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/backend"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
 
+func text(description string, validators ...validator.String) schema.StringAttribute {
+	return schema.StringAttribute{Optional: true, MarkdownDescription: description, Validators: validators}
+}
+
 func (*ironicProvider) Schema(_ context.Context, _ provider.SchemaRequest, resp *provider.SchemaResponse) {
-	text := func(description string, validators ...validator.String) schema.StringAttribute {
-		return schema.StringAttribute{Optional: true, MarkdownDescription: description, Validators: validators}
-	}
 	resp.Schema = schema.Schema{
-		MarkdownDescription: "Enrolls, deploys and recovers bare-metal machines in OpenStack Ironic. It connects only when a resource needs to.",
+		MarkdownDescription: "Enrolls, deploys and recovers bare-metal machines in OpenStack Ironic, and runs virtual ones on libvirt. It connects only when a resource needs to.",
 		Attributes: map[string]schema.Attribute{
 			"url": text("Ironic's URL, with or without `/v1`. By default `IRONIC_ENDPOINT`, or else that of the cloud or its catalog.", values.Parses(ironic.Endpoint)...),
 			"auth_strategy": text("`noauth`, `http_basic` or `keystone`. By default `IRONIC_AUTH_STRATEGY`, or else what fits the credentials given.",
@@ -51,6 +53,7 @@ func (*ironicProvider) Schema(_ context.Context, _ provider.SchemaRequest, resp 
 			},
 			"libvirt_uri": text("The hypervisor of libvirt resources that have no `uri`, such as `qemu:///system` or `qemu+ssh://root@hv1/system`. "+
 				"By default `LIBVIRT_DEFAULT_URI`.", values.BlankOr(values.Parses(libvirt.ParseURI))...),
+			"ssh": sshAttribute(),
 			"owner_id": text("Tells this workspace's unfinished work from that of a copy of it. " +
 				"Set it when two workspaces may use the same node names or nodes."),
 		},
@@ -76,7 +79,7 @@ func (p *ironicProvider) Configure(ctx context.Context, req provider.ConfigureRe
 	shared := &backend.Backend{
 		Inspector: block.inspectorConfig(config),
 		Owner:     machine.NewOwner(block.OwnerID.ValueString()),
-		Libvirt:   block.hypervisors(req.Config.Raw.IsFullyKnown()),
+		Libvirt:   block.hypervisors(ssh.NewPool(block.sshConfig(ctx, &resp.Diagnostics)), req.Config.Raw.IsFullyKnown()),
 		Ironic: func(ctx context.Context) (*ironic.Client, error) {
 			if err != nil {
 				return nil, err

@@ -31,6 +31,7 @@ type model struct {
 	OwnerID      types.String `tfsdk:"owner_id"`
 
 	LibvirtURI types.String `tfsdk:"libvirt_uri"`
+	SSH        types.Object `tfsdk:"ssh"`
 
 	Inspector         types.String `tfsdk:"inspector"`
 	InspectorUsername types.String `tfsdk:"inspector_username"`

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/libvirt"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ssh"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/backend"
 )
 
@@ -14,8 +15,8 @@ var errNoLibvirtURI = errors.New("the provider does not know where libvirt is: s
 
 // hypervisors returns Backend.Libvirt. A LIBVIRT_DEFAULT_URI that is meant for
 // other programs fails only the resources that would use it.
-func (m model) hypervisors(known bool) func(string) (*libvirt.Host, error) {
-	pool := &libvirt.Pool{}
+func (m model) hypervisors(logins *ssh.Pool, known bool) func(string) (*libvirt.Host, error) {
+	pool := &libvirt.Pool{SSH: logins}
 	return func(text string) (*libvirt.Host, error) {
 		if !known {
 			return nil, backend.ErrUnknownConfig

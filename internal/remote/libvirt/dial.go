@@ -35,15 +35,24 @@ func (h *Host) connect(ctx context.Context) (*link, error) {
 	return nil, fmt.Errorf("cannot connect: %w", cmp.Or(link.lost(), err))
 }
 
-func (h *Host) dial(ctx context.Context) (net.Conn, error) {
+func (h *Host) dial(ctx context.Context) (conn net.Conn, err error) {
+	if h.uri.transport == overSSH {
+		return dialSSH(ctx, h.ssh, h.uri) // which has its own limits, for each hop
+	}
 	ctx, cancel := context.WithTimeout(ctx, h.patience)
 	defer cancel()
 	switch h.uri.transport {
 	case overUnix:
-		return dialSocket(ctx, h.uri)
+		conn, err = dialSocket(ctx, h.uri)
+	case overTLS:
+		conn, err = dialTLS(ctx, h.uri)
 	default:
-		return new(net.Dialer).DialContext(ctx, "tcp", h.uri.address())
+		conn, err = new(net.Dialer).DialContext(ctx, "tcp", h.uri.address())
 	}
+	if err != nil && (ctx.Err() != nil || errors.Is(err, context.DeadlineExceeded)) {
+		return nil, fmt.Errorf("no answer for %s", h.patience)
+	}
+	return conn, err
 }
 
 func (u URI) address() string {

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	golibvirt "github.com/digitalocean/go-libvirt"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ssh"
 )
 
 const (
@@ -22,6 +24,8 @@ const (
 
 // Pool holds the connections to every hypervisor. Its zero value is ready.
 type Pool struct {
+	// SSH is needed only for URIs over SSH.
+	SSH *ssh.Pool
 	// Patience is how long a link may stay silent, in spite of pings, before it counts as dead.
 	Patience time.Duration
 
@@ -31,7 +35,7 @@ type Pool struct {
 // Host returns the same Host for every spelling of a URI. It does not connect.
 func (p *Pool) Host(uri URI) *Host {
 	host, _ := p.hosts.LoadOrStore(uri.String(), &Host{
-		uri: uri, patience: cmp.Or(p.Patience, defaultPatience), idle: make(chan *link, mostIdleLinks),
+		uri: uri, ssh: p.SSH, patience: cmp.Or(p.Patience, defaultPatience), idle: make(chan *link, mostIdleLinks),
 	})
 	return host.(*Host)
 }
@@ -39,6 +43,7 @@ func (p *Pool) Host(uri URI) *Host {
 // Host is one libvirt daemon. It is safe for concurrent use.
 type Host struct {
 	uri      URI
+	ssh      *ssh.Pool
 	patience time.Duration
 	idle     chan *link
 }
