@@ -25,6 +25,14 @@ func (o *Owner) claim(kind, identity string) (claim marker.Claim, first bool) {
 	return marker.Claim{Token: uuid.NewString(), Owner: o.id, Run: o.run, Unfinished: true}, !again
 }
 
+// Claim is claim for the packages that make other things than nodes.
+func (o *Owner) Claim(kind, identity string) (claim marker.Claim, first bool) {
+	return o.claim(kind, identity)
+}
+
+// ID is the provider's owner_id.
+func (o *Owner) ID() string { return o.id }
+
 // holder is one resource's hold on a remote object.
 type holder struct {
 	// Token is that of the create that the marker names. It is empty after an import.

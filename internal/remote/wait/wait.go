@@ -13,6 +13,7 @@ import (
 
 const (
 	firstPause   = 200 * time.Millisecond
+	briskPause   = 400 * time.Millisecond
 	longestPause = 3 * time.Second
 )
 
@@ -46,12 +47,17 @@ func (e *ExpiredError) Error() string {
 func (e *ExpiredError) Unwrap() error { return e.Cause }
 
 // Until calls try, with growing pauses, for as long as it returns Again.
-func Until(ctx context.Context, try func() error) error {
+func Until(ctx context.Context, try func() error) error { return until(ctx, longestPause, try) }
+
+// Briskly is Until with short pauses, for a question that is cheap to answer.
+func Briskly(ctx context.Context, try func() error) error { return until(ctx, briskPause, try) }
+
+func until(ctx context.Context, longest time.Duration, try func() error) error {
 	if _, bounded := ctx.Deadline(); !bounded {
 		return errors.New("a wait without a deadline is a bug in the provider")
 	}
 	pauses := &backoff.ExponentialBackOff{
-		InitialInterval: firstPause, MaxInterval: longestPause, Multiplier: 1.4, RandomizationFactor: 0.2,
+		InitialInterval: firstPause, MaxInterval: longest, Multiplier: 1.4, RandomizationFactor: 0.2,
 	}
 	var last error
 	_, err := backoff.Retry(ctx, func() (struct{}, error) {
