@@ -8,9 +8,13 @@ linters:
       # Imports run one way: provider, terraform, machine, remote, core.
       rules:
         core:
-          files: ["**/internal/core/**", "!$test"]
+          files: ["**/internal/core/**", "!**/internal/core/blueprint/**", "!$test"]
           list-mode: strict
           allow: [bytes, cmp, encoding/json, errors, fmt, maps, math/big, regexp, slices, strconv, strings, github.com/terraformproviderironic/terraform-provider-ironic/internal/core]
+        blueprint:
+          files: ["**/internal/core/blueprint/**", "!$test"]
+          list-mode: strict
+          allow: [cmp, crypto/sha256, encoding/, errors, fmt, math, net$, net/netip, path$, regexp, slices, strconv, strings, github.com/beevik/etree, gopkg.in/yaml.v3, libvirt.org/go/libvirtxml, github.com/terraformproviderironic/terraform-provider-ironic/internal/core]
         remote:
           files: ["**/internal/remote/**"]
           deny:

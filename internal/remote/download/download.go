@@ -1,4 +1,4 @@
-// Package download fetches a small text, such as user data, over HTTP.
+// Package download fetches a small text, such as user data, or streams a disk image.
 package download
 
 import (

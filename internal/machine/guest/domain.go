@@ -1,0 +1,283 @@
+package guest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/blueprint"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/libvirt"
+)
+
+const domainKind = "domain"
+
+// Domain is a guest with its marker.
+type Domain struct {
+	libvirt.Domain
+	Marker marker.Domain
+	// Installed is what the guest has at its next start.
+	Installed blueprint.Installed
+	// Addresses has, for each card, its reserved address or else those that it was seen with.
+	Addresses []string
+	// Forced is set once the guest has had its power cut, after it did not shut down in time.
+	Forced bool
+
+	on     Hypervisor
+	layout blueprint.Layout
+	// defined is false until libvirt has been sent a new domain.
+	defined bool
+}
+
+// Domain reads one.
+func (h Hypervisor) Domain(ctx context.Context, ident libvirt.Ident) (*Domain, error) {
+	found, err := h.Host.Domain(ctx, ident)
+	if err != nil {
+		return nil, err
+	}
+	d := &Domain{Domain: found, on: h, defined: true}
+	if d.Marker, err = blueprint.DomainMarker(found.Definition); err != nil {
+		return nil, err
+	}
+	// What these miss is not the domain, so none of them returns ErrNotFound.
+	for _, step := range []func(context.Context) error{d.describe, d.readSeed, d.readReservations, d.readAddresses} {
+		if err := step(ctx); err != nil {
+			return nil, errors.New(err.Error())
+		}
+	}
+	return d, nil
+}
+
+func (d *Domain) reread(ctx context.Context) error {
+	found, err := d.on.Domain(ctx, libvirt.Ident{UUID: d.Definition.UUID})
+	if err == nil {
+		found.Forced = d.Forced
+		*d = *found
+	}
+	return err
+}
+
+func (d *Domain) describe(ctx context.Context) error {
+	d.layout = blueprint.Layout{Paths: blueprint.Paths{}, Extra: d.Marker.ExtraDevices}
+	for _, volume := range blueprint.NamedVolumes(d.Definition) {
+		pool, err := d.on.Host.StoragePool(ctx, libvirt.Ident{Name: volume.Pool})
+		if libvirt.IgnoreNotFound(err) != nil {
+			return err
+		}
+		if pool.Path != "" {
+			d.layout.Paths[volume] = path.Join(pool.Path, volume.Name)
+		}
+	}
+	d.Installed = blueprint.Installed{Domain: d.layout.Describe(d.Definition), Seed: d.Marker.Seed, Extra: d.Marker.Extra, Unrecorded: d.Marker.Token == ""}
+	d.Installed.Domain.Autostart = d.Autostart
+	return nil
+}
+
+// CreateDomain defines a guest and, unless spec says otherwise, starts it and waits for its leases.
+func (h Hypervisor) CreateDomain(ctx context.Context, spec blueprint.Domain) (*Domain, error) {
+	claim, err := h.claim(domainKind, spec.Name)
+	if err != nil {
+		return nil, err
+	}
+	id := uuid.NewString()
+	d, err := h.Domain(ctx, libvirt.Ident{Name: spec.Name})
+	switch {
+	case libvirt.IgnoreNotFound(err) != nil:
+		return nil, err
+	case err == nil && !d.Marker.ResumableBy(h.Owner.ID()):
+		return nil, h.taken(domainKind, spec.Name)
+	case err == nil && len(spec.Remade(d.Installed.Domain)) > 0:
+		if id, err = d.Definition.UUID, d.Remove(ctx, spec.ShutdownSeconds); err != nil {
+			return nil, err
+		}
+		d = nil
+	}
+	if d == nil {
+		capabilities, err := h.Host.Capabilities(ctx)
+		if err != nil {
+			return nil, err
+		}
+		d = &Domain{Domain: libvirt.Domain{Definition: spec.Skeleton(id, capabilities), Power: libvirt.ShutOff}, on: h}
+		d.Installed.Domain = d.layout.Describe(d.Definition)
+	}
+	err = d.converge(ctx, spec, claim, Permit{Restart: true, Await: true})
+	if !d.defined {
+		return nil, err
+	}
+	return d, err
+}
+
+// Permit is what a plan has announced.
+type Permit struct {
+	Restart bool
+	// Await waits for the leases of a guest that is running already, too.
+	Await bool
+}
+
+// Update takes the guest to spec, with a restart if that needs one.
+func (d *Domain) Update(ctx context.Context, token string, spec blueprint.Domain, permit Permit) error {
+	claim, err := d.on.hold(d.Marker.Claim, token)
+	if err != nil {
+		return err
+	}
+	claim.Unfinished = d.Marker.Unfinished
+	return d.converge(ctx, spec, claim, permit)
+}
+
+// Spare leaves the domain for the next create to take over.
+func (d *Domain) Spare(ctx context.Context) error {
+	next := d.Marker
+	next.Claim = d.on.spared(next.Claim)
+	return d.mark(ctx, next)
+}
+
+func (d *Domain) converge(ctx context.Context, spec blueprint.Domain, claim marker.Claim, permit Permit) error {
+	spec = spec.KeepMACs(d.Installed.Domain.Interfaces).WithMACs(d.on.Host.URI())
+	changes := spec.Restarts(d.Installed)
+	switch {
+	case d.Power.Active() && (len(changes) > 0 || d.Marker.Restart) && !permit.Restart:
+		return errors.New("it has been started or changed since the plan, and now needs a restart that the plan did not announce. Nothing was changed: plan again")
+	case d.Saved && len(changes) > 0:
+		return errors.New("it has a saved image of its memory, which would bring the old hardware back. " +
+			"Start it with virsh start, or drop the image with virsh managedsave-remove, and apply again")
+	}
+	err := d.install(ctx, spec, claim, len(changes) > 0)
+	if err == nil {
+		err = d.power(ctx, spec, permit.Await)
+	}
+	if err == nil {
+		done := d.Marker
+		done.Unfinished, done.Restart, done.Reserved = false, false, reserved(spec)
+		err = d.mark(ctx, done)
+	}
+	if !d.defined {
+		return err
+	}
+	ctx, cancel := aftermath(ctx)
+	defer cancel()
+	return cmp.Or(err, d.reread(ctx))
+}
+
+func (d *Domain) mark(ctx context.Context, next marker.Domain) error {
+	text := marker.Text(next)
+	if text == marker.Text(d.Marker) {
+		return nil
+	}
+	err := d.on.Host.SetDomainMetadata(ctx, d.Domain, blueprint.MarkerPrefix, blueprint.MarkerNamespace, blueprint.MarkerElement(text))
+	if err == nil {
+		d.Marker = next
+	}
+	return err
+}
+
+// install stores all that the next start needs. A running guest is not disturbed yet, so a change that libvirt refuses costs no downtime.
+func (d *Domain) install(ctx context.Context, spec blueprint.Domain, claim marker.Claim, changes bool) error {
+	if err := d.checkReservations(ctx, spec); err != nil {
+		return err
+	}
+	next := d.Marker
+	next.Claim, next.Seed, next.Extra = claim, spec.SeedDigest(), spec.ExtraDigest()
+	next.Restart = next.Restart || changes && d.Power.Active()
+	for _, r := range reserved(spec) {
+		if !slices.Contains(next.Reserved, r) {
+			next.Reserved = append(slices.Clone(next.Reserved), r)
+		}
+	}
+	// The seed of a guest that has not started yet may be half written.
+	reseeds := !d.Installed.Unrecorded && next.Seed != d.Installed.Seed || d.Marker.Unfinished && !d.Power.Active()
+	var err error
+	if changes || reseeds || !d.defined {
+		err = d.define(ctx, spec, next, reseeds)
+	} else {
+		err = d.mark(ctx, next)
+	}
+	if err == nil {
+		err = d.reserve(ctx, spec)
+	}
+	if err == nil && d.Autostart != spec.Autostart {
+		err = d.on.Host.AutostartDomain(ctx, d.Domain, spec.Autostart)
+	}
+	return err
+}
+
+func (d *Domain) define(ctx context.Context, spec blueprint.Domain, next marker.Domain, reseeds bool) error {
+	media, err := d.media(ctx, spec)
+	if err != nil {
+		return err
+	}
+	seedPath, writeSeed := blueprint.SeedPath(d.Definition), func() error { return nil }
+	if reseeds {
+		if seedPath, writeSeed, err = d.prepareSeed(ctx, spec); err != nil {
+			return err
+		}
+	}
+	if !d.Installed.Unrecorded && next.Extra != d.Installed.Extra {
+		if next.ExtraDevices, err = spec.ReplaceExtraDevices(d.Definition, next.ExtraDevices); err != nil {
+			return err
+		}
+		d.layout.Extra = next.ExtraDevices
+	}
+	d.layout.Edit(d.Definition, spec, media, seedPath)
+	blueprint.MarkDomain(d.Definition, next)
+
+	send := func() error {
+		err := d.on.Host.DefineDomain(ctx, d.Domain)
+		if err != nil && !unanswered(err) {
+			return fmt.Errorf("libvirt refuses the definition: %w", err)
+		}
+		d.Marker, d.defined = next, true
+		return err
+	}
+	// A seed must never be without a domain to find it by, and a finished domain never without its seed.
+	first, second := writeSeed, send
+	if !d.defined {
+		first, second = send, writeSeed
+	}
+	if err := first(); err != nil {
+		return err
+	}
+	return second()
+}
+
+// media reads the volumes that are new to the guest.
+func (d *Domain) media(ctx context.Context, spec blueprint.Domain) (map[string]blueprint.Medium, error) {
+	media := map[string]blueprint.Medium{}
+	var overlays map[string][]string
+	for _, disk := range spec.Disks {
+		if slices.Contains(d.Installed.Domain.Disks, disk) {
+			continue
+		}
+		v, err := d.on.wholeVolume(ctx, disk.Volume)
+		if err == nil && overlays == nil {
+			overlays, err = d.on.overlays(ctx, false)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if !disk.ReadOnly && len(overlays[v.Path]) > 0 {
+			return nil, fmt.Errorf("volume %s is the base of %s, which a write to it would corrupt. Give the guest an overlay of its own, or set read_only",
+				v.Path, listed(overlays[v.Path]))
+		}
+		media[disk.Volume] = blueprint.Medium{Format: v.Format, Block: v.Block}
+	}
+	return media, nil
+}
+
+// Remove stops the guest and removes it, with its seed and reservations. Its volumes stay.
+func (d *Domain) Remove(ctx context.Context, shutdownSeconds uint) error {
+	if err := d.stop(ctx, shutdownSeconds, 0); err != nil {
+		return libvirt.IgnoreNotFound(err)
+	}
+	if err := d.reserve(ctx, blueprint.Domain{}); err != nil {
+		return err
+	}
+	if err := d.sweepSeeds(ctx, ""); err != nil {
+		return err
+	}
+	return libvirt.IgnoreNotFound(d.on.Host.UndefineDomain(ctx, d.Domain))
+}

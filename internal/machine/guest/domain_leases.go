@@ -1,0 +1,181 @@
+package guest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/blueprint"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/libvirt"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/wait"
+)
+
+// leaseTimes are the leases from before a start. They outlive a guest, so they do not show that it is up.
+type leaseTimes []libvirt.Lease
+
+// sighting is what is known of one card's address.
+type sighting struct {
+	card blueprint.Interface
+	// network is nil for a card on a bridge, or if the network does not exist.
+	network *Network
+	leases  []libvirt.Lease
+	// addresses are the card's, link-local ones too. source says who was asked besides DHCP.
+	addresses []string
+	source    string
+}
+
+func (d *Domain) look(ctx context.Context, card blueprint.Interface, agent bool, stale leaseTimes) (sighting, error) {
+	s, dhcp := sighting{card: card}, false
+	if card.Network != "" {
+		network, err := d.on.Network(ctx, libvirt.Ident{Name: card.Network})
+		if err == nil && network.Active {
+			s.leases, err = d.on.Host.Leases(ctx, network.Network)
+			settings, _ := network.Settings()
+			dhcp = settings.DHCP
+		}
+		if s.network = network; libvirt.IgnoreNotFound(err) != nil {
+			return s, err
+		}
+	}
+	// The latest first: a guest with a new DHCP client id has two.
+	slices.SortStableFunc(s.leases, func(a, b libvirt.Lease) int { return int(b.Expiry - a.Expiry) })
+	for _, lease := range s.leases {
+		if lease.MAC == card.MAC && (lease.Expiry == 0 || !slices.Contains(stale, lease)) && len(blueprint.Usable(s.addresses)) == 0 {
+			s.addresses = append(s.addresses, lease.Address)
+		}
+	}
+	if len(blueprint.Usable(s.addresses)) > 0 || !d.Power.Active() || dhcp && !agent {
+		return s, nil
+	}
+	if s.source = "the host's ARP table"; agent {
+		s.source = "the guest agent"
+	}
+	byMAC, err := d.on.Host.GuestAddresses(ctx, d.Domain, agent)
+	if unanswered(err) {
+		return s, err
+	} else if err != nil {
+		s.source += " (" + err.Error() + ")"
+	}
+	s.addresses = append(s.addresses, byMAC[card.MAC]...)
+	return s, nil
+}
+
+func (s sighting) arrived() bool {
+	usable := blueprint.Usable(s.addresses)
+	return slices.Contains(usable, s.card.Address) || s.card.Address == "" && len(usable) > 0
+}
+
+func (d *Domain) readAddresses(ctx context.Context) error {
+	for _, card := range d.Installed.Domain.Interfaces {
+		s, err := d.look(ctx, card, d.Installed.Domain.Agent, nil)
+		if err != nil {
+			return err
+		}
+		usable := blueprint.Usable(s.addresses)
+		if d.Installed.Held = append(d.Installed.Held, usable...); card.Address != "" {
+			usable = []string{card.Address}
+		}
+		d.Addresses = append(d.Addresses, usable...)
+	}
+	return nil
+}
+
+func (d *Domain) leaseTimes(ctx context.Context, spec blueprint.Domain) (stale leaseTimes, err error) {
+	for _, card := range spec.Interfaces {
+		if card.WaitForLease {
+			s, err := d.look(ctx, card, false, nil)
+			if err != nil {
+				return nil, err
+			}
+			stale = append(stale, s.leases...)
+		}
+	}
+	return stale, nil
+}
+
+func (d *Domain) awaitLeases(ctx context.Context, spec blueprint.Domain, stale leaseTimes) error {
+	for _, card := range spec.Interfaces {
+		if !card.WaitForLease {
+			continue
+		}
+		err := wait.Briskly(ctx, func() error {
+			power, err := d.on.Host.Power(ctx, d.Domain)
+			if err != nil {
+				return againIfLost(err)
+			}
+			d.Power = power
+			switch s, err := d.look(ctx, card, spec.Agent, stale); {
+			case err != nil:
+				return againIfLost(err)
+			case s.arrived():
+				return nil
+			case !power.Active():
+				return s.explain(power, stale)
+			default:
+				return wait.Again(s.explain(power, stale))
+			}
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// againIfLost lets a wait outlast a restart of libvirtd, which guests do too.
+func againIfLost(err error) error {
+	if _, lost := errors.AsType[*libvirt.LinkError](err); lost {
+		return wait.Again(err)
+	}
+	return err
+}
+
+// explain says what was seen, and what to check.
+func (s sighting) explain(power libvirt.Power, stale leaseTimes) error {
+	lines := []string{fmt.Sprintf("%s has no address yet.\n", s.card.MAC), fmt.Sprintf("The domain is %s.", power)}
+	if s.card.Address != "" {
+		lines[0] = fmt.Sprintf("%s does not have its address %s yet.\n", s.card.MAC, s.card.Address)
+	}
+	check := "that the guest boots (virsh console, virsh screenshot), has a driver for the card, and asks for an address by DHCP"
+	if s.network == nil {
+		lines = append(lines, fmt.Sprintf("The card is on %s, for which libvirt has no DHCP.", s.card.Bridge+s.card.Network))
+	} else {
+		lines = append(lines, s.describeNetwork(stale)...)
+	}
+	if s.source != "" {
+		lines = append(lines, "Also asked: "+s.source+".")
+		check = "that the guest boots (virsh console), configures the card, and runs qemu-guest-agent with qemu_agent = true"
+	}
+	if local := slices.DeleteFunc(slices.Clone(s.addresses), func(a string) bool { return len(blueprint.Usable([]string{a})) > 0 }); len(local) > 0 {
+		lines = append(lines, "The card has the link-local address "+listed(local)+", which does not count.")
+	}
+	if i := slices.IndexFunc(s.leases, func(l libvirt.Lease) bool { return l.Address == s.card.Address && l.MAC != s.card.MAC }); i >= 0 {
+		check = fmt.Sprintf("%s, which still holds the lease of %s: give the card that mac, or another address", s.leases[i].MAC, s.card.Address)
+	}
+	return errors.New(strings.Join(append(lines, "\nCheck "+check+"."), "\n"))
+}
+
+func (s sighting) describeNetwork(stale leaseTimes) []string {
+	settings, _ := s.network.Settings()
+	switch {
+	case !s.network.Active:
+		return []string{fmt.Sprintf("Network %q is inactive.", settings.Name)}
+	case !settings.DHCP:
+		return []string{fmt.Sprintf("Network %q has no DHCP.", settings.Name)}
+	}
+	var leases []string
+	for _, lease := range s.leases {
+		text := lease.Address + " to " + lease.MAC
+		if lease.MAC == s.card.MAC && slices.Contains(stale, lease) {
+			text += " (from before this start)"
+		}
+		leases = append(leases, text)
+	}
+	return []string{
+		fmt.Sprintf("Network %q is active, with the DHCP range %s to %s.", settings.Name, settings.DHCPRange.Start, settings.DHCPRange.End),
+		"Its leases: " + cmp.Or(listed(leases), "none") + ".",
+	}
+}

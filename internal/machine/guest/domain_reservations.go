@@ -1,0 +1,101 @@
+package guest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/blueprint"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/libvirt"
+)
+
+func reserved(spec blueprint.Domain) (all []marker.Reserved) {
+	for _, card := range spec.Interfaces {
+		if card.Address != "" {
+			all = append(all, marker.Reserved{Network: card.Network, MAC: card.MAC})
+		}
+	}
+	return all
+}
+
+func (d *Domain) owns(card blueprint.Interface) bool {
+	return slices.Contains(d.Marker.Reserved, marker.Reserved{Network: card.Network, MAC: card.MAC})
+}
+
+// readReservations gives each card the address and hostname that the domain has reserved for it.
+func (d *Domain) readReservations(ctx context.Context) error {
+	cards := d.Installed.Domain.Interfaces
+	for i, card := range cards {
+		if !d.owns(card) {
+			continue
+		}
+		network, err := d.on.Network(ctx, libvirt.Ident{Name: card.Network})
+		if err == nil {
+			r := network.reservation(card.MAC)
+			cards[i].Address, cards[i].Hostname = r.Address, r.Hostname
+		} else if !errors.Is(err, libvirt.ErrNotFound) {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkReservations fails before anything is changed.
+func (d *Domain) checkReservations(ctx context.Context, spec blueprint.Domain) error {
+	for _, card := range spec.Interfaces {
+		if card.Address == "" {
+			continue
+		}
+		network, err := d.on.Network(ctx, libvirt.Ident{Name: card.Network})
+		if err != nil {
+			return fmt.Errorf("cannot reserve %s: %w", card.Address, err)
+		}
+		live, gateway := network.Settings()
+		if err := live.CheckReservable(card.Address, gateway); err != nil {
+			return err
+		}
+		// A MAC that follows from this guest's name is its own, even if an earlier guest of that name has left it.
+		live.Reservations = slices.DeleteFunc(live.Reservations, func(r blueprint.Reservation) bool {
+			return d.owns(blueprint.Interface{Network: card.Network, MAC: r.MAC}) || r.MAC == card.MAC && spec.Derived(d.on.Host.URI(), card)
+		})
+		if rival, exists := live.Rival(card.Reservation()); exists {
+			return rivalError(card.Network, card.Reservation(), rival)
+		}
+	}
+	return nil
+}
+
+// reserve makes the reservations that the marker lists those of spec.
+func (d *Domain) reserve(ctx context.Context, spec blueprint.Domain) error {
+	for _, r := range d.Marker.Reserved {
+		err := d.inNetwork(ctx, r.Network, func(n *Network) error {
+			if slices.ContainsFunc(spec.Interfaces, func(card blueprint.Interface) bool {
+				return card.Network == r.Network && card.Reservation() == n.reservation(r.MAC)
+			}) {
+				return nil
+			}
+			return n.release(ctx, r.MAC)
+		})
+		if libvirt.IgnoreNotFound(err) != nil {
+			return err
+		}
+	}
+	for _, card := range spec.Interfaces {
+		if card.Address != "" {
+			if err := d.inNetwork(ctx, card.Network, func(n *Network) error { return n.reserve(ctx, card.Reservation()) }); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (d *Domain) inNetwork(ctx context.Context, name string, work func(*Network) error) error {
+	n, err := d.on.Network(ctx, libvirt.Ident{Name: name})
+	if err != nil {
+		return err
+	}
+	return n.inTurn(ctx, func() error { return work(n) })
+}

@@ -1,0 +1,89 @@
+// Package guest takes libvirt's pools, volumes, networks and domains to their
+// settings. Each step can be repeated, so a run that is cut short is finished by the next.
+//
+// A Create method returns the object, even with an error, whenever it may exist.
+package guest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/libvirt"
+)
+
+// Hypervisor is a libvirt daemon, as one workspace sees it.
+type Hypervisor struct {
+	Host  *libvirt.Host
+	Owner *machine.Owner
+}
+
+// ErrTakenOver refuses a change to an object that another create has claimed.
+var ErrTakenOver = errors.New("another create has claimed it, so nothing was changed. Give each workspace its own owner_id, " +
+	"and remove this resource with terraform state rm")
+
+// Foreign reports whether another create than the token's has claimed an object. After an import there is no token.
+func Foreign(found marker.Claim, token string) bool {
+	return token != "" && found.Token != "" && found.Token != token
+}
+
+// claim returns a new claim on a name.
+func (h Hypervisor) claim(kind, name string) (marker.Claim, error) {
+	claim, first := h.Owner.Claim("libvirt "+kind+" at "+h.Host.URI(), name)
+	if !first {
+		return claim, fmt.Errorf("two resources of this configuration name the same %s: give each its own name, "+
+			"or keep one and adopt the %[1]s with terraform import", kind)
+	}
+	return claim, nil
+}
+
+// hold returns the finished claim that an update stamps in place of found.
+func (h Hypervisor) hold(found marker.Claim, token string) (marker.Claim, error) {
+	if Foreign(found, token) {
+		return found, ErrTakenOver
+	}
+	found.Token, found.Owner, found.Unfinished = cmp.Or(token, found.Token, uuid.NewString()), h.Owner.ID(), false
+	return found, nil
+}
+
+// spared is unfinished even if the create has failed after its last step.
+func (h Hypervisor) spared(found marker.Claim) marker.Claim {
+	found.Owner, found.Unfinished = h.Owner.ID(), true
+	return found
+}
+
+func (h Hypervisor) taken(kind, id string) error {
+	return fmt.Errorf("a %s of that name exists at %s, and is not this workspace's unfinished work. "+
+		"Choose another name, or manage it here with:\n\n  terraform import ironic_libvirt_%[1]s.<name> %[3]q\n\n"+
+		"If the resource sets uri, put that and a \"|\" before the id", kind, h.Host.URI(), id)
+}
+
+// unanswered reports whether a call that failed may have been carried out.
+func unanswered(err error) bool {
+	_, lost := errors.AsType[*libvirt.LinkError](err)
+	return lost || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
+}
+
+// aftermath is for tidying up after ctx has ended.
+func aftermath(ctx context.Context) (context.Context, context.CancelFunc) {
+	const patience = 10 * time.Second
+	return context.WithTimeout(context.WithoutCancel(ctx), patience)
+}
+
+// listed names a few of many things.
+func listed(things []string) string {
+	const most = 10
+	things = slices.Compact(slices.Sorted(slices.Values(things)))
+	if len(things) > most {
+		things = append(things[:most], fmt.Sprintf("and %d more", len(things)-most))
+	}
+	return strings.Join(things, ", ")
+}

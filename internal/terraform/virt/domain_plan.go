@@ -1,0 +1,171 @@
+package virt
+
+import (
+	"context"
+	"slices"
+
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/blueprint"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine/guest"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/libvirt"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
+)
+
+// hardware are the attributes that can take a restart.
+var hardware = []string{
+	"type", "cpu_mode", "vcpu", "memory_mib", "boot_order", "kernel", "initrd", "cmdline", "qemu_agent", "disks", "network_interfaces",
+	"extra_devices_xml", "cloud_init", "ignition", "ignition_wo_version",
+}
+
+func (r *domainResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+	p := r.plan(ctx, req, resp)
+	defer p.end()
+	seen, wasSeen := domainKey.Get(ctx, req.Private, p.Diags)
+	spec := domainSpec(req.Plan.Raw, req.Config.Raw)
+	p.Hide(spec.Secrets()...)
+	switch {
+	case p.destroys():
+	case p.creates():
+		p.create(wasSeen)
+		p.checkAddresses(spec, nil)
+		p.put(declared.Object{"addresses": p.reservedAddresses(spec)})
+	default:
+		live := seen.Installed.Domain
+		remade := slices.Concat(p.remade(spec.Remade(live), "name", "machine", "firmware"), p.relocates(findDomain(p.prior, new(*guest.Domain))), p.uprooted(spec, live))
+		if !p.replace(remade) {
+			p.checkAddresses(spec, live.Interfaces)
+			p.planDomainUpdate(spec, seen)
+		} else if !p.Diags.HasError() {
+			p.warn(": this plan replaces it", "%s\n\nThe guest is shut down, and made again with a new UUID. That deletes none of its volumes.", p.because(remade))
+		}
+	}
+}
+
+// uprooted returns the attributes that lose a volume or network which this plan replaces. Terraform
+// destroys that before it updates the domain, and it cannot go while the domain is there.
+func (p *planner) uprooted(spec, live blueprint.Domain) (attributes []string) {
+	if p.prior.Imported() {
+		return nil
+	}
+	check := func(attribute, kind, name string, dropped bool) {
+		if _, replaced := plannedObjects.replaced.Load(objectKey{kind, p.prior.HostURI.ValueString(), name}); replaced && dropped {
+			attributes = append(attributes, attribute)
+		}
+	}
+	for _, disk := range live.Disks {
+		check("disks", "Volume", disk.Volume, isUnknown(p.config["disks"]) && !slices.ContainsFunc(spec.Disks, func(d blueprint.Disk) bool { return d.Volume == disk.Volume }))
+	}
+	check("kernel", "Volume", live.Kernel, isUnknown(p.config["kernel"]))
+	check("initrd", "Volume", live.Initrd, isUnknown(p.config["initrd"]))
+	for _, card := range live.Interfaces {
+		check("network_interfaces", "Network", card.Network, !slices.ContainsFunc(spec.Interfaces, func(c blueprint.Interface) bool { return c.Network == card.Network }))
+	}
+	return union(attributes)
+}
+
+// checkAddresses holds each reservation against its network as planned, or else a new one against the network as it is.
+func (p *planner) checkAddresses(spec blueprint.Domain, live []blueprint.Interface) {
+	for _, card := range spec.Interfaces {
+		if card.Address == "" || card.Network == "" {
+			continue
+		}
+		stored, isPlanned := plannedObjects.networks.Load(objectKey{"Network", p.hostURI, card.Network})
+		network, _ := stored.(*plannedNetwork)
+		if !isPlanned && !slices.ContainsFunc(live, func(old blueprint.Interface) bool { return old.Network == card.Network && old.Address == card.Address }) {
+			network = p.peekAtNetwork(card.Network)
+		}
+		if network != nil {
+			p.invalid("network_interfaces", network.CheckReservable(card.Address, network.gateway))
+		}
+	}
+}
+
+// peekAtNetwork returns nil without an answer: the apply checks again.
+func (p *planner) peekAtNetwork(name string) *plannedNetwork {
+	on, err := p.resource.hypervisor(p.hostURI)
+	if err != nil || p.hostURI == "" {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(p.Ctx, peekPatience)
+	defer cancel()
+	network, err := on.Network(ctx, libvirt.Ident{Name: name})
+	if err != nil {
+		return nil
+	}
+	settings, gateway := network.Settings()
+	return &plannedNetwork{settings, gateway}
+}
+
+// reservedAddresses is unknown unless every card has its address.
+func (p *planner) reservedAddresses(spec blueprint.Domain) any {
+	addresses := []any{}
+	for _, card := range spec.Interfaces {
+		addresses = append(addresses, card.Address)
+	}
+	if slices.Contains(addresses, "") || p.config["network_interfaces"] == (values.Unknown{}) {
+		return values.Unknown{}
+	}
+	return addresses
+}
+
+func (p *planner) planDomainUpdate(spec blueprint.Domain, seen domainSnapshot) {
+	live := seen.Installed.Domain
+	if p.keep("type", "machine", "firmware", "boot_order"); !isUnknown(p.config["type"]) && (spec.Type == "" || spec.Type == live.Type) {
+		p.keep("cpu_mode")
+	}
+	// Which card is which must be settled before a MAC can be promised.
+	cards := decode[blueprint.Domain](p.req.Config.Raw)
+	if cardsAreKnown := !isUnknown(p.config["network_interfaces"]); cardsAreKnown {
+		cards = cards.KeepMACs(live.Interfaces)
+	}
+	spec.Interfaces = cards.Interfaces
+	p.put(declared.Object{"network_interfaces": withMACs(p.config["network_interfaces"], spec.Interfaces, values.Unknown{})})
+
+	changes := union(spec.Restarts(seen.Installed), unknownAmong(p.config, hardware...))
+	p.announceRestart(spec, seen, changes)
+
+	readOnly := declared.Object{"power_state": values.Unknown{}, "addresses": p.state["addresses"]}
+	starts := isUnknown(p.config["running"]) || p.config["running"] == true && seen.Power != libvirt.Running
+	rewired := len(drift(decode[blueprint.Domain](p.req.State.Raw), spec, "network_interfaces")) > 0
+	if len(changes) > 0 || seen.Restart || starts || rewired || p.prior.Incomplete.ValueBool() {
+		readOnly["addresses"] = p.reservedAddresses(spec)
+	}
+	p.update(spelling[blueprint.Domain](), len(changes) > 0 || seen.Restart, readOnly)
+}
+
+func (p *planner) announceRestart(spec blueprint.Domain, seen domainSnapshot, changes []string) {
+	const how = "The guest is asked to shut down, and its power is cut if that takes more than shutdown_timeout. It keeps its UUID and its disks."
+	reason := "An earlier apply has changed it, and was cut short."
+	if len(changes) > 0 {
+		reason = p.because(changes)
+	}
+	active := seen.Power.Active()
+	p.permit.Restart = active && (len(changes) > 0 || seen.Restart)
+	switch stops := spec.Running != nil && !*spec.Running; {
+	case active && stops:
+		p.warn(": this plan shuts it down", how)
+	case p.permit.Restart:
+		p.warn(": this plan restarts it", "%s\n\n%s", reason, how)
+	case seen.Restart && !stops:
+		p.warn(": this plan starts it", "An earlier apply has shut it down for a restart, and did not get it running again.")
+	}
+}
+
+// withMACs returns the attribute network_interfaces with a MAC for each card that has none.
+func withMACs(attribute any, cards []blueprint.Interface, otherwise any) any {
+	list, _ := attribute.([]any)
+	if list == nil {
+		return attribute
+	}
+	list = prune(list, func(any) bool { return false }).([]any)
+	for i, item := range list {
+		if card, ok := item.(declared.Object); ok && (card["mac"] == nil || isUnknown(card["mac"])) {
+			if card["mac"] = otherwise; i < len(cards) && cards[i].MAC != "" {
+				card["mac"] = cards[i].MAC
+			}
+		}
+	}
+	return list
+}

@@ -1,0 +1,167 @@
+package virt
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
+	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
+	"github.com/hashicorp/terraform-plugin-framework-validators/stringvalidator"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema/int64default"
+	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/blueprint"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/attribute"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
+)
+
+const defaultShutdownSeconds = 120
+
+func (*domainResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
+	const write = "A duration such as `30m`. Ten minutes by default."
+	hostPath := values.BlankOr(values.Parses(blueprint.ParsePath))
+	bootOrder := textList("The kinds of device to boot from: `hd`, `cdrom` and `network`. `hd` is the first disk, and the default.",
+		values.OneOf("hd", "cdrom", "network")...)
+	bootOrder.Optional, bootOrder.Computed = true, true
+
+	resp.Schema = newSchema(ctx, "A virtual machine. Most changes restart it in place, with the same UUID and disks, and the plan says so. "+
+		"Destroying it deletes none of its volumes.", map[string]schema.Attribute{
+		"type": chosen("`kvm`, or `qemu` for emulation. By default `kvm` where the hypervisor has it.", values.OneOf("kvm", "qemu")...),
+		"machine": chosen("QEMU's machine type, by default `q35` on x86. A change replaces the domain.",
+			values.Matching(`^[\w.-]+$`, "a machine type such as \"q35\" or \"pc\"")...),
+		"firmware": chosen("`bios` (the default on x86), or `uefi`, without Secure Boot. A change replaces the domain.", values.OneOf("bios", "uefi", "efi")...),
+		"cpu_mode": chosen("`host-passthrough` (the default with KVM), `host-model`, `maximum`, or `custom` for QEMU's own model.",
+			values.OneOf("host-passthrough", "host-model", "maximum", "custom")...),
+		"vcpu":       number("The number of CPUs.", 1, 1, 4096),
+		"memory_mib": number("The memory in MiB.", 1024, 16, 1<<26),
+		"boot_order": bootOrder,
+		"kernel":     attribute.Text("A kernel to boot directly: the `id` of a volume, or a path on the hypervisor.", hostPath...),
+		"initrd":     attribute.Text("The initrd of `kernel`, given in the same way.", hostPath...),
+		"cmdline":    attribute.Text("The command line of `kernel`.", values.Matching(`^\PC*$`, "one line of text")...),
+		"disks": objectList("The disks, in the order in which the guest gets them.", blueprint.MaxDisks, map[string]schema.Attribute{
+			"volume_id": attribute.RequiredText("The `id` of a volume.", values.Parses(blueprint.ParseVolumeID)...),
+			"device":    attribute.Text("`disk` (the default) or `cdrom`.", values.OneOf("disk", "cdrom")...),
+			"bus": attribute.Text("`virtio` (the default for a disk), `scsi` (the default for a CD-ROM), `sata`, or `ide` on machine `pc`.",
+				values.OneOf("virtio", "scsi", "sata", "ide")...),
+			"read_only": attribute.Flag("Keep the guest from writing to it."),
+		}),
+		"network_interfaces": objectList("The network cards.", blueprint.MaxInterfaces, cardAttributes()),
+		"cloud_init": schema.SingleNestedAttribute{
+			Optional: true, MarkdownDescription: "A NoCloud disk for cloud-init. A change restarts the guest, which stays the same instance to cloud-init.",
+			Attributes: withSecret("user_data", "The user data", nil, map[string]schema.Attribute{
+				"meta_data": attribute.Text("The meta data, as YAML or JSON. `instance-id` defaults to the domain's UUID, and `local-hostname` to "+
+					"a card's `hostname` or the domain's name.", seedText(func(text string) error {
+					_, err := blueprint.ParseMetaData(text)
+					return err
+				})...),
+				"network_config": attribute.Text("The network configuration, as YAML or JSON.", seedText(nil)...),
+			}),
+		},
+		"seed_pool": attribute.Text("The pool for the volume that holds `cloud_init` or `ignition`. By default that of the first disk, or of `kernel`, or else `default`.",
+			values.Parses(blueprint.ParseName)...),
+		"qemu_agent": attribute.OffByDefault("Add the channel of qemu-guest-agent, and ask that for addresses that DHCP does not know."),
+		"extra_devices_xml": attribute.Text("More elements for libvirt's `<devices>`, such as `<graphics>` or `<hostdev>`. Drift in them is not noticed.",
+			values.Parses(blueprint.ParseExtraDevices)...),
+		"running":          attribute.Flag("Keep the guest running, or shut off. If unset, the create starts it, and its power is then left alone."),
+		"autostart":        attribute.OffByDefault("Start the guest with the hypervisor."),
+		"shutdown_timeout": number("The seconds that a guest gets to shut down, before its power is cut.", defaultShutdownSeconds, 0, 86400),
+		"power_state":      attribute.Observed("libvirt's state, such as `running` or `shut off`."),
+		"addresses": schema.ListAttribute{
+			Computed: true, ElementType: types.StringType,
+			MarkdownDescription: "The guest's addresses as last known, in the order of its cards. None is link-local.",
+		},
+		"timeouts": timeouts.Attributes(ctx, timeouts.Opts{
+			Create: true, CreateDescription: write, Update: true, UpdateDescription: write, Delete: true, DeleteDescription: write,
+			Read: true, ReadDescription: "How long a refresh may take. 30 seconds by default.",
+		}),
+	})
+	withSecret("ignition", "An Ignition config for Fedora CoreOS or Flatcar, passed through fw_cfg", checkIgnition, resp.Schema.Attributes)
+}
+
+func cardAttributes() map[string]schema.Attribute {
+	return map[string]schema.Attribute{
+		"network": attribute.Text("The name of a libvirt network. Give this or `bridge`.", values.Parses(blueprint.ParseName)...),
+		"bridge":  attribute.Text("A bridge on the hypervisor.", bridgeName...),
+		"mac":     chosen("By default one that follows from the hypervisor and the names of the domain and the network.", values.Parses(blueprint.ParseMAC)...),
+		"model":   attribute.Text("QEMU's model of card, by default `virtio`.", values.Matching(`^[\w-]+$`, "a model such as \"virtio\" or \"e1000e\"")...),
+		"address": attribute.Text("An IPv4 address to reserve for the card in the network's DHCP.", values.Parses(blueprint.ParseIPv4)...),
+		"hostname": attribute.Text("The name in the reservation of `address`, and cloud-init's default `local-hostname`.",
+			values.Parses(blueprint.ParseHostname)...),
+		"wait_for_lease": attribute.Flag("After a start, wait until the card has an address. One on a bridge needs `qemu_agent`, or traffic to the hypervisor."),
+	}
+}
+
+func number(description string, fallback, least, most int64) schema.Int64Attribute {
+	return schema.Int64Attribute{
+		Optional: true, Computed: true, Default: int64default.StaticInt64(fallback), Validators: []validator.Int64{int64validator.Between(least, most)},
+		MarkdownDescription: fmt.Sprintf("%s %d by default.", description, fallback),
+	}
+}
+
+// withSecret adds a sensitive attribute and its write-only twin.
+func withSecret(name, what string, check func(string) error, attributes map[string]schema.Attribute) map[string]schema.Attribute {
+	twin := path.MatchRelative().AtParent().AtName(name + "_wo")
+	attributes[name] = schema.StringAttribute{
+		Optional: true, Sensitive: true, Validators: append(seedText(check), stringvalidator.ConflictsWith(twin)),
+		MarkdownDescription: what + ". It is stored in state.",
+	}
+	attributes[name+"_wo"] = schema.StringAttribute{
+		Optional: true, Sensitive: true, WriteOnly: true, Validators: seedText(check), MarkdownDescription: "Like `" + name + "`, and never stored in state.",
+	}
+	attributes[name+"_wo_version"] = schema.Int64Attribute{
+		Optional: true, Validators: []validator.Int64{int64validator.AlsoRequires(twin)},
+		MarkdownDescription: "Change it to restart the guest with the present `" + name + "_wo`.",
+	}
+	return attributes
+}
+
+func seedText(check func(string) error) []validator.String {
+	return values.Check(func(text string) error {
+		if len(text) > blueprint.MaxSeedMiB<<20 {
+			return fmt.Errorf("it is larger than the limit of %d MiB", blueprint.MaxSeedMiB)
+		}
+		if check == nil {
+			return nil
+		}
+		return check(text)
+	})
+}
+
+func checkIgnition(text string) error {
+	if text != "" && !json.Valid([]byte(strings.TrimPrefix(text, "\ufeff"))) {
+		return errors.New("it is not JSON: a Butane file has to go through butane first")
+	}
+	return nil
+}
+
+// ValidateConfig checks what spans attributes.
+func (*domainResource) ValidateConfig(_ context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
+	config, spec := values.Attributes(req.Config.Raw), decode[blueprint.Domain](req.Config.Raw)
+	refuse := func(wrong bool, at path.Path, reason string) {
+		if wrong {
+			resp.Diagnostics.AddAttributeError(at, "Invalid "+at.String(), reason)
+		}
+	}
+	if err := spec.Check(); err != nil {
+		resp.Diagnostics.AddError("Invalid settings in domain "+spec.Name, err.Error()+".")
+	}
+	refuse(spec.CloudInit != nil && spec.Ignition+spec.IgnitionWO != "", path.Root("cloud_init"), "A guest takes cloud_init or ignition, not both.")
+	refuse(spec.Initrd+spec.Cmdline != "" && spec.Kernel == "" && !isUnknown(config["kernel"]), path.Root("kernel"), "initrd and cmdline need kernel.")
+	cards, _ := config["network_interfaces"].([]any)
+	for i, card := range spec.Interfaces {
+		given, isKnown := cards[i].(declared.Object)
+		at := path.Root("network_interfaces").AtListIndex(i)
+		refuse(isKnown && given["network"] == nil && given["bridge"] == nil || card.Network != "" && card.Bridge != "", at, "A card takes either network or bridge.")
+		refuse(card.Bridge != "" && card.Address != "", at, "address is reserved in a libvirt network's DHCP, which a bridge does not have. "+
+			"Set the address in the guest, for example with cloud_init.network_config.")
+		refuse(card.Hostname != "" && given["address"] == nil && config["cloud_init"] == nil, at, "hostname reaches a guest only with address or cloud_init.")
+	}
+}

@@ -1,0 +1,155 @@
+package virt
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/blueprint"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine/guest"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/call"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
+)
+
+type networkResource struct{ base }
+
+type networkSnapshot struct {
+	HostURI string `json:"host_uri"`
+	// Live has no entries.
+	Live blueprint.Network `json:"live"`
+}
+
+const networkKey resume.Key[networkSnapshot] = "network"
+
+func findNetwork(s shared, into **guest.Network) finder {
+	return func(ctx context.Context, on guest.Hypervisor) (claim marker.Claim, err error) {
+		if *into, err = on.Network(ctx, s.ident()); err != nil {
+			return claim, err
+		}
+		return (*into).Marker.Claim, nil
+	}
+}
+
+func recordNetwork(op *operation, network *guest.Network, stated blueprint.Network, private resume.Private) record {
+	all, gateway := network.Settings()
+	networkKey.Set(op.Ctx, private, networkSnapshot{op.on.Host.URI(), blueprint.Network{}.Declared(all)}, op.Diags)
+	live, readable := stated.Declared(all), []string{"name", "mode", "cidr", "domain", "bridge", "reservations", "dns_entries"}
+	if stated.MTU != 0 {
+		readable = append(readable, "mtu")
+	}
+	if stated.DHCPRange != (blueprint.Range{}) && live.DHCP {
+		readable = append(readable, "dhcp_range")
+	}
+	observed := declared.Object{"active": network.Active, "autostart": live.Autostart, "gateway": textOrNull(gateway)}
+	if live.CIDR != "" || op.unread() {
+		observed["dhcp"] = live.DHCP || live.CIDR == ""
+	}
+	return record{network.Definition.UUID, network.Marker.Claim, observed, drift(stated, live, readable...)}
+}
+
+func (r *networkResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+	p := r.plan(ctx, req, resp)
+	defer p.end()
+	seen, wasSeen := networkKey.Get(ctx, req.Private, p.Diags)
+	spec := decode[blueprint.Network](req.Plan.Raw)
+	gateway := spec.Gateway()
+	switch {
+	case p.destroys():
+		return
+	case p.creates():
+		if p.create(wasSeen); wasSeen {
+			plannedObjects.replaced.Store(objectKey{r.kind, seen.HostURI, seen.Live.Name}, true)
+		}
+	case p.replace(append(p.remade(declared.Keys(drift(seen.Live, spec, "name")), "name"), p.relocates(findNetwork(p.prior, new(*guest.Network)))...)):
+		return
+	default:
+		if p.planNetworkUpdate(spec, seen.Live); spec.CIDR == seen.Live.CIDR {
+			gateway, _ = p.state["gateway"].(string)
+		}
+	}
+	planned := &plannedNetwork{spec, gateway}
+	if len(unknownAmong(p.config, "cidr", "dhcp")) > 0 {
+		planned = nil
+	}
+	plannedObjects.networks.Store(objectKey{r.kind, p.hostURI, spec.Name}, planned)
+}
+
+// plannedNetwork is nil while its subnet is not known.
+type plannedNetwork struct {
+	blueprint.Network
+	gateway string
+}
+
+func (p *planner) planNetworkUpdate(spec, live blueprint.Network) {
+	if !isUnknown(p.config["mode"]) && (spec.Mode == blueprint.Bridged) == (live.Mode == blueprint.Bridged) {
+		p.keep("bridge")
+	}
+	restarts := union(spec.Restarts(live), unknownAmong(p.config, "mode", "cidr", "domain", "bridge", "mtu", "dhcp", "dhcp_range"))
+	if len(restarts) > 0 && p.state["active"] == true {
+		p.warn(": this plan restarts it", "%s\n\nA restart would cut off its guests, so the apply fails if one is running. Shut them down first, in an apply of its own.",
+			p.because(restarts))
+	}
+	readOnly := declared.Object{"active": true, "gateway": p.state["gateway"]}
+	if slices.Contains(restarts, "cidr") {
+		readOnly["gateway"] = values.Unknown{}
+	}
+	p.update(spelling[blueprint.Network](), p.state["active"] != true, readOnly)
+}
+
+func (r *networkResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
+	op, spec := r.begin(ctx, req.Plan, &resp.Diagnostics), decode[blueprint.Network](req.Plan.Raw)
+	defer op.Close()
+	if op.Failed("cannot be created", op.connect(op.Timeouts.Create, call.WriteTimeout)) {
+		return
+	}
+	network, err := op.on.CreateNetwork(op.Ctx, spec)
+	if network == nil {
+		op.Failed("cannot be created", err)
+		return
+	}
+	op.save(recordNetwork(op, network, spec, resp.Private), req.Plan.Raw, op.Failed("is not ready", err, resume.Kept), &resp.State, resp.Identity)
+}
+
+func (r *networkResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
+	op := r.begin(ctx, req.State, &resp.Diagnostics)
+	defer op.Close()
+	var network *guest.Network
+	if op.read(op.refresh(findNetwork(op.shared, &network)), resp) {
+		op.store(recordNetwork(op, network, decode[blueprint.Network](req.State.Raw), resp.Private), &resp.State, resp.Identity)
+	}
+}
+
+func (r *networkResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
+	op := r.beginUpdate(ctx, req, resp)
+	defer op.Close()
+	var network *guest.Network
+	if _, err := op.load(op.Timeouts.Update, call.WriteTimeout, findNetwork(op.shared, &network)); op.Failed("cannot be read", err, "Nothing was changed.") {
+		return
+	}
+	spec, previous := decode[blueprint.Network](req.Plan.Raw), decode[blueprint.Network](req.State.Raw)
+	before, _ := network.Settings()
+	failed := op.Failed("was not updated", network.Update(op.Ctx, op.token(), spec, previous))
+	from := outcome(req, failed)
+	stated := decode[blueprint.Network](from)
+	result := recordNetwork(op, network, stated, resp.Private)
+	if failed {
+		// State must not forget an entry that has got through, or nothing would ever remove it.
+		now, _ := network.Settings()
+		maps.Copy(result.drifted, drift(stated, previous.WithAdded(spec, before).Declared(now), "reservations", "dns_entries"))
+	}
+	op.save(result, from, failed, &resp.State, resp.Identity)
+}
+
+func (r *networkResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
+	op := r.begin(ctx, req.State, &resp.Diagnostics)
+	defer op.Close()
+	var network *guest.Network
+	if op.removable(op.load(op.Timeouts.Delete, call.WriteTimeout, findNetwork(op.shared, &network))) && !op.spared(req.Private, network.Spare) {
+		op.Failed("was not destroyed", network.Remove(op.Ctx))
+	}
+}

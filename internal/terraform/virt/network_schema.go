@@ -1,0 +1,88 @@
+package virt
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/blueprint"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/attribute"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
+)
+
+func (*networkResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
+	const mostEntries = 4096
+	ipv4, hostname := values.Parses(blueprint.ParseIPv4), values.Parses(blueprint.ParseHostname)
+	hostnames := textList("Its names.", hostname...)
+	hostnames.Required = true
+
+	resp.Schema = newSchema(ctx, "A virtual network with DHCP and DNS. Reservations and DNS entries change live. Other changes restart the network, "+
+		"and are refused while a guest runs on it.", map[string]schema.Attribute{
+		"mode": attribute.Choice("`nat` (the default), `isolated`, `route`, or `bridge` for a bridge that the hypervisor has already.",
+			"nat", blueprint.Isolated, "route", blueprint.Bridged),
+		"cidr":   attribute.Text("The IPv4 subnet, whose first address the hypervisor takes. `nat` and `route` need one.", values.Parses(blueprint.ParseCIDR)...),
+		"domain": attribute.Text("The DNS domain of the guests.", hostname...),
+		"bridge": chosen("The bridge device. Mode `bridge` needs it; otherwise libvirt chooses a name.", bridgeName...),
+		"mtu": schema.Int64Attribute{
+			Optional: true, Validators: []validator.Int64{int64validator.Between(68, 65535)}, MarkdownDescription: "The bridge's MTU. If unset, it is left as it is.",
+		},
+		"dhcp": onByDefault("Hand out addresses from `cidr`. On by default."),
+		"dhcp_range": schema.SingleNestedAttribute{
+			Optional: true, MarkdownDescription: "The addresses that DHCP hands out. If unset, it is all of a new subnet, and is otherwise left as it is.",
+			Attributes: map[string]schema.Attribute{
+				"start": attribute.RequiredText("The first address.", ipv4...),
+				"end":   attribute.RequiredText("The last address.", ipv4...),
+			},
+		},
+		"reservations": objectList("Fixed addresses. Those that domains or other programs have added are left alone.", mostEntries, map[string]schema.Attribute{
+			"mac":      attribute.RequiredText("The card's MAC.", values.Parses(blueprint.ParseMAC)...),
+			"address":  attribute.RequiredText("Its address, in `cidr`.", ipv4...),
+			"hostname": attribute.Text("Its name in DHCP and DNS.", hostname...),
+		}),
+		"dns_entries": objectList("Names that the network's DNS answers. Entries for other addresses are left alone.", mostEntries, map[string]schema.Attribute{
+			"address":   attribute.RequiredText("Any IPv4 or IPv6 address.", values.Parses(blueprint.ParseIP)...),
+			"hostnames": hostnames,
+		}),
+		"autostart": onByDefault("Start the network with the hypervisor. On by default."),
+		"gateway":   attribute.Observed("The hypervisor's address in `cidr`, which is also the DNS server."),
+		"active":    schema.BoolAttribute{Computed: true, MarkdownDescription: "Whether the network is started. An apply starts one that is not."},
+	})
+}
+
+// ValidateConfig checks what spans attributes.
+func (*networkResource) ValidateConfig(_ context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
+	config, spec := values.Attributes(req.Config.Raw), decode[blueprint.Network](req.Config.Raw)
+	refuse := func(reason string, names ...string) {
+		for _, name := range names {
+			if list, isList := config[name].([]any); config[name] != nil && config[name] != (values.Unknown{}) && (!isList || len(list) > 0) {
+				resp.Diagnostics.AddAttributeError(path.Root(name), "Invalid "+name, fmt.Sprintf("%s cannot be set %s.", name, reason))
+			}
+		}
+	}
+	need := func(name, reason string) {
+		if config[name] == nil {
+			resp.Diagnostics.AddAttributeError(path.Root(name), "Missing "+name, reason)
+		}
+	}
+	switch {
+	case isUnknown(config["mode"]):
+	case spec.Mode == blueprint.Bridged:
+		need("bridge", "Mode \"bridge\" needs the name of a bridge on the hypervisor.")
+		refuse("in mode \"bridge\", where libvirt manages no addresses", "cidr", "domain", "mtu", "dhcp_range", "reservations", "dns_entries")
+	case spec.Mode != blueprint.Isolated:
+		need("cidr", "Modes \"nat\" and \"route\" need a subnet, such as \"192.0.2.0/24\".")
+	case config["cidr"] == nil:
+		refuse("without cidr", "dhcp_range", "reservations", "dns_entries")
+	}
+	if config["dhcp"] == false {
+		refuse("with dhcp = false", "dhcp_range", "reservations")
+	}
+	if err := spec.CheckAddresses(); err != nil {
+		resp.Diagnostics.AddError("Invalid addresses in network "+spec.Name, err.Error()+".")
+	}
+}

@@ -1,0 +1,235 @@
+package virt
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+	"github.com/hashicorp/terraform-plugin-go/tftypes"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine/guest"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/libvirt"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/backend"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/call"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/identity"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
+)
+
+// shared holds the attributes that all four resources have.
+type shared struct {
+	ID, Name, URI, HostURI types.String
+	Timeouts               timeouts.Value
+	resume.Status
+}
+
+type attributes interface {
+	GetAttribute(ctx context.Context, at path.Path, into any) diag.Diagnostics
+}
+
+func readShared(ctx context.Context, from attributes, diags *diag.Diagnostics) (s shared) {
+	for name, into := range map[string]any{
+		"id": &s.ID, "name": &s.Name, "uri": &s.URI, "host_uri": &s.HostURI, "timeouts": &s.Timeouts, "incomplete": &s.Incomplete, "claim_id": &s.ClaimID,
+	} {
+		diags.Append(from.GetAttribute(ctx, path.Root(name), into)...)
+	}
+	return s
+}
+
+func (s shared) token() string { return s.ClaimID.ValueString() }
+
+func (s shared) ident() libvirt.Ident { return libvirt.NameOrUUID(s.ID.ValueString()) }
+
+// unread reports whether an import has put nothing but the id into the state yet.
+func (s shared) unread() bool { return s.Name.IsNull() }
+
+func (s shared) label() string {
+	return cmp.Or(strings.TrimSpace(s.Name.ValueString()), s.ID.ValueString(), "(name known after apply)")
+}
+
+// operation is a call that speaks to a hypervisor.
+type operation struct {
+	*call.Call
+	shared
+	on       guest.Hypervisor
+	resource *base
+}
+
+// finder reads a resource's object on a hypervisor, and returns its claim.
+type finder func(ctx context.Context, on guest.Hypervisor) (marker.Claim, error)
+
+func (b *base) begin(ctx context.Context, from attributes, diags *diag.Diagnostics, secrets ...string) *operation {
+	s := readShared(ctx, from, diags)
+	return &operation{Call: call.New(ctx, diags, b.kind+" "+s.label(), secrets...), shared: s, resource: b}
+}
+
+func (b *base) hypervisor(uri string) (guest.Hypervisor, error) {
+	if b.Backend == nil {
+		return guest.Hypervisor{}, backend.ErrUnknownConfig
+	}
+	host, err := b.Libvirt(uri)
+	return guest.Hypervisor{Host: host, Owner: b.Owner}, err
+}
+
+// connect starts the clock.
+func (o *operation) connect(timeout call.Deadline, fallback time.Duration) (err error) {
+	o.Limit(timeout, fallback)
+	o.on, err = o.resource.hypervisor(cmp.Or(o.HostURI.ValueString(), o.URI.ValueString()))
+	return err
+}
+
+// load connects and reads the object.
+func (o *operation) load(timeout call.Deadline, fallback time.Duration, find finder) (marker.Claim, error) {
+	if err := o.connect(timeout, fallback); err != nil {
+		return marker.Claim{}, err
+	}
+	return find(o.Ctx, o.on)
+}
+
+// isThere reports whether another URI leads to the very same object.
+func (s shared) isThere(ctx context.Context, on guest.Hypervisor, find finder) (bool, error) {
+	claim, err := find(ctx, on)
+	if _, unseen := errors.AsType[*guest.UnseenError](err); unseen {
+		return false, nil
+	}
+	return err == nil && (s.token() == "" || claim.Token == s.token()), libvirt.IgnoreNotFound(err)
+}
+
+// refresh reads the object where it was made. A new URI of the provider's counts only if it leads to the same object.
+func (o *operation) refresh(find finder) error {
+	if err := o.connect(o.Timeouts.Read, call.ReadTimeout); err != nil {
+		return err
+	}
+	moved := false
+	if now, err := o.resource.hypervisor(o.URI.ValueString()); err == nil && now.Host != o.on.Host {
+		there, err := o.isThere(o.Ctx, now, find)
+		if err != nil {
+			return err
+		}
+		if moved = !there; there {
+			o.on = now
+		} else {
+			o.warn(" stays on its hypervisor", "The provider's URI is now %s, which does not have it. It is still managed at %s. "+
+				"To move it, destroy it and create it again. If that hypervisor is gone for good, use terraform state rm.", now.Host.URI(), o.on.Host.URI())
+		}
+	}
+	claim, err := find(o.Ctx, o.on)
+	switch {
+	case err != nil && moved:
+		return fmt.Errorf("at %s: %w", o.on.Host.URI(), err)
+	case err != nil:
+	case guest.Foreign(claim, o.token()):
+		o.warn(" has been taken over", "Another create has claimed it, so any change to it here fails. Give each workspace its own owner_id.")
+	case o.Incomplete.ValueBool():
+		o.warn(" is not finished", "%s", resume.Kept)
+	}
+	return err
+}
+
+// read ends a refresh that has found nothing to store, and reports whether it has not.
+func (o *operation) read(err error, resp *resource.ReadResponse) (found bool) {
+	identity.Set(o.Ctx, resp.Identity, o.ID.ValueString(), o.Diags)
+	if errors.Is(err, libvirt.ErrNotFound) {
+		resp.State.RemoveResource(o.Ctx)
+		return false
+	}
+	return !o.ReadFailed(err)
+}
+
+func (o *operation) warn(summary, format string, args ...any) {
+	o.Diags.AddWarning(o.Subject+summary, fmt.Sprintf(format, args...))
+}
+
+// removable reports whether a Delete goes on, with what load has returned.
+func (o *operation) removable(claim marker.Claim, err error) bool {
+	if errors.Is(err, libvirt.ErrNotFound) || o.Failed("cannot be read", err, "It stays in the state.") {
+		return false
+	}
+	foreign := guest.Foreign(claim, o.token())
+	if foreign {
+		o.SkipForeign(o.Status)
+	}
+	return !foreign
+}
+
+// spared reports whether a Delete has left an unfinished object for the create that follows.
+func (o *operation) spared(private resume.Private, spare func(context.Context) error) bool {
+	intent, _ := resume.IntentKey.Get(o.Ctx, private, o.Diags)
+	spares := intent.Spares(o.Status, keepName(o.on, o.label()))
+	if spares {
+		o.Spared(intent, spare(o.Ctx))
+	}
+	return spares
+}
+
+func keepName(on guest.Hypervisor, name string) string { return on.Host.URI() + "|" + name }
+
+// record is what an operation knows of its object.
+type record struct {
+	id    string
+	claim marker.Claim
+	// observed are the read-only attributes, and those chosen for want of a setting.
+	observed declared.Object
+	// drifted are the settings that differ from those in the plan or state.
+	drifted declared.Object
+}
+
+// store saves a refresh.
+func (o *operation) store(r record, state *tfsdk.State, id *tfsdk.ResourceIdentity) {
+	given := maps.Clone(r.observed)
+	maps.Copy(given, r.drifted)
+	given["id"], given["host_uri"] = r.id, o.on.Host.URI()
+	o.Diags.Append(values.Put(o.Ctx, state, given)...)
+	identity.Set(o.Ctx, id, r.id, o.Diags)
+}
+
+// save stores what a Create or Update has done. After a success only what the plan left unknown is filled in.
+func (o *operation) save(r record, from tftypes.Value, failed bool, state *tfsdk.State, id *tfsdk.ResourceIdentity) {
+	planned := values.Attributes(from)
+	if !failed {
+		maps.DeleteFunc(r.observed, func(name string, _ any) bool { return !isUnknown(planned[name]) })
+		maps.DeleteFunc(r.drifted, func(name string, _ any) bool { return !isUnknown(planned[name]) })
+	}
+	creates := o.ID.IsUnknown()
+	r.observed["incomplete"] = failed && (creates || r.claim.Unfinished)
+	// An update that fails must neither take over another create's token, nor record an import.
+	if !failed || creates {
+		r.observed["claim_id"] = r.claim.Token
+	}
+	state.Raw = from
+	o.store(r, state, id)
+	state.Raw, _ = tftypes.Transform(state.Raw, func(_ *tftypes.AttributePath, value tftypes.Value) (tftypes.Value, error) {
+		if !value.IsKnown() {
+			return tftypes.NewValue(value.Type(), nil), nil
+		}
+		return value, nil
+	})
+}
+
+// beginUpdate acts on the plan, with the token that is in state.
+func (b *base) beginUpdate(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse, secrets ...string) *operation {
+	o := b.begin(ctx, req.Plan, &resp.Diagnostics, secrets...)
+	o.Status = readShared(ctx, req.State, o.Diags).Status
+	identity.Set(ctx, resp.Identity, o.ID.ValueString(), o.Diags)
+	return o
+}
+
+// outcome is what the state of an update begins from: one that has failed has changed only what can be read back.
+func outcome(req resource.UpdateRequest, failed bool) tftypes.Value {
+	if failed {
+		return req.State.Raw
+	}
+	return req.Plan.Raw
+}

@@ -1,0 +1,187 @@
+package virt
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/backend"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
+)
+
+// permit is what a plan has announced. Every plan stores one, which reaches Update and Delete.
+type permit struct {
+	// Erase lets a volume be deleted.
+	Erase bool `json:"erase,omitempty"`
+	// Restart lets a running guest be restarted.
+	Restart bool `json:"restart,omitempty"`
+	// Moves is set when a pool is replaced by one at another path.
+	Moves bool `json:"moves,omitempty"`
+}
+
+const permitKey resume.Key[permit] = "permit"
+
+// peekPatience bounds the little that a plan reads.
+const peekPatience = 25 * time.Second
+
+// plannedObjects tells a domain what this run plans for its networks and
+// volumes. Terraform plans those first, and passes on none of it.
+var plannedObjects struct{ replaced, networks sync.Map }
+
+type objectKey struct{ kind, uri, name string }
+
+// planner is one call of ModifyPlan. Plans rest on the snapshot of the last
+// refresh, so that the plan that apply makes again comes out the same.
+type planner struct {
+	*operation
+	req  resource.ModifyPlanRequest
+	resp *resource.ModifyPlanResponse
+	// prior is zero in the plan of a create.
+	prior         shared
+	config, state declared.Object
+	permit        permit
+	// hostURI is where the object is to be, or "" if that is not known yet.
+	hostURI string
+}
+
+func (b *base) plan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) *planner {
+	p := &planner{req: req, resp: resp, config: values.Attributes(req.Config.Raw), state: values.Attributes(req.State.Raw)}
+	if p.destroys() {
+		p.operation = b.begin(ctx, req.State, &resp.Diagnostics)
+	} else {
+		p.operation = b.begin(ctx, req.Plan, &resp.Diagnostics)
+	}
+	if !p.creates() {
+		p.prior = readShared(ctx, req.State, p.Diags)
+		p.Subject, p.hostURI = b.kind+" "+p.prior.label(), p.prior.HostURI.ValueString()
+	}
+	resume.IntentKey.Set(ctx, resp.Private, resume.Intent{}, p.Diags)
+	return p
+}
+
+func (p *planner) destroys() bool { return p.req.Plan.Raw.IsNull() }
+
+func (p *planner) creates() bool { return p.req.State.Raw.IsNull() }
+
+// end must be deferred.
+func (p *planner) end() { permitKey.Set(p.Ctx, p.resp.Private, p.permit, p.Diags) }
+
+func (p *planner) put(attributes declared.Object) {
+	p.Diags.Append(values.PutPlanned(p.Ctx, &p.resp.Plan, attributes)...)
+}
+
+func (p *planner) invalid(attribute string, err error) {
+	if err != nil {
+		p.Diags.AddAttributeError(path.Root(attribute), p.Subject+": invalid "+attribute, err.Error()+".")
+	}
+}
+
+// create plans one. replaces is whether the private data has a snapshot: only an object that is not tainted hands it on.
+func (p *planner) create(replaces bool) {
+	intent := resume.Intent{Resumes: !replaces}
+	switch on, err := p.resource.hypervisor(p.URI.ValueString()); {
+	case p.URI.IsUnknown() || errors.Is(err, backend.ErrUnknownConfig):
+	case !p.Failed("has no hypervisor", err):
+		p.hostURI = on.Host.URI()
+		if p.put(declared.Object{"host_uri": p.hostURI}); !p.Name.IsUnknown() {
+			intent.Keep = keepName(on, p.label())
+		}
+	}
+	resume.IntentKey.Set(p.Ctx, p.resp.Private, intent, p.Diags)
+}
+
+// relocates returns "uri" if a change to that leads to a hypervisor that lacks the object.
+func (p *planner) relocates(find finder) []string {
+	if !p.URI.IsUnknown() && strings.TrimSpace(p.URI.ValueString()) == strings.TrimSpace(p.prior.URI.ValueString()) {
+		return nil
+	}
+	on, err := p.resource.hypervisor(p.URI.ValueString())
+	if p.URI.IsUnknown() || errors.Is(err, backend.ErrUnknownConfig) {
+		p.hostURI = ""
+		if p.prior.Imported() {
+			return nil
+		}
+		return []string{"uri"}
+	}
+	if p.Failed("has no hypervisor", err) || on.Host.URI() == p.hostURI {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(p.Ctx, peekPatience)
+	defer cancel()
+	there, err := p.prior.isThere(ctx, on, find)
+	if p.hostURI = on.Host.URI(); p.Failed("cannot be looked for at its new uri", err) || there {
+		return nil
+	}
+	return []string{"uri"}
+}
+
+// remade adds to the changed attributes those that may turn out to be. After an import there is no "may".
+func (p *planner) remade(changed []string, candidates ...string) []string {
+	unknown := unknownAmong(p.config, candidates...)
+	if p.prior.Imported() {
+		return slices.DeleteFunc(changed, func(name string) bool { return slices.Contains(unknown, name) })
+	}
+	return union(changed, unknown)
+}
+
+// replace reports whether the plan ends here, because of attributes that cannot change in place.
+func (p *planner) replace(attributes []string) bool {
+	if len(attributes) > 0 && p.prior.Imported() {
+		for _, name := range attributes {
+			was := cmp.Or(p.state[name], any(p.prior.HostURI.ValueString()))
+			p.invalid(name, fmt.Errorf("what was imported has the %s %q, and the first apply after an import replaces nothing. "+
+				"Make the configuration agree with it, or undo the import with terraform state rm", name, was))
+		}
+		return true
+	}
+	for _, name := range attributes {
+		p.resp.RequiresReplace.Append(path.Root(name))
+	}
+	return len(attributes) > 0 || p.Diags.HasError()
+}
+
+// keep plans no change for the named attributes, where they are not configured.
+func (p *planner) keep(names ...string) {
+	for _, name := range names {
+		if p.config[name] == nil {
+			p.put(declared.Object{name: p.state[name]})
+		}
+	}
+}
+
+// update ends the plan of an object that stays. It is an update if anything differs, or the object is unsettled.
+func (p *planner) update(spelling values.Spelling, unsettled bool, readOnly declared.Object) {
+	ignored := append(declared.Keys(readOnly), "id", "incomplete", "claim_id")
+	if p.put(declared.Object{"host_uri": p.hostURI}); p.hostURI == "" {
+		p.put(declared.Object{"host_uri": values.Unknown{}})
+	}
+	p.resp.Plan.Raw = spelling.KeepPrior(p.resp.Plan.Raw, p.req.State.Raw)
+	if !unsettled && !p.prior.Imported() && !p.prior.Incomplete.ValueBool() && values.Same(p.resp.Plan.Raw, p.req.State.Raw, ignored...) {
+		p.resp.Plan.Raw = p.req.State.Raw
+		return
+	}
+	status := p.prior.Planned()
+	for name, value := range map[string]any{"id": p.prior.ID, "incomplete": status.Incomplete, "claim_id": status.ClaimID} {
+		p.Diags.Append(p.resp.Plan.SetAttribute(p.Ctx, path.Root(name), value)...)
+	}
+	p.put(readOnly)
+}
+
+// because says which attributes lead to something, and whether that is certain.
+func (p *planner) because(attributes []string) string {
+	reason := "Changed: " + strings.Join(attributes, ", ") + "."
+	if unknown := unknownAmong(p.config, attributes...); len(unknown) > 0 {
+		reason += " Known only after apply, and so taken as changed: " + strings.Join(unknown, ", ") + "."
+	}
+	return reason
+}

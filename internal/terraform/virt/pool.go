@@ -1,0 +1,114 @@
+package virt
+
+import (
+	"context"
+
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/blueprint"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine/guest"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/attribute"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/call"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
+)
+
+type poolResource struct{ base }
+
+type poolSnapshot struct {
+	Path string `json:"path"`
+}
+
+const poolKey resume.Key[poolSnapshot] = "pool"
+
+func (*poolResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
+	resp.Schema = newSchema(ctx, "A directory of volumes on a hypervisor. Destroying it deletes no volume, and removes the directory only if "+
+		"the pool made it and it is empty.", map[string]schema.Attribute{
+		"path": attribute.RequiredText("The directory on the hypervisor, which is made if it is missing. A change replaces the pool, and moves no volume.",
+			values.Parses(blueprint.ParsePath)...),
+		"autostart": onByDefault("Start the pool with the hypervisor. On by default."),
+		"active":    schema.BoolAttribute{Computed: true, MarkdownDescription: "Whether the pool is started. An apply starts one that is not."},
+	})
+}
+
+func findPool(s shared, into **guest.Pool) finder {
+	return func(ctx context.Context, on guest.Hypervisor) (claim marker.Claim, err error) {
+		if *into, err = on.Pool(ctx, s.ident()); err != nil {
+			return claim, err
+		}
+		return (*into).Marker.Claim, nil
+	}
+}
+
+func recordPool(op *operation, pool *guest.Pool, stated blueprint.Pool, private resume.Private) record {
+	poolKey.Set(op.Ctx, private, poolSnapshot{pool.Path}, op.Diags)
+	live := blueprint.Pool{Name: pool.Name, Path: pool.Path, Autostart: pool.Autostart}
+	return record{pool.UUID, pool.Marker.Claim, declared.Object{"active": pool.Active, "autostart": pool.Autostart}, drift(stated, live, "name", "path")}
+}
+
+func (r *poolResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+	p := r.plan(ctx, req, resp)
+	defer p.end()
+	seen, wasSeen := poolKey.Get(ctx, req.Private, p.Diags)
+	spec, stated := decode[blueprint.Pool](req.Plan.Raw), decode[blueprint.Pool](req.State.Raw)
+	switch {
+	case p.destroys():
+	case p.creates():
+		p.create(wasSeen)
+		p.permit.Moves = wasSeen && spec.Path != seen.Path
+	case p.replace(append(p.remade(declared.Keys(drift(stated, spec, "name", "path")), "name", "path"), p.relocates(findPool(p.prior, new(*guest.Pool)))...)):
+		if spec.Path != stated.Path && !p.Diags.HasError() {
+			p.warn(" gets another directory", "No volume is moved. The apply fails if %s still holds one that the provider manages.", stated.Path)
+		}
+	default:
+		p.update(spelling[blueprint.Pool](), p.state["active"] != true, declared.Object{"active": true})
+	}
+}
+
+func (r *poolResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
+	op, spec := r.begin(ctx, req.Plan, &resp.Diagnostics), decode[blueprint.Pool](req.Plan.Raw)
+	defer op.Close()
+	if op.Failed("cannot be created", op.connect(op.Timeouts.Create, call.WriteTimeout)) {
+		return
+	}
+	pool, err := op.on.CreatePool(op.Ctx, spec)
+	if pool == nil {
+		op.Failed("cannot be created", err)
+		return
+	}
+	op.save(recordPool(op, pool, spec, resp.Private), req.Plan.Raw, op.Failed("is not ready", err, resume.Kept), &resp.State, resp.Identity)
+}
+
+func (r *poolResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
+	op := r.begin(ctx, req.State, &resp.Diagnostics)
+	defer op.Close()
+	var pool *guest.Pool
+	if op.read(op.refresh(findPool(op.shared, &pool)), resp) {
+		op.store(recordPool(op, pool, decode[blueprint.Pool](req.State.Raw), resp.Private), &resp.State, resp.Identity)
+	}
+}
+
+func (r *poolResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
+	op := r.beginUpdate(ctx, req, resp)
+	defer op.Close()
+	var pool *guest.Pool
+	if _, err := op.load(op.Timeouts.Update, call.WriteTimeout, findPool(op.shared, &pool)); op.Failed("cannot be read", err, "Nothing was changed.") {
+		return
+	}
+	failed := op.Failed("was not updated", pool.Update(op.Ctx, op.token(), decode[blueprint.Pool](req.Plan.Raw)))
+	from := outcome(req, failed)
+	op.save(recordPool(op, pool, decode[blueprint.Pool](from), resp.Private), from, failed, &resp.State, resp.Identity)
+}
+
+func (r *poolResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
+	op := r.begin(ctx, req.State, &resp.Diagnostics)
+	defer op.Close()
+	permit, _ := permitKey.Get(ctx, req.Private, op.Diags)
+	var pool *guest.Pool
+	if op.removable(op.load(op.Timeouts.Delete, call.WriteTimeout, findPool(op.shared, &pool))) && !op.spared(req.Private, pool.Spare) {
+		op.Failed("was not destroyed", pool.Remove(op.Ctx, permit.Moves))
+	}
+}
