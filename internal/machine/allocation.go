@@ -84,9 +84,6 @@ func allocate(ctx context.Context, client *ironic.Client, id string, fields decl
 		return awaitAllocation(ctx, client, allocation)
 	case mayExist:
 		return ironic.Record{"uuid": id}, err
-	case fields["node"] != nil:
-		// Ironic keeps a backfill that it has refused, name and all.
-		_ = client.Delete(ctx, ironic.Allocations, id)
 	}
 	return nil, err
 }

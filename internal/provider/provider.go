@@ -4,6 +4,9 @@ package provider
 import (
 	"context"
 
+	"github.com/hashicorp/terraform-plugin-framework/action"
+	"github.com/hashicorp/terraform-plugin-framework/list"
+
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
 	"github.com/hashicorp/terraform-plugin-framework/provider"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
@@ -25,9 +28,18 @@ func (p *ironicProvider) Metadata(_ context.Context, _ provider.MetadataRequest,
 }
 
 func (*ironicProvider) Resources(context.Context) []func() resource.Resource {
-	return []func() resource.Resource{baremetal.NewNode, baremetal.NewDeployment}
+	return []func() resource.Resource{
+		baremetal.NewNode, baremetal.NewDeployment, baremetal.NewPort, baremetal.NewPortgroup, baremetal.NewAllocation, baremetal.NewDeployTemplate,
+		baremetal.NewNodeV1, baremetal.NewPortV1, baremetal.NewAllocationV1,
+	}
 }
 
 func (*ironicProvider) DataSources(context.Context) []func() datasource.DataSource {
 	return hardware.DataSources()
 }
+
+func (*ironicProvider) ListResources(context.Context) []func() list.ListResource {
+	return baremetal.Lists()
+}
+
+func (*ironicProvider) Actions(context.Context) []func() action.Action { return baremetal.Actions() }

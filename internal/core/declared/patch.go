@@ -63,6 +63,9 @@ func Patch(field string, live, previous, want Object) ([]Op, error) {
 	for _, key := range Keys(want) {
 		shown, present := live[key]
 		value := want[key]
+		if value == Mask {
+			continue // ignore_changes has carried it over from an old state
+		}
 		if merged, ok := mergeCapabilities(key, shown, previous[key], value); ok {
 			value = merged
 		}
@@ -83,7 +86,7 @@ func Patch(field string, live, previous, want Object) ([]Op, error) {
 	}
 
 	for _, key := range Keys(whole) {
-		if _, wanted := want[key]; !wanted && Masked(whole[key]) {
+		if value, wanted := want[key]; (!wanted || value == Mask) && Masked(whole[key]) {
 			return nil, fmt.Errorf("the key %q can only be changed by writing all of %s, which would overwrite the secret in %q: "+
 				"declare that key too, or use only letters, digits, - and _ in keys", *oddKey, field, key)
 		}

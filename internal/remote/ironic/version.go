@@ -38,18 +38,16 @@ func ParseVersion(text string) (Version, error) {
 }
 
 var featureVersions = map[string]Version{
-	"a deploy template":              55,
-	"changing an allocation":         57,
-	"an allocation for a given node": 58,
-	"an allocation's owner":          60,
-	"the inventory":                  81,
-	"is_smartnic":                    53,
-	"a config drive":                 56,
-	"retired":                        61,
-	"lessee":                         65,
-	"deploy_steps":                   69,
-	"shard":                          82,
-	"firmware_interface":             86,
+	"a deploy template":      55,
+	"changing an allocation": 57,
+	"the inventory":          81,
+	"is_smartnic":            53,
+	"a config drive":         56,
+	"retired":                61,
+	"lessee":                 65,
+	"deploy_steps":           69,
+	"shard":                  82,
+	"firmware_interface":     86,
 }
 
 // Require returns an error that names the version needed, if a feature or node field needs a later one.

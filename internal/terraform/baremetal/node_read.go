@@ -188,18 +188,23 @@ func (n *nodeModel) importSettings(ctx context.Context, node *ironic.Node) {
 		n.Traits = types.SetValueMust(types.StringType, values.Elements(node.Traits))
 	}
 
-	target := provision.ToAvailable
-	if state := node.ProvisionState; state == provision.Enroll {
-		target = provision.ToEnroll
-	} else if state != provision.Available && !state.Deployed() {
-		target = provision.ToManageable
-	}
 	n.nodePolicy = nodePolicy{
-		TargetState: types.StringValue(string(target)), OnFailure: types.StringValue("error"),
+		TargetState: types.StringValue(string(restingTarget(node.ProvisionState))), OnFailure: types.StringValue("error"),
 		MaxAttempts: types.Int64Value(defaultAttempts), Inspect: types.BoolValue(false), AllowUndeploy: types.BoolValue(false),
 		Timeouts: n.Timeouts,
 	}
 	n.Status, n.ProvisionRoute = resume.NewStatus("", false), routeValue(provision.Route{})
+}
+
+// restingTarget returns the target that moves a node the least.
+func restingTarget(state provision.State) provision.Target {
+	switch {
+	case state == provision.Enroll:
+		return provision.ToEnroll
+	case state == provision.Available, state.Deployed():
+		return provision.ToAvailable
+	}
+	return provision.ToManageable
 }
 
 func routeValue(route provision.Route) types.List {

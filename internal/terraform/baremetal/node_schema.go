@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
@@ -37,19 +38,25 @@ func maxAttempts(description string) schema.Int64Attribute {
 	}
 }
 
-var nameValidators = append(
-	values.Matching(`^[A-Za-z0-9._~-]{1,255}$`, "up to 255 letters, digits and - . _ ~"),
-	values.Check(func(name string) error {
-		if _, err := values.ParseUUID(name); err == nil {
-			return errors.New("a name must not look like a UUID")
-		}
-		switch strings.TrimSpace(name) {
-		case ".", "..", "detail", "validate", "maintenance", "management", "states", "ports", "portgroups", "vendor_passthru",
-			"vifs", "volume", "traits", "bios", "allocation", "history", "inventory":
-			return fmt.Errorf("the name %q is reserved in Ironic's API", name)
-		}
-		return nil
-	})...)
+var (
+	namePattern    = regexp.MustCompile(`^[A-Za-z0-9._~-]{1,255}$`)
+	nameValidators = values.Check(checkName)
+)
+
+func checkName(name string) error {
+	switch name = strings.TrimSpace(name); name {
+	case ".", "..", "detail", "validate", "maintenance", "management", "states", "ports", "portgroups", "vendor_passthru",
+		"vifs", "volume", "traits", "bios", "allocation", "history", "inventory":
+		return fmt.Errorf("the name %q is reserved in Ironic's API", name)
+	}
+	if !namePattern.MatchString(name) {
+		return fmt.Errorf("%q is not allowed: it takes up to 255 letters, digits and - . _ ~", name)
+	}
+	if _, err := values.ParseUUID(name); err == nil {
+		return errors.New("a name must not look like a UUID")
+	}
+	return nil
+}
 
 var traitValidators = values.Matching(`^(?i)[A-Z][A-Z0-9]*_[A-Z0-9_]{1,240}$`, "a standard trait, or CUSTOM_ and then letters, digits and _")
 

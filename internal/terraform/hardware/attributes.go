@@ -6,14 +6,9 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework-timeouts/datasource/timeouts"
 	"github.com/hashicorp/terraform-plugin-framework/datasource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/types"
-
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
 
 type attributes = map[string]schema.Attribute
-
-// Anything else, such as "" or "..", would make the path of another object.
-var nameOrUUID = values.Matching(`^[\w.~-]*[\w~-][\w.~-]*$`, "the name or UUID of a node")
 
 func text(description string) schema.Attribute {
 	return schema.StringAttribute{Computed: true, MarkdownDescription: description}

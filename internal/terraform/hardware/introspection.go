@@ -12,6 +12,7 @@ import (
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/backend"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/identity"
 )
 
 // introspectionSource is the data source of openshift-metal3/terraform-provider-ironic.
@@ -41,7 +42,7 @@ func (*introspectionSource) Schema(_ context.Context, _ datasource.SchemaRequest
 			"does it ask the provider's `inspector`. An inspection that is running or has failed shows in `state`; " +
 			"a node that has never been inspected is an error.",
 		Attributes: withCapacity(attributes{
-			"uuid":     schema.StringAttribute{Required: true, MarkdownDescription: "The node's UUID or name.", Validators: nameOrUUID},
+			"uuid":     schema.StringAttribute{Required: true, MarkdownDescription: "The node's UUID or name.", Validators: identity.NamesNode},
 			"id":       text("The node's UUID."),
 			"finished": truth("Whether the inspection has ended, well or not."),
 			"state":    text("`starting`, `waiting`, `finished` or `error`. An inspector has a few more, such as `processing`."),

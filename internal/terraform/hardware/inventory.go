@@ -13,6 +13,7 @@ import (
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/backend"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/identity"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
 
@@ -38,7 +39,7 @@ func (*inventorySource) Schema(ctx context.Context, _ datasource.SchemaRequest, 
 			"A node with no inventory is an error. Needs API version 1.81.",
 		Attributes: withCapacity(attributes{
 			"node": schema.StringAttribute{
-				Optional: true, MarkdownDescription: "The node's name or UUID. Give either this or `node_uuid`.", Validators: nameOrUUID,
+				Optional: true, MarkdownDescription: "The node's name or UUID. Give either this or `node_uuid`.", Validators: identity.NamesNode,
 			},
 			"node_uuid": schema.StringAttribute{
 				Optional: true, MarkdownDescription: "The node's UUID.",

@@ -11,7 +11,7 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/backend"
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/identity"
 )
 
 const (
@@ -34,7 +34,7 @@ func withIronic(ctx context.Context, from *backend.Backend, limit time.Duration,
 
 // findNode takes a name, or a UUID in any spelling.
 func findNode(ctx context.Context, client *ironic.Client, ident string) (*ironic.Node, error) {
-	node, err := client.Node(ctx, cmp.Or(values.UUID(ident), strings.TrimSpace(ident)))
+	node, err := client.Node(ctx, identity.NameOrUUID(ident))
 	if errors.Is(err, ironic.ErrNotFound) {
 		return nil, fmt.Errorf("there is no such node: check the name or UUID, and for a node that this configuration makes, refer to its id (%w)", err)
 	}

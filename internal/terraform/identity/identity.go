@@ -50,3 +50,6 @@ func NameOrUUID(ident string) string {
 	}
 	return strings.TrimSpace(ident)
 }
+
+// NamesNode checks a node's name or UUID. Anything else, such as "" or "..", would make the path of another object.
+var NamesNode = values.Matching(`^[\w.~-]*[\w~-][\w.~-]*$`, "the name or UUID of a node")

@@ -70,12 +70,16 @@ func typed(ctx context.Context, kind attr.Type, value any) attr.Value {
 			entries[key] = typed(ctx, kind.ElemType, entry)
 		}
 		return types.MapValueMust(kind.ElemType, entries)
-	case basetypes.ObjectType:
+	case interface {
+		attr.TypeWithAttributeTypes
+		basetypes.ObjectTypable
+	}:
 		fields := map[string]attr.Value{}
-		for name, fieldKind := range kind.AttrTypes {
+		for name, fieldKind := range kind.AttributeTypes() {
 			fields[name] = typed(ctx, fieldKind, object[name])
 		}
-		return types.ObjectValueMust(kind.AttrTypes, fields)
+		custom, _ := kind.ValueFromObject(ctx, types.ObjectValueMust(kind.AttributeTypes(), fields))
+		return custom
 	case basetypes.DynamicType:
 		return types.DynamicValue(fromJSON(ctx, value))
 	case basetypes.Int64Type:

@@ -54,7 +54,7 @@ func Spelt(spell func(string) string) func(any) any {
 func Within(field string, form func(any) any) func(any) any {
 	return func(value any) any {
 		object, ok := value.(declared.Object)
-		if !ok {
+		if !ok || object[field] == nil {
 			return value
 		}
 		object = maps.Clone(object)

@@ -1,0 +1,144 @@
+package baremetal
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/hashicorp/terraform-plugin-framework-validators/listvalidator"
+	"github.com/hashicorp/terraform-plugin-framework-validators/setvalidator"
+	"github.com/hashicorp/terraform-plugin-framework-validators/stringvalidator"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/attribute"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/call"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/identity"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
+)
+
+// allocationResource is a record that takes time to make, and that an undeploy deletes for a while.
+type allocationResource struct{ recordResource }
+
+// NewAllocation returns ironic_allocation.
+func NewAllocation() resource.Resource {
+	return &allocationResource{recordResource{
+		name: "_allocation", kind: ironic.Allocations, fields: allocationFields(),
+		description: "A free node that Ironic picks and reserves. It keeps its UUID and its node when the node's deployment is retried or replaced.",
+	}}
+}
+
+func allocationFields() recordFields {
+	return recordFields{
+		"name": nameField("Its name, unique in Ironic. Only a named allocation is found again after `kill -9`."),
+		"resource_class": {
+			Attribute: attribute.RequiredText("The node's resource class. A change picks another node.", stringvalidator.UTF8LengthBetween(1, 80)),
+			replaces:  always,
+		},
+		"traits": {
+			Attribute: schema.SetAttribute{
+				Optional: true, ElementType: types.StringType, Validators: []validator.Set{setvalidator.NoNullValues(), setvalidator.ValueStringsAre(traitValidators...)},
+				MarkdownDescription: "Traits that the node must have. Adding one that the present node lacks picks another.",
+			},
+			spell: values.Unordered(values.Spelt(values.Upper)), replaces: lacksTrait,
+		},
+		"candidate_nodes": {
+			Attribute: schema.ListAttribute{
+				Optional: true, ElementType: types.StringType, Validators: []validator.List{listvalidator.NoNullValues()},
+				MarkdownDescription: "The names or UUIDs of the nodes to pick from. Leaving out the present node picks another.",
+			},
+			spell: values.Unordered(values.Spelt(identity.NameOrUUID)), replaces: isNoCandidate,
+		},
+		"extra":      extraField(),
+		"node_uuid":  {Attribute: attribute.Observed("The node.")},
+		"state":      {Attribute: attribute.Observed("`active` once it has a node.")},
+		"last_error": {Attribute: attribute.Observed("Why Ironic found no node.")},
+	}
+}
+
+// A new allocation means a new node and an undeploy of the old, so criteria that the node still meets replace nothing.
+
+func lacksTrait(c fieldChange) bool {
+	before, _ := c.from.([]any)
+	wanted, _ := c.to.([]any)
+	return c.to == (values.Unknown{}) || slices.ContainsFunc(wanted, func(trait any) bool {
+		text, _ := trait.(string)
+		return !slices.Contains(before, trait) && (c.node() == nil || !slices.Contains(c.node().Node.Traits, text))
+	})
+}
+
+func isNoCandidate(c fieldChange) bool {
+	candidates, _ := c.to.([]any)
+	if len(candidates) == 0 {
+		return c.to == values.Unknown{}
+	}
+	return !slices.Contains(candidates, c.prior["node_uuid"]) && (c.node() == nil || !slices.Contains(candidates, any(c.node().Name())))
+}
+
+func (r *allocationResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
+	r.create(ctx, req, resp, func(op *operation, want declared.Object) (ironic.Record, error) {
+		return machine.Allocate(op.Ctx, op.client, r.Owner, want)
+	})
+}
+
+// holder returns the allocated node, or nil if there is none.
+func (c recordCall) holder() (*machine.Machine, error) {
+	node := ironic.Record(c.attributes).Text("node_uuid")
+	if node == "" {
+		return nil, nil
+	}
+	m, err := machine.Load(c.Ctx, c.client, node)
+	if errors.Is(err, ironic.ErrNotFound) {
+		return nil, nil
+	}
+	return m, err
+}
+
+func (r *allocationResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
+	r.read(ctx, req, resp, func(c recordCall) (bool, error) {
+		m, err := c.holder()
+		return m != nil && (m.Awaits(c.id) || m.Node.AllocationUUID == c.id), err
+	})
+}
+
+func (r *allocationResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
+	c := r.begin(ctx, req.State, &resp.Diagnostics)
+	defer c.Close()
+	identity.Set(ctx, resp.Identity, c.id, c.Diags)
+	err := r.withHolder(c, c.timeouts.Update, func(m *machine.Machine) error {
+		if m == nil || !m.Awaits(c.id) {
+			return nil
+		}
+		return m.RestoreAllocation(c.Ctx)
+	})
+	if !c.Failed("was not updated", err) {
+		r.recordResource.Update(ctx, req, resp)
+	}
+}
+
+func (r *allocationResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
+	c := r.begin(ctx, req.State, &resp.Diagnostics)
+	defer c.Close()
+	c.Failed("was not destroyed", r.withHolder(c, c.timeouts.Delete, func(m *machine.Machine) error {
+		if m == nil {
+			return r.remove(c)
+		}
+		return m.Deallocate(c.Ctx, c.id)
+	}))
+}
+
+func (r *allocationResource) withHolder(c recordCall, timeout call.Deadline, use func(*machine.Machine) error) error {
+	if err := r.connect(c, timeout, call.WriteTimeout); err != nil {
+		return err
+	}
+	m, err := c.holder()
+	if err != nil {
+		return err
+	}
+	return use(m)
+}

@@ -1,0 +1,58 @@
+package baremetal
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/attribute"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
+)
+
+// NewDeployTemplate returns ironic_deploy_template.
+func NewDeployTemplate() resource.Resource {
+	return &recordResource{
+		name: "_deploy_template", kind: ironic.DeployTemplates,
+		description: "Deploy steps that run on each deployment whose `instance_info.traits` names the template. The node needs that trait too.",
+		features:    func(declared.Object) []string { return []string{"a deploy template"} },
+		fields: recordFields{
+			"name": {Attribute: attribute.RequiredText("The trait that selects it, such as `CUSTOM_RAID1`.", traitValidators...), spell: values.Spelt(values.Upper)},
+			"steps": {
+				Attribute: schema.DynamicAttribute{
+					Required: true, Validators: values.CheckDocument(checkTemplateSteps),
+					MarkdownDescription: "A list of steps, or its JSON text. Each has `interface`, `step`, `priority` and optional `args`.",
+				},
+				spell: values.Unordered(func(step any) any {
+					if parsed, err := parseSteps([]any{step}); err == nil {
+						return parsed[0]
+					}
+					return step
+				}),
+			},
+			"extra": extraField(),
+		},
+	}
+}
+
+func checkTemplateSteps(document any) error {
+	steps, err := parseSteps(document)
+	if err == nil && len(steps) == 0 {
+		return errors.New("it takes at least one step")
+	}
+	seen := map[[2]any]bool{}
+	for _, item := range steps {
+		step, _ := item.(declared.Object)
+		_, knownInterface := step["interface"].(string)
+		_, knownStep := step["step"].(string)
+		key := [2]any{step["interface"], step["step"]}
+		if knownInterface && knownStep && seen[key] {
+			return fmt.Errorf("the step %s.%s is listed twice", key[0], key[1])
+		}
+		seen[key] = true
+	}
+	return err
+}

@@ -1,0 +1,109 @@
+package baremetal
+
+import (
+	"context"
+	"slices"
+
+	"github.com/hashicorp/terraform-plugin-framework-validators/mapvalidator"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
+	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/attribute"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
+)
+
+var (
+	nodeV1Interfaces = []string{
+		"boot_interface", "console_interface", "deploy_interface", "inspect_interface", "management_interface", "network_interface",
+		"power_interface", "raid_interface", "rescue_interface", "storage_interface", "vendor_interface",
+	}
+	// nodeV1Chosen are Ironic's to choose while they are unset or empty.
+	nodeV1Chosen   = append([]string{"owner", "conductor_group"}, nodeV1Interfaces...)
+	nodeV1Observed = []string{"provision_state", "power_state", "instance_uuid", "last_error"}
+	// nodeV1NeverNull were empty text in the earlier provider, and expressions may count on that.
+	nodeV1NeverNull = slices.Concat(nodeV1Chosen, nodeV1Observed)
+)
+
+var nodeV1Spelling = func() values.Spelling {
+	spelling := values.Spelling{"ports": nodeSpelling["ports"]}
+	for _, name := range append([]string{"name", "driver", "target_power_state"}, nodeV1Chosen...) {
+		spelling[name] = nodeSpelling[name]
+	}
+	return spelling
+}()
+
+func (*nodeV1Resource) Schema(_ context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
+	const trigger = " It acts on create, and when it changes to `true`."
+	attributes := map[string]schema.Attribute{
+		"name": attribute.Text("The node's name, unique in Ironic. A failed create resumes only if it has one.", values.BlankOr(nameValidators)...),
+		"driver_info": schema.MapAttribute{
+			Optional: true, Sensitive: true, ElementType: types.StringType, MarkdownDescription: "How to reach the BMC, secrets included.",
+			Validators: []validator.Map{mapvalidator.ValueStringsAre(values.Check(notTheMask)...)},
+		},
+		"properties":  attribute.TextMap("The hardware's properties. Only the keys given here are managed."),
+		"root_device": attribute.TextMap("The root device hints."),
+		"extra": schema.MapAttribute{
+			Optional: true, ElementType: types.StringType, MarkdownDescription: "Your own notes. Only the keys given here are managed.",
+			Validators: []validator.Map{mapvalidator.KeysAre(values.Check(func(key string) error { return noMarkers(declared.Object{key: nil}) })...)},
+		},
+		"ports": schema.SetAttribute{
+			Optional: true, ElementType: types.MapType{ElemType: types.StringType},
+			MarkdownDescription: "Network ports, each with `address` and optional `pxe_enabled`. A new port without that does not boot.",
+		},
+		"manage":    attribute.Flag("Make the node manageable. From `deploy failed` that erases disks." + trigger),
+		"clean":     attribute.Flag("Make the node manageable, and apply `raid_config` and `bios_settings`, which erases disks." + trigger),
+		"inspect":   attribute.Flag("Make the node manageable, and inspect it unless it has been inspected." + trigger),
+		"available": attribute.Flag("Make the node available, which erases disks." + trigger),
+		"raid_config": attribute.Text("JSON with `hardwareRAIDVolumes` or `softwareRAIDVolumes`, as in Metal3. It needs `clean`.",
+			values.Parses(func(text string) (any, error) { return metal3RAID(text, false) })...),
+		"bios_settings": attribute.Text("A JSON list of `name` and `value`. It needs `clean`.", values.Parses(func(text string) (any, error) {
+			document, err := values.Parsed(text)
+			if err != nil {
+				return nil, err
+			}
+			return parseBIOS(document)
+		})...),
+		"target_power_state": attribute.Text("`power on`, `power off` or `soft power off`. `rebooting` and `soft rebooting` only power on.",
+			values.BlankOr(values.OneOf(powerTargets...))...),
+		"power_state_timeout": schema.Int64Attribute{Optional: true, MarkdownDescription: "Unused: `timeouts` bounds every wait."},
+		"allow_undeploy":      attribute.Flag("Let `manage` and a destroy undeploy a running instance. Apply it before the destroy."),
+	}
+	shared := nodeSchema().Attributes
+	for _, name := range append([]string{"driver", "resource_class", "id", "provision_route", "incomplete", "claim_id", "timeouts"}, nodeV1Observed...) {
+		attributes[name] = shared[name]
+	}
+	for _, name := range nodeV1Chosen {
+		attributes[name] = schema.StringAttribute{Optional: true, Computed: true, MarkdownDescription: shared[name].GetMarkdownDescription()}
+	}
+	resp.Schema = schema.Schema{Version: 1, MarkdownDescription: legacyDescription("ironic_node"), Attributes: attributes}
+}
+
+var legacyPort = shape{"port", map[string]fieldRule{
+	"address": scalar("a MAC, such as \"52:54:00:aa:00:01\"", func(text string) any {
+		if mac, err := values.ParseMAC(text); err == nil {
+			return mac
+		}
+		return nil
+	}),
+	"pxe_enabled": truth,
+}, []string{"address"}}
+
+// ValidateConfig checks the ports, and then all that ironic_node checks across attributes.
+func (r *nodeV1Resource) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
+	config := nodeV1(values.Attributes(req.Config.Raw))
+	if _, err := legacyPort.parseList(config.ports()); err != nil {
+		resp.Diagnostics.AddAttributeError(path.Root("ports"), "Invalid ports", err.Error()+".")
+		return
+	}
+	req.Config = tfsdk.Config(asNode(ctx, config.translate(nil, stay), &resp.Diagnostics))
+	var checked resource.ValidateConfigResponse
+	r.node.ValidateConfig(ctx, req, &checked)
+	for _, found := range checked.Diagnostics {
+		resp.Diagnostics.AddError(found.Summary(), found.Detail()) // its path is not one of this schema
+	}
+}

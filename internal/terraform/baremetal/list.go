@@ -1,0 +1,101 @@
+package baremetal
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/list"
+	"github.com/hashicorp/terraform-plugin-framework/list/schema"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/backend"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/call"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/hardware"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/identity"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
+)
+
+// Lists returns the list resources, which `terraform query` reads.
+func Lists() []func() list.ListResource {
+	return []func() list.ListResource{
+		func() list.ListResource { return &nodeResource{} },
+		func() list.ListResource { return &deploymentResource{} },
+	}
+}
+
+func (*nodeResource) ListResourceConfigSchema(_ context.Context, _ list.ListResourceSchemaRequest, resp *list.ListResourceSchemaResponse) {
+	resp.Schema = schema.Schema{MarkdownDescription: "The nodes that match all filters, to import.", Attributes: hardware.ListFilters()}
+}
+
+func (*deploymentResource) ListResourceConfigSchema(_ context.Context, _ list.ListResourceSchemaRequest, resp *list.ListResourceSchemaResponse) {
+	resp.Schema = schema.Schema{MarkdownDescription: "The instances on the nodes that match all filters, to import.", Attributes: hardware.ListFilters()}
+}
+
+func (r *nodeResource) List(ctx context.Context, req list.ListRequest, stream *list.ListResultsStream) {
+	everyNode := func(provision.State) bool { return true }
+	stream.Results = listNodes(ctx, r.Backend, req, everyNode, (*nodeModel).refresh)
+}
+
+func (r *deploymentResource) List(ctx context.Context, req list.ListRequest, stream *list.ListResultsStream) {
+	stream.Results = listNodes(ctx, r.Backend, req, provision.State.Deployed, func(d *deploymentModel, op *operation, m *machine.Machine) error {
+		err := d.importFrom(op.Ctx, m)
+		d.observe(op, d.instance(m, r.Owner))
+		return err
+	})
+}
+
+// listNodes takes imports, which fills in a model as an import does.
+func listNodes[M any](ctx context.Context, from *backend.Backend, req list.ListRequest,
+	wanted func(provision.State) bool, imports func(*M, *operation, *machine.Machine) error,
+) iter.Seq[list.ListResult] {
+	var diags diag.Diagnostics
+	op := newOperation(ctx, &diags, "Ironic's nodes", nil)
+	defer op.Close()
+	var nodes []*ironic.Node
+	err := op.connect(from, call.Default, hardware.ListTimeout)
+	if err == nil {
+		nodes, err = hardware.SelectNodes(op.Ctx, op.client, values.Attributes(req.Config.Raw))
+	}
+	if op.Failed("cannot be listed", err) {
+		return list.ListResultsStreamDiagnostics(diags)
+	}
+	nodes = slices.DeleteFunc(nodes, func(node *ironic.Node) bool { return !wanted(node.ProvisionState) })
+	return func(yield func(list.ListResult) bool) {
+		for i, node := range nodes {
+			result := req.NewListResult(ctx)
+			result.DisplayName = cmp.Or(node.Name, node.UUID)
+			identity.Set(ctx, result.Identity, node.UUID, &result.Diagnostics)
+			if req.IncludeResource {
+				describe(ctx, op.client, node, &result, imports)
+			}
+			if int64(i) == req.Limit-1 && i+1 < len(nodes) {
+				result.Diagnostics.AddWarning("The list is cut short", fmt.Sprintf("%d nodes match. Raise `limit` in the list block to get them all.", len(nodes)))
+				yield(result)
+				return
+			}
+			if !yield(result) {
+				return
+			}
+		}
+	}
+}
+
+func describe[M any](ctx context.Context, client *ironic.Client, node *ironic.Node, result *list.ListResult, imports func(*M, *operation, *machine.Machine) error) {
+	op := newOperation(ctx, &result.Diagnostics, "Node "+result.DisplayName, nil)
+	op.Limit(call.Default, call.ReadTimeout)
+	defer op.Close()
+	var model M
+	op.Diags.Append(result.Resource.SetAttribute(ctx, path.Root("id"), node.UUID)...)
+	op.Diags.Append(result.Resource.Get(ctx, &model)...)
+	m, err := machine.Of(client, node)
+	if !op.Failed("cannot be read", err) && !op.Failed("cannot be read", imports(&model, op, m)) {
+		op.Diags.Append(result.Resource.Set(ctx, &model)...)
+	}
+}

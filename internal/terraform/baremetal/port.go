@@ -1,0 +1,96 @@
+package baremetal
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/attribute"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
+)
+
+// NewPort returns ironic_port.
+func NewPort() resource.Resource {
+	return &recordResource{
+		name: "_port", kind: ironic.Ports, fields: portFields(), advise: advisePort,
+		description: "A network port of a node. The port that a node boots from belongs in `ironic_node.ports`, " +
+			"which makes it before the node is cleaned.",
+		features: func(want declared.Object) []string {
+			if want["is_smartnic"] == true {
+				return []string{"is_smartnic"}
+			}
+			return nil
+		},
+	}
+}
+
+func portFields() recordFields {
+	wiring := portAttributes()
+	return recordFields{
+		"node_uuid":        nodeField(),
+		"address":          {Attribute: wiring["address"], spell: values.Spelt(values.MAC)},
+		"pxe_enabled":      {Attribute: wiring["pxe_enabled"], unset: true},
+		"physical_network": {Attribute: wiring["physical_network"]},
+		"local_link_connection": {
+			Attribute: wiring["local_link_connection"], spell: values.Within("switch_id", values.Spelt(values.Lower)), unset: declared.Object{},
+		},
+		"portgroup_uuid": {
+			Attribute: attribute.Text("The port group that it is a member of.", values.BlankOr(values.Parses(values.ParseUUID))...),
+			spell:     values.Spelt(values.UUID),
+		},
+		"is_smartnic": {Attribute: attribute.Flag("Whether it is a smart NIC."), unset: false},
+		"extra":       extraField(),
+	}
+}
+
+func nodeField() recordField {
+	return recordField{
+		Attribute: attribute.RequiredText("The node. A change replaces this resource.", values.Parses(values.ParseUUID)...),
+		spell:     values.Spelt(values.UUID), replaces: always,
+	}
+}
+
+func advisePort(changed []string, m *machine.Machine, warn warnings) {
+	node := m.Observe()
+	blocked := slices.DeleteFunc(changed, func(field string) bool {
+		switch field {
+		case "extra", "is_smartnic":
+			return true
+		case "address":
+			return !node.Claimed && node.State != provision.Active || m.Node.Maintenance
+		}
+		return provision.Editable(provision.PortSettings, node.State, m.Node.Maintenance)
+	})
+	if len(blocked) > 0 {
+		warn.add(" cannot take this change of a port", "Ironic does not change %s in %q. Unless the node moves first, the apply fails for the port.\n\n%s",
+			strings.Join(blocked, ", "), node.State, machine.EditAdvice)
+	}
+}
+
+// NewPortgroup returns ironic_portgroup.
+func NewPortgroup() resource.Resource {
+	return &recordResource{
+		name: "_portgroup", kind: ironic.Portgroups,
+		description: "A bond of a node's ports. Each `ironic_port` joins it with `portgroup_uuid`.",
+		fields: recordFields{
+			"node_uuid": nodeField(),
+			"name":      nameField("Its name, unique in Ironic."),
+			"address": {
+				Attribute: attribute.Text("The bond's MAC, in any usual spelling.", values.BlankOr(values.Parses(values.ParseMAC))...),
+				spell:     values.Spelt(values.MAC),
+			},
+			"mode": {
+				Attribute: attribute.Text("The bonding mode, such as `802.3ad` or `active-backup`. Unset, Ironic's choice or the last one holds."),
+				spell:     values.Spelt(values.Lower), sticky: true,
+			},
+			"standalone_ports_supported": {Attribute: attribute.Flag("Whether its ports also work outside the bond. Ironic's default is `true`."), unset: true},
+			"properties":                 {Attribute: attribute.Object("Bonding options, such as `miimon`." + freeForm), keyed: true},
+			"extra":                      extraField(),
+		},
+	}
+}

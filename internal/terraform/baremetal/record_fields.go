@@ -1,0 +1,158 @@
+package baremetal
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/attribute"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
+)
+
+// recordFields maps the attributes of a record to Ironic's fields.
+type recordFields map[string]recordField
+
+type recordField struct {
+	schema.Attribute
+	// api is Ironic's name for it, if that is another.
+	api string
+	// spell gives a value the one form that counts.
+	spell func(any) any
+	// unset is what Ironic holds by default, and is given when the attribute is dropped.
+	unset any
+	// sticky is set if Ironic cannot be made to forget it.
+	sticky bool
+	// keyed is set for an object of which only the declared keys are managed.
+	keyed bool
+	// replaces is set for a field that is never patched: a change replaces the record, or is only recorded.
+	replaces func(fieldChange) bool
+}
+
+// fieldChange may hold values.Unknown.
+type fieldChange struct {
+	from, to any
+	prior    ironic.Record
+	// node returns nil if the record's node cannot be read.
+	node func() *machine.Machine
+}
+
+func always(fieldChange) bool { return true }
+
+func (f recordField) isReadOnly() bool { return !f.IsOptional() && !f.IsRequired() }
+
+func (f recordField) form(value any) any {
+	if _, isFreeForm := f.Attribute.(schema.DynamicAttribute); isFreeForm {
+		value, _ = values.Parsed(value)
+	}
+	if f.spell == nil || value == nil || value == (values.Unknown{}) {
+		return value
+	}
+	return f.spell(value)
+}
+
+func (fs recordFields) apiName(name string) string { return cmp.Or(fs[name].api, name) }
+
+func (fs recordFields) spelling() values.Spelling {
+	spelling := values.Spelling{}
+	for name, field := range fs {
+		spelling[name] = field.form
+	}
+	return spelling
+}
+
+// declare returns what attributes declare, by Ironic's names. Empty text declares nothing.
+func (fs recordFields) declare(attributes declared.Object) declared.Object {
+	want := declared.Object{}
+	for name, field := range fs {
+		if value := field.form(attributes[name]); value != nil && value != "" && !field.isReadOnly() {
+			want[fs.apiName(name)] = value
+		}
+	}
+	return want
+}
+
+// readOnly returns those of attributes that only Ironic sets.
+func (fs recordFields) readOnly(attributes declared.Object) declared.Object {
+	kept := declared.Object{"id": attributes["id"]}
+	for name, field := range fs {
+		if field.isReadOnly() {
+			kept[name] = cmp.Or(attributes[name], field.unset)
+		}
+	}
+	return kept
+}
+
+func (fs recordFields) observe(live ironic.Record) declared.Object {
+	attributes := fs.readOnly(live)
+	attributes["id"] = live["uuid"]
+	return attributes
+}
+
+// refresh returns the attributes that live changes: those that have drifted, or on import all that are set.
+func (fs recordFields) refresh(attributes declared.Object, live ironic.Record) declared.Object {
+	want, changed := fs.declare(attributes), fs.observe(live)
+	importing := len(want) == 0
+	for name, field := range fs {
+		api := fs.apiName(name)
+		shown := live[api]
+		if field.keyed {
+			shown = marker.Without(live.Object(api))
+		}
+		switch wanted := want[api]; {
+		case field.isReadOnly():
+		case importing:
+			if field.IsComputed() || !isBlank(shown) && !declared.Equal(shown, field.unset) {
+				changed[name] = shown
+			}
+		case wanted == nil, field.replaces != nil && api != "node_uuid":
+			// An allocation that is made again after an undeploy shows other criteria.
+		case field.keyed:
+			if now, drifted := declared.Observe(live.Object(api), ironic.Record(want).Object(api)); drifted {
+				changed[name] = now
+			}
+		case !declared.Matches(field.form(shown), wanted):
+			changed[name] = shown
+		}
+	}
+	return changed
+}
+
+func isBlank(value any) bool {
+	return value == nil || slices.ContainsFunc([]any{"", declared.Object{}, []any{}}, func(blank any) bool { return declared.Equal(blank, value) })
+}
+
+func (fs recordFields) patch(live, previous, want ironic.Record) (ops []declared.Op, err error) {
+	for _, name := range sortedKeys(fs) {
+		field, api := fs[name], fs.apiName(name)
+		value := want[api]
+		if value == nil {
+			value = field.unset
+		}
+		switch {
+		case field.replaces != nil, want[api] == nil && (previous[api] == nil || field.sticky):
+		case field.keyed:
+			more, err := declared.Patch(api, live.Object(api), previous.Object(api), want.Object(api))
+			if err != nil {
+				return nil, err
+			}
+			ops = append(ops, more...)
+		case !declared.Equal(field.form(live[api]), value):
+			ops = append(ops, declared.SetField(api, value))
+		}
+	}
+	return ops, nil
+}
+
+func extraField() recordField {
+	return recordField{Attribute: attribute.Object("Your own notes."+freeForm, noMarkers), keyed: true}
+}
+
+func nameField(description string) recordField {
+	return recordField{Attribute: attribute.Text(description, values.BlankOr(values.Check(checkName))...), spell: values.Spelt(strings.TrimSpace)}
+}
