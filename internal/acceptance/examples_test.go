@@ -6,24 +6,33 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
-
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/lab"
 )
 
 func TestEveryExampleIsValid(t *testing.T) {
 	t.Parallel()
-	files, _ := filepath.Glob("../../examples/*/*/*.tf")
-	require.NotEmpty(t, files)
+	files, _ := filepath.Glob("../../examples/*/*/*.tf*")
 	for _, file := range append(files, "../../examples/provider/provider.tf") {
 		t.Run(file[len("../../examples/"):], func(t *testing.T) {
 			e := newEnv(t)
 			text, err := os.ReadFile(file)
 			require.NoError(t, err)
 			if filepath.Base(file) != "provider.tf" {
-				text = append([]byte(lab.Requirements), text...)
+				e.config(provider())
 			}
-			require.NoError(t, e.Write("main.tf", string(text)))
-			e.run(0, "validate").says("Success")
+			require.NoError(t, e.Write(filepath.Base(file), string(text)))
+			e.run(0, "validate", "-query").says("Success")
 		})
+	}
+}
+
+func TestEveryPageHasAnExample(t *testing.T) {
+	for _, kind := range []string{"resources", "data-sources", "actions", "list-resources"} {
+		pages, _ := filepath.Glob("../../docs/" + kind + "/*.md")
+		require.NotEmpty(t, pages, kind)
+		for _, page := range pages {
+			text, err := os.ReadFile(page)
+			require.NoError(t, err)
+			require.Contains(t, string(text), "## Example Usage", page)
+		}
 	}
 }

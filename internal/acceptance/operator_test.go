@@ -120,3 +120,10 @@ func (e *env) macs(suffixes ...string) map[string]lab.Object {
 	}
 	return ports
 }
+
+// machine returns the operator's view of the node NAME-suffix.
+func (e *env) machine(suffix string) *env {
+	other := *e
+	other.name += "-" + suffix
+	return &other
+}

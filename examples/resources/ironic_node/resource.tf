@@ -12,6 +12,8 @@ resource "ironic_node" "master" {
   properties     = { root_device = { name = "/dev/sda" } }
   traits         = ["CUSTOM_NVME"]
   ports          = [{ address = "52:54:00:aa:00:01", pxe_enabled = true }]
+  raid           = { logical_disks = [{ raid_level = "1", size_gb = "MAX" }] }
+  bios_settings  = { LogicalProc = "Enabled" }
   inspect        = true
   timeouts       = { create = "2h" }
 }

@@ -76,9 +76,10 @@ func Actions() (all []func() action.Action) {
 		},
 		{
 			verb: "rescue", description: "Boots an active node into Ironic's rescue system. Its disks are left as they are.",
+			// The framework refuses every value for an action's write-only attribute.
 			arguments: map[string]schema.Attribute{"password": schema.StringAttribute{
-				Required: true, WriteOnly: true, Validators: values.Matching(`\S`, "a password that is not blank"),
-				MarkdownDescription: "The password of the user `rescue`. From an ephemeral variable it stays out of saved plans.",
+				Required: true, Validators: values.Matching(`\S`, "a password that is not blank"),
+				MarkdownDescription: "The password of the user `rescue`. Give it from a sensitive variable, or the plan shows it.",
 			}},
 			run: performs(provision.VerbRescue),
 		},

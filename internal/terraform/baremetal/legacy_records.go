@@ -70,6 +70,7 @@ func (r *recordResource) UpgradeState(context.Context) map[int64]resource.StateU
 	return map[int64]resource.StateUpgrader{0: {
 		StateUpgrader: func(ctx context.Context, req resource.UpgradeStateRequest, resp *resource.UpgradeStateResponse) {
 			old := legacyRecord(req.RawState, &resp.Diagnostics)
+			maps.Copy(old, r.fields.readOnly(old))
 			resp.State.Raw = nothing(ctx, resp.State)
 			resp.Diagnostics.Append(values.Put(ctx, &resp.State, old)...)
 		},

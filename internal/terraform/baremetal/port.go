@@ -1,6 +1,7 @@
 package baremetal
 
 import (
+	"encoding/json"
 	"slices"
 	"strings"
 
@@ -42,6 +43,7 @@ func portFields() recordFields {
 		"portgroup_uuid": {
 			Attribute: attribute.Text("The port group that it is a member of.", values.BlankOr(values.Parses(values.ParseUUID))...),
 			spell:     values.Spelt(values.UUID),
+			unset:     json.RawMessage("null"), // Ironic ignores a patch that removes it
 		},
 		"is_smartnic": {Attribute: attribute.Flag("Whether it is a smart NIC."), unset: false},
 		"extra":       extraField(),

@@ -1,0 +1,9 @@
+# terraform query -generate-config-out=fleet.tf
+list "ironic_node" "compute" {
+  provider = ironic
+  limit    = 1000
+
+  config {
+    resource_class = "compute"
+  }
+}

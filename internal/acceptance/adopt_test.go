@@ -1,0 +1,39 @@
+package acceptance
+
+import (
+	"net/http"
+	"testing"
+)
+
+func TestMachinesAreAdoptedAfterIronicLosesItsDatabase(t *testing.T) {
+	onBothCLIs(t, func(e *env) {
+		e.config(node(), deployment(`user_data = "u"`)).apply()
+		e.startMaintenance("so that Ironic forgets a running node")
+		e.do(http.MethodDelete, "nodes/NAME", nil)
+		e.plan().says("erases disks")
+
+		adopted := node(`target_state = "manageable"`)
+		e.config(adopted, deployment(`user_data = "u"`, `adopt = true`)).converge().harmless()
+		e.sent("manage", "adopt")
+		e.has(state, "active", cleans, nil, deploys, nil, "instance_info/image_checksum", "sum-one")
+
+		e.config(node(), deployment(`user_data = "u"`)).converge().harmless()
+		e.config(node(), deployment(`user_data = "u"`, image("two"))).converge().says("reinstalls").lacks("erases disks")
+		e.sent("rebuild")
+		e.destroy().says("erases disks")
+	})
+}
+
+func TestAFailedAdoptionNeverCleans(t *testing.T) {
+	e := newEnv(t)
+	machine := node(`target_state = "manageable"`, `extra = { sim_adopt_fail = 3 }`)
+	adoption := deployment(`adopt = true`, `max_attempts = 1`, `retry_via = "clean"`, `on_failure = "manageable"`)
+	e.config(machine, adoption).applyFails().says("injected adopt failure #1").harmless()
+	e.applyFails().says("injected adopt failure #2").harmless()
+	e.config(machine).converge().harmless()
+	e.has(state, "manageable", "instance_uuid", nil)
+
+	e.config(machine, deployment(`adopt = true`)).converge().harmless()
+	e.has(state, "active", cleans, nil, deploys, nil)
+	e.applyFails("-replace=ironic_deployment.d").says("adopt it empty")
+}
