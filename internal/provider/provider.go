@@ -13,6 +13,7 @@ import (
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/baremetal"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/hardware"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/virt"
 )
 
 // Address is how configurations name this provider.
@@ -28,10 +29,10 @@ func (p *ironicProvider) Metadata(_ context.Context, _ provider.MetadataRequest,
 }
 
 func (*ironicProvider) Resources(context.Context) []func() resource.Resource {
-	return []func() resource.Resource{
+	return append([]func() resource.Resource{
 		baremetal.NewNode, baremetal.NewDeployment, baremetal.NewPort, baremetal.NewPortgroup, baremetal.NewAllocation, baremetal.NewDeployTemplate,
 		baremetal.NewNodeV1, baremetal.NewPortV1, baremetal.NewAllocationV1,
-	}
+	}, virt.Resources()...)
 }
 
 func (*ironicProvider) DataSources(context.Context) []func() datasource.DataSource {
