@@ -8,14 +8,15 @@
 # The guest uses DHCP and lets root in by key. It reads a NoCloud disk (virtio
 # disk, or virtio-scsi or IDE CD-ROM; not SATA): `local-hostname` from meta-data,
 # keys from user-data, meta-data and fw_cfg. It runs nothing from user-data and
-# makes new host keys at each boot. Its boot disk is mounted on /disk.
+# makes new host keys at each boot. Its boot disk is mounted on /disk. It runs
+# qemu-guest-agent if it has the channel.
 #
 # It needs what `install.sh libvirt` installs. The kernel and the tools that would
 # change how this machine boots are only unpacked.
 set -euo pipefail
 
 kernel_modules=(
-	virtio_pci virtio_blk virtio_net virtio_scsi virtio_rng ata_piix sd_mod sr_mod
+	virtio_pci virtio_blk virtio_net virtio_scsi virtio_rng virtio_console ata_piix sd_mod sr_mod
 	isofs vfat nls_cp437 nls_ascii qemu_fw_cfg button evdev
 )
 
@@ -30,7 +31,7 @@ unpack_packages() {
 	[ -n "$kernel_package" ] || fail "apt knows no cloud kernel: run apt-get update"
 	(
 		cd "$work_dir"
-		apt-get download -qq "$kernel_package" busybox-static syslinux syslinux-common mtools dosfstools
+		apt-get download -qq "$kernel_package" busybox-static syslinux syslinux-common mtools dosfstools qemu-guest-agent
 	)
 	for archive in "$work_dir"/*.deb; do
 		dpkg-deb --extract "$archive" "$packages_dir"
@@ -39,8 +40,8 @@ unpack_packages() {
 
 add_programs() {
 	local library applet
-	cp "$busybox" /usr/sbin/dropbear "$root_dir/bin/"
-	for library in $(ldd /usr/sbin/dropbear | grep -o '/[^ ]*'); do
+	cp "$busybox" /usr/sbin/dropbear "$packages_dir/usr/sbin/qemu-ga" "$root_dir/bin/"
+	for library in $(ldd "$root_dir"/bin/{dropbear,qemu-ga} | grep -o '/[^ ]* ' | sort -u); do
 		install -D "$library" "$root_dir$library"
 	done
 	for applet in $("$busybox" --list); do
@@ -151,6 +152,9 @@ ip link set lo up
 ip link set eth0 up
 dropbear -R -s
 acpid
+for port in /dev/vport*; do
+	[ -c "$port" ] && qemu-ga --daemonize --path "$port"
+done
 udhcpc -i eth0 -s /etc/dhcp.sh -x "hostname:$(hostname)" -T 1 -t 60 -b
 echo "READY $(cat /proc/uptime)"
 while true; do

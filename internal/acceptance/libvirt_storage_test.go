@@ -1,0 +1,168 @@
+package acceptance
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+// rawImage has a hole long enough to be left out of an upload.
+var rawImage = bytes.Join([][]byte{bytes.Repeat([]byte("head"), 1<<18), bytes.Repeat([]byte("tail"), 1<<18)}, make([]byte, 34<<20))
+
+func (e *virtEnv) holds(name string, content []byte) {
+	e.Helper()
+	got, err := os.ReadFile(e.inPool(name))
+	require.NoError(e, err)
+	require.True(e, bytes.Equal(content, got), "%s has other content", name)
+}
+
+func TestAPoolOnAnExistingFolderLeavesItAndItsFiles(t *testing.T) {
+	e := newHypervisor(t)
+	require.NoError(t, os.Mkdir(e.inPool(""), 0o750))
+	require.NoError(t, os.WriteFile(e.inPool("foreign"), []byte("precious"), 0o600))
+	pool := e.pool(fmt.Sprintf("path = %q", e.inPool("")+"/"))
+	e.config(pool, e.volume("disk", "size_gib = 1")).converge()
+
+	require.NoError(t, os.WriteFile(e.inPool("late"), []byte("unlisted"), 0o600))
+	e.config(pool, e.volume("disk", "size_gib = 1"), e.volume("late", "size_gib = 1")).applyFails().says("terraform import")
+	e.destroy()
+	require.Empty(t, e.virsh("pool-list --all; secret-list"))
+	require.Equal(t, []string{"foreign", "late"}, e.filesInPool())
+	e.holds("foreign", []byte("precious"))
+	e.holds("late", []byte("unlisted"))
+	folder, err := os.Stat(e.inPool(""))
+	require.NoError(t, err)
+	require.EqualValues(t, 0o750, folder.Mode().Perm())
+}
+
+func TestNoHalfUploadPassesForAWholeOne(t *testing.T) {
+	e := newHypervisor(t)
+	var fault atomic.Value
+	halfSent := make(chan struct{}, 1)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Length", strconv.Itoa(len(rawImage)))
+		_, _ = w.Write(rawImage[:len(rawImage)-1000])
+		switch fault.Load() {
+		case "cut":
+		case "stall":
+			halfSent <- struct{}{}
+			<-r.Context().Done()
+		default:
+			_, _ = w.Write(rawImage[len(rawImage)-1000:])
+		}
+	}))
+	t.Cleanup(server.Close)
+	url, sum := source(server.URL+"/os.img?token=hush"), fmt.Sprintf("%X", sha256.Sum256(rawImage))
+
+	e.config(e.pool(), e.volume("disk", url, `source_checksum = "`+strings.Repeat("0", 64)+`"`)).applyFails().
+		says("the checksum of " + server.URL + "/os.img is sha256:" + strings.ToLower(sum))
+	require.Empty(t, e.filesInPool())
+
+	fault.Store("cut")
+	e.config(e.pool(), e.volume("disk", url)).applyFails().says("/os.img was cut short")
+	require.Empty(t, e.filesInPool())
+
+	fault.Store("stall")
+	apply := e.start("apply", "-auto-approve")
+	<-halfSent
+	e.awaitVirsh("disk", "vol-list", e.name)
+	apply.interrupt()
+	require.Empty(t, e.filesInPool())
+
+	apply = e.start("apply", "-auto-approve")
+	<-halfSent
+	e.awaitVirsh("disk", "vol-list", e.name)
+	apply.kill()
+	e.config(e.pool(), e.volume("overlay", fmt.Sprintf("base_volume_id = %q", e.inPool("disk")))).applyFails().says("half of an upload that was cut short")
+
+	fault.Store("")
+	e.Env = append(e.Env, "TF_LOG_PROVIDER=info")
+	e.config(e.pool(), e.volume("disk", url, `source_checksum = "`+sum+`"`)).apply().says("uploading", "percent=100")
+	e.holds("disk", rawImage)
+
+	// The same checksum at another address is the same image.
+	e.config(e.pool(), e.volume("disk", source("moved.img"), `source_checksum = "sha256:`+sum+`"`)).converge().harmless().says("0 added, 1 changed")
+	e.destroyAll()
+}
+
+func TestNoVolumeIsErasedUnannounced(t *testing.T) {
+	e := newHypervisor(t)
+	require.NoError(t, e.Write("os.img", string(rawImage)))
+	configure := func(lines ...string) *env { return e.config(e.pool(), e.volume("disk", append(lines, source("os.img"))...)) }
+	configure().apply()
+	data := append([]byte("precious"), rawImage[8:]...)
+	require.NoError(t, os.WriteFile(e.inPool("disk"), data, 0o600))
+
+	configure("size_gib = 0.01").run(1, "plan").says("a disk cannot shrink")
+	configure(`name = "other"`).plan().says("Volume disk: this plan erases disks", "Changed: name.", e.inPool("disk"))
+
+	configure().run(0, "taint", theDisk)
+	e.applyFails().harmless().says("the plan did not warn that its data would be lost", "terraform untaint")
+	e.run(0, "untaint", theDisk)
+
+	// A pool that is stopped or undefined says nothing of its volumes.
+	e.virsh("pool-destroy", "NAME")
+	e.converge().harmless().says("Volume disk cannot be seen")
+	e.virsh("pool-destroy NAME; pool-undefine NAME")
+	e.converge().harmless()
+	e.holds("disk", data)
+
+	e.config(e.pool(fmt.Sprintf("path = %q", e.libvirt.Dir+"/elsewhere")), e.volume("disk", source("os.img"))).applyFails().harmless().says("a new path would strand")
+	e.holds("disk", data)
+
+	configure("size_gib = 0.125").converge().harmless()
+	e.holds("disk", append(data, make([]byte, 128<<20-len(data))...))
+
+	e.virsh("vol-delete", e.inPool("disk"))
+	configure().apply().says("1 added, 0 changed, 0 destroyed")
+	e.holds("disk", rawImage)
+	e.destroy().says("this plan erases disks")
+	require.Empty(t, e.filesInPool())
+}
+
+func TestAVolumeInUseIsNotDeleted(t *testing.T) {
+	e := newHypervisor(t)
+	e.config(e.pool(), e.volume("base", "size_gib = 1"), e.volume("disk", "size_gib = 1")).apply()
+	e.virsh("vol-create-as NAME theirs 1G --format qcow2 --backing-vol base --backing-vol-format qcow2")
+	e.defineByHand("define", `<domain type='qemu'><name>stranger</name><memory>65536</memory><os><type>hvm</type></os>
+		<devices><disk type='file'><source file='`+e.inPool("disk")+`'/><target dev='vda'/></disk></devices></domain>`)
+	e.applyFails("-destroy").says("in use by overlay "+e.inPool("theirs"), "in use by domain stranger")
+	require.Equal(t, []string{"base", "disk", "theirs"}, e.filesInPool())
+
+	e.config(e.pool(), e.volume("base", "size_gib = 1"), e.volume("disk", "size_gib = 1"), e.volume("small", overlaysIt, "size_gib = 0.5"),
+		e.domain("disks = [{ volume_id = ironic_libvirt_volume.base.id }]")).
+		applyFails().says("less than the 1 GiB of its base", "which a write to it would corrupt")
+
+	e.virsh("undefine stranger; vol-delete --pool NAME theirs")
+	e.destroyAll()
+}
+
+func TestANewBaseRemakesItsGuestAndKeepsTheDataDisk(t *testing.T) {
+	e := newHypervisor(t)
+	configure := func(image string) *env {
+		require.NoError(t, e.Write(image, strings.Repeat(image, 1024)))
+		return e.config(e.pool(), e.volume("base", source(image)), e.volume("disk", overlaysIt), e.volume("data", `format = "raw"`, "size_gib = 0.001"),
+			e.domain(noPatience, "disks = [{ volume_id = "+theDisk+".id }, { volume_id = ironic_libvirt_volume.data.id }]"))
+	}
+	configure("one").apply()
+	data := bytes.Repeat([]byte("precious"), 1<<18)
+	require.NoError(t, os.WriteFile(e.inPool("data"), data, 0o600))
+
+	configure("two").plan().says("Volume base: this plan erases disks", "Volume disk: this plan erases disks", "Domain NAME: this plan replaces it").lacks("Volume data:")
+	e.converge("saved")
+	e.holds("base", []byte(strings.Repeat("two", 1024)))
+	e.holds("data", data)
+
+	e.converge("-replace=" + theDisk).says("2 added, 0 changed, 2 destroyed")
+	e.holds("data", data)
+	e.destroyAll()
+}
