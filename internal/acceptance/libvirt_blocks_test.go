@@ -104,7 +104,7 @@ func (e *virtEnv) id(resource string) string {
 	return id
 }
 
-// inGuest logs in at the domain's first address, at the first try, and returns what a command prints.
+// inGuest logs in at the domain's first address, and returns what a command prints.
 func (e *virtEnv) inGuest(command string) string {
 	e.Helper()
 	addresses, _ := e.attribute(theDomain, "addresses").([]any)
@@ -112,10 +112,20 @@ func (e *virtEnv) inGuest(command string) string {
 	require.NoError(e, e.Write("key", guestKey.Private))
 	// The guest makes new host keys at each boot.
 	ssh := e.libvirt.Command(e.Context(), "ssh", "-F/dev/null", "-i"+filepath.Join(e.Dir, "key"), "-oBatchMode=yes", "-oIdentitiesOnly=yes",
-		"-oStrictHostKeyChecking=no", "-oUserKnownHostsFile=/dev/null", "-oLogLevel=error", "-oConnectTimeout=60", fmt.Sprint("root@", addresses[0]), command)
+		"-oStrictHostKeyChecking=no", "-oUserKnownHostsFile=/dev/null", "-oLogLevel=error", "-oConnectionAttempts=5", fmt.Sprint("root@", addresses[0]), command)
 	out, err := ssh.CombinedOutput()
 	require.NoError(e, err, "%s", out)
 	return strings.TrimSpace(string(out))
+}
+
+// virshEach runs the commands between semicolons. virsh itself would report only the last one's failure.
+func (e *virtEnv) virshEach(commands string) string {
+	e.Helper()
+	var printed []string
+	for command := range strings.SplitSeq(commands, "; ") {
+		printed = append(printed, e.virsh(command))
+	}
+	return strings.TrimSpace(strings.Join(printed, "\n"))
 }
 
 // awaitVirsh waits until virsh prints a phrase.
@@ -146,7 +156,7 @@ func (e *virtEnv) filesInPool() (names []string) {
 func (e *virtEnv) destroyAll() output {
 	e.Helper()
 	out := e.destroy()
-	require.Empty(e, e.virsh("list --all; net-list --all; pool-list --all; secret-list"))
+	require.Empty(e, e.virshEach("list --all; net-list --all; pool-list --all; secret-list"))
 	require.NoDirExists(e, e.inPool(""), "%v", e.filesInPool())
 	variables, _ := filepath.Glob(e.libvirt.Dir + "/lib/qemu/nvram/*")
 	require.Empty(e, variables)

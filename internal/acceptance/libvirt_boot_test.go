@@ -8,7 +8,10 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-const bootID = "cat /proc/sys/kernel/random/boot_id"
+const (
+	bootID       = "cat /proc/sys/kernel/random/boot_id"
+	soonTimesOut = `timeouts = { create = "8s" }`
+)
 
 func TestAGuestBootsAndChangesInPlace(t *testing.T) {
 	e := newHypervisor(t)
@@ -73,7 +76,7 @@ func TestAUEFIGuestShowsNoDriftAfterARestart(t *testing.T) {
 			card(reserveIt, awaitsLease, `mac = "52-54-00-AA-00-01"`, `hostname = "Web"`), cloudInit())).converge()
 	require.Equal(t, "/sys/firmware/efi\nweb\n52:54:00:aa:00:01", e.inGuest("ls -d /sys/firmware/efi; hostname; cat /sys/class/net/eth0/address"))
 
-	e.virsh("destroy NAME; start NAME")
+	e.virshEach("destroy NAME; start NAME")
 	e.planIsEmpty()
 	e.virsh("managedsave", "NAME")
 	e.destroyAll()
@@ -82,23 +85,23 @@ func TestAUEFIGuestShowsNoDriftAfterARestart(t *testing.T) {
 func TestALinkLocalAddressDoesNotEndTheWait(t *testing.T) {
 	e := newHypervisor(t)
 	volumes, boot := e.directBoot()
-	e.config(e.pool(), volumes, e.network("dhcp = false"), e.domain(boot, "qemu_agent = true", cloudInit(),
-		"network_interfaces = [{ bridge = "+theNetwork+".bridge, "+awaitsLease+" }]"))
+	configure := func(timeouts string) *env {
+		return e.config(e.pool(), volumes, e.network("dhcp = false"), e.domain(boot, "qemu_agent = true", cloudInit(), timeouts,
+			"network_interfaces = [{ bridge = "+theNetwork+".bridge, "+awaitsLease+" }]"))
+	}
 	addAddress := func(address string) {
 		e.virsh("qemu-agent-command", "NAME", `{"execute": "guest-exec", "arguments": {"path": "/bin/ip", "arg": ["address", "add", "`+address+`", "dev", "eth0"]}}`)
 	}
-	apply := e.start("apply", "-auto-approve")
+	apply := configure("").start("apply", "-auto-approve")
 	e.awaitVirsh("eth0", "domifaddr", e.name, "--source", "agent")
 	addAddress("169.254.7.7/16")
 	e.awaitVirsh("169.254.7.7", "domifaddr", e.name, "--source", "agent")
 	apply.interrupt().says("interrupted", "has no address yet")
 
-	e.config(e.pool(), volumes, e.network("dhcp = false"), e.domain(boot, "qemu_agent = true", cloudInit(), `timeouts = { create = "4s" }`,
-		"network_interfaces = [{ bridge = "+theNetwork+".bridge, "+awaitsLease+" }]"))
-	e.applyFails().says("timed out", "Also asked: the guest agent", "link-local address 169.254.7.7", "which does not count")
+	configure(soonTimesOut).applyFails().says("timed out", "Also asked: the guest agent", "link-local address 169.254.7.7", "which does not count")
 
 	addAddress("192.0.2.77/24")
-	e.converge()
+	configure("").converge()
 	require.Equal(t, []any{"192.0.2.77"}, e.attribute(theDomain, "addresses"))
 	require.Equal(t, e.name, e.inGuest("hostname"))
 	e.destroyAll()
@@ -114,11 +117,11 @@ func TestALeaseWaitOutlivesAKillAndSaysWhatItSaw(t *testing.T) {
 	apply := e.start("apply", "-auto-approve")
 	e.awaitVirsh("running", "domstate", e.name)
 	apply.kill()
-	process := e.virsh("domuuid NAME; domid NAME")
+	process := e.virshEach("domuuid NAME; domid NAME")
 
-	configure(card(awaitsLease), `timeouts = { create = "4s" }`).applyFails().says("Domain NAME: is not ready", "timed out", "has no address yet",
+	configure(card(awaitsLease), soonTimesOut).applyFails().says("Domain NAME: is not ready", "timed out", "has no address yet",
 		"The domain is running", `Network "NAME" is active, with the DHCP range 192.0.2.100 to 192.0.2.120`, "Its leases: none", "Check that the guest boots")
 	configure(card()).converge().says("is not finished").harmless()
-	require.Equal(t, process, e.virsh("domuuid NAME; domid NAME"), "it was made or started again")
+	require.Equal(t, process, e.virshEach("domuuid NAME; domid NAME"), "it was made or started again")
 	e.destroyAll()
 }

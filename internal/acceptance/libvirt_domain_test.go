@@ -2,6 +2,7 @@ package acceptance
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -21,19 +22,23 @@ func TestDomainDriftIsPutRightAndPowerIsLeftAlone(t *testing.T) {
 	e.planIsEmpty()
 
 	seed := e.filesInPool()[1]
-	e.virsh("setmaxmem NAME 256M --config; autostart NAME; desc NAME --config by-hand; detach-disk NAME vda --config; vol-delete --pool NAME " + seed +
+	e.virshEach("setmaxmem NAME 256M --config; autostart NAME; desc NAME --config by-hand; detach-disk NAME vda --config; detach-disk NAME sdb --config" +
 		`; net-update NAME delete ip-dhcp-host "<host ip='` + reservedIP + `'/>" --live --config`)
 	e.plan().says("memory_mib = 256 -> 192", "autostart = true -> false", "0 to add, 1 to change").lacks("restarts")
 	// The plan was made for a guest that is off.
-	e.virsh("detach-disk NAME sdb --config; start NAME")
+	e.virsh("start", "NAME")
 	e.applyFails("saved").says("a restart that the plan did not announce")
 	e.converge().says("this plan restarts it")
-	require.Equal(t, uuid+"\nby-hand\nrunning", e.virsh("domuuid NAME; desc NAME; domstate NAME"))
+	require.Equal(t, uuid+"\nby-hand\nrunning", e.virshEach("domuuid NAME; desc NAME; domstate NAME"))
 	require.Contains(t, e.virsh("domblklist", "NAME"), seed)
 	require.Contains(t, e.virsh("net-dumpxml", "NAME"), reservedIP)
 
 	configure(isOff).apply().says("this plan shuts it down")
 	require.Equal(t, "shut off", e.virsh("domstate", "NAME"))
+
+	e.virsh("vol-delete", e.inPool(seed))
+	e.apply().says("0 added, 1 changed")
+	require.FileExists(t, e.inPool(seed))
 
 	e.virsh("undefine", "NAME")
 	e.apply().says("1 added, 0 changed, 0 destroyed")
@@ -68,6 +73,29 @@ func TestDevicesAndSeedChangeInPlace(t *testing.T) {
 	e.destroyAll()
 }
 
+func TestManyGuestsShareAPoolAndANetwork(t *testing.T) {
+	e := newHypervisor(t)
+	each := []string{"count = 8", `name = "guest-${count.index}"`}
+	e.config(e.pool(), e.volume("base", source(e.tinyGuest().Disk)), e.volume("disk", append(each, overlaysIt)...), e.network(),
+		e.domain(append(each, isOff, "disks = [{ volume_id = "+theDisk+"[count.index].id }]", cloudInit(), card(`address = "192.0.2.1${count.index}"`))...)).converge()
+	require.Len(t, e.filesInPool(), 1+8+8)
+	require.Equal(t, 8, strings.Count(e.virsh("net-dumpxml", "NAME"), "<host mac="))
+	e.destroyAll()
+}
+
+func TestWhatAnotherWorkspaceHasTakenOverIsLeftAlone(t *testing.T) {
+	e := newHypervisor(t)
+	e.config(e.pool(), e.volume("disk", "size_gib = 1")).apply()
+	other := e.another().config(e.volume("disk", `pool = "NAME"`, "size_gib = 1"))
+	other.applyFails().says("is not this workspace's unfinished work")
+
+	e.virsh("vol-delete", e.inPool("disk"))
+	other.apply()
+	e.planIsEmpty().says("Volume disk has been taken over")
+	e.destroy().harmless().says("it only leaves the state")
+	require.Equal(t, []string{"disk"}, e.filesInPool())
+}
+
 func TestNamesStayTextInTheXML(t *testing.T) {
 	e := newHypervisor(t)
 	const odd = `a "b" 'c' <d> &amp; é`
@@ -83,14 +111,14 @@ func TestNamesStayTextInTheXML(t *testing.T) {
 
 func TestWhatExistsIsImportedAndNotTaken(t *testing.T) {
 	e := newHypervisor(t)
-	e.virsh("pool-define-as NAME dir --target " + e.inPool("") + "; pool-start NAME --build; vol-create-as NAME disk 1G --format qcow2")
+	e.virshEach("pool-define-as NAME dir --target " + e.inPool("") + "; pool-start NAME --build; vol-create-as NAME disk 1G --format qcow2")
 	e.defineByHand("net-define", `<network><name>NAME</name><forward/><ip address='192.0.2.1' netmask='255.255.255.0'>
 		<dhcp><range start='192.0.2.50' end='192.0.2.60'/><host mac='52:54:00:00:00:09' ip='192.0.2.9'/></dhcp></ip></network>`)
 	e.defineByHand("define", `<domain type='qemu'><name>NAME</name><memory unit='MiB'>192</memory><os><type>hvm</type></os><devices>
 		<disk type='volume'><driver type='qcow2'/><source pool='NAME' volume='disk'/><target dev='vda'/></disk>
 		<interface type='network'><source network='NAME'/><model type='virtio'/></interface></devices></domain>`)
-	e.virsh("net-start NAME; start NAME")
-	process := e.virsh("domuuid NAME; domid NAME")
+	e.virshEach("net-start NAME; start NAME")
+	process := e.virshEach("domuuid NAME; domid NAME")
 
 	e.config(e.pool(), e.volume("disk", `pool = "NAME"`, "size_gib = 1"), e.network(), e.domain()).applyFails().says(
 		`terraform import ironic_libvirt_pool.<name> "NAME"`, `terraform import ironic_libvirt_volume.<name> "NAME/disk"`,
@@ -104,10 +132,10 @@ func TestWhatExistsIsImportedAndNotTaken(t *testing.T) {
 	}
 	configure("size_gib = 1\nformat = \"raw\"").run(1, "plan").says("the first apply after an import replaces nothing").harmless()
 	configure(source("long-gone.qcow2")).converge().harmless().lacks("restarts").says("4 imported, 0 added, 4 changed, 0 destroyed")
-	require.Equal(t, process, e.virsh("domuuid NAME; domid NAME"))
+	require.Equal(t, process, e.virshEach("domuuid NAME; domid NAME"))
 	require.Contains(t, e.virsh("net-dumpxml", "NAME"), "192.0.2.9")
 
 	e.destroy()
-	require.Empty(t, e.virsh("list --all; net-list --all; pool-list --all; secret-list"))
+	require.Empty(t, e.virshEach("list --all; net-list --all; pool-list --all; secret-list"))
 	require.DirExists(t, e.inPool(""))
 }

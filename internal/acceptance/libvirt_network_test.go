@@ -13,12 +13,15 @@ func TestANetworkChangesLiveAndNeverCutsOffAGuest(t *testing.T) {
 	uuid := e.id(theNetwork)
 	e.defineByHand("define", `<domain type='qemu'><name>stranger</name><memory unit='MiB'>64</memory><os><type>hvm</type></os>
 		<devices><interface type='network'><source network='NAME'/></interface></devices></domain>`)
-	e.virsh(`start stranger --paused; net-update NAME add ip-dhcp-host "<host mac='52:54:00:00:00:09' ip='192.0.2.9'/>" --live --config`)
+	e.virshEach(`start stranger --paused; net-update NAME add ip-dhcp-host "<host mac='52:54:00:00:00:09' ip='192.0.2.9'/>" --live --config`)
 
 	swapped := `reservations = [{ mac = "52:54:00:aa:00:01", address = "192.0.2.12" }]` + "\n" + `dns_entries = [{ address = "192.0.2.81", hostnames = ["api"] }]`
 	e.config(e.network(swapped)).converge().lacks("restarts")
+	ports, err := e.libvirt.Command(t.Context(), "ip", "link", "show", "master", "virbr0").Output()
+	require.NoError(t, err)
+	require.Contains(t, string(ports), "vnet", "the guest has been cut off")
 	xml := e.virsh("net-dumpxml", "NAME")
-	for _, part := range []string{"connections='1'", "mac='52:54:00:aa:00:01' ip='192.0.2.12'", "192.0.2.9", "192.0.2.81"} {
+	for _, part := range []string{"mac='52:54:00:aa:00:01' ip='192.0.2.12'", "192.0.2.9", "192.0.2.81"} {
 		require.Contains(t, xml, part)
 	}
 	require.NotRegexp(t, `192.0.2.11|192.0.2.80|aa:00:02`, xml)
@@ -29,7 +32,7 @@ func TestANetworkChangesLiveAndNeverCutsOffAGuest(t *testing.T) {
 	e.converge()
 	require.Equal(t, uuid, e.id(theNetwork))
 
-	e.virsh(`net-update NAME delete dns-host "<host ip='192.0.2.81'/>" --live --config; net-destroy NAME`)
+	e.virshEach(`net-update NAME delete dns-host "<host ip='192.0.2.81'/>" --live --config; net-destroy NAME`)
 	e.converge().says("active = false -> true")
 	require.Regexp(t, `(?s)mode='route'.*mtu size='9000'.*192.0.2.81.*192.0.2.9`, e.virsh("net-dumpxml", "NAME"))
 

@@ -35,7 +35,7 @@ func TestAPoolOnAnExistingFolderLeavesItAndItsFiles(t *testing.T) {
 	require.NoError(t, os.WriteFile(e.inPool("late"), []byte("unlisted"), 0o600))
 	e.config(pool, e.volume("disk", "size_gib = 1"), e.volume("late", "size_gib = 1")).applyFails().says("terraform import")
 	e.destroy()
-	require.Empty(t, e.virsh("pool-list --all; secret-list"))
+	require.Empty(t, e.virshEach("pool-list --all; secret-list"))
 	require.Equal(t, []string{"foreign", "late"}, e.filesInPool())
 	e.holds("foreign", []byte("precious"))
 	e.holds("late", []byte("unlisted"))
@@ -97,7 +97,9 @@ func TestNoHalfUploadPassesForAWholeOne(t *testing.T) {
 func TestNoVolumeIsErasedUnannounced(t *testing.T) {
 	e := newHypervisor(t)
 	require.NoError(t, e.Write("os.img", string(rawImage)))
-	configure := func(lines ...string) *env { return e.config(e.pool(), e.volume("disk", append(lines, source("os.img"))...)) }
+	configure := func(lines ...string) *env {
+		return e.config(e.pool(), e.volume("disk", append(lines, source("os.img"))...))
+	}
 	configure().apply()
 	data := append([]byte("precious"), rawImage[8:]...)
 	require.NoError(t, os.WriteFile(e.inPool("disk"), data, 0o600))
@@ -112,7 +114,7 @@ func TestNoVolumeIsErasedUnannounced(t *testing.T) {
 	// A pool that is stopped or undefined says nothing of its volumes.
 	e.virsh("pool-destroy", "NAME")
 	e.converge().harmless().says("Volume disk cannot be seen")
-	e.virsh("pool-destroy NAME; pool-undefine NAME")
+	e.virshEach("pool-destroy NAME; pool-undefine NAME")
 	e.converge().harmless()
 	e.holds("disk", data)
 
@@ -142,7 +144,7 @@ func TestAVolumeInUseIsNotDeleted(t *testing.T) {
 		e.domain("disks = [{ volume_id = ironic_libvirt_volume.base.id }]")).
 		applyFails().says("less than the 1 GiB of its base", "which a write to it would corrupt")
 
-	e.virsh("undefine stranger; vol-delete --pool NAME theirs")
+	e.virshEach("undefine stranger; vol-delete --pool NAME theirs")
 	e.destroyAll()
 }
 

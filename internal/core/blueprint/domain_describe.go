@@ -141,6 +141,12 @@ func SeedPath(definition *libvirtxml.Domain) string {
 	return ""
 }
 
+// WritesUnseen reports whether a guest may have storage whose writes QEMU does not count.
+func WritesUnseen(definition *libvirtxml.Domain) bool {
+	devices := or(definition.Devices)
+	return len(devices.Hostdevs)+len(devices.Filesystems) > 0
+}
+
 // Attached reports whether a definition has a card on a network, or on that network's bridge.
 func Attached(definition *libvirtxml.Domain, network Network) bool {
 	return slices.ContainsFunc(or(definition.Devices).Interfaces, func(device libvirtxml.DomainInterface) bool {

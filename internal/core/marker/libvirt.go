@@ -44,6 +44,8 @@ type Domain struct {
 	// Seed and Extra are the digests of the first-boot data and of the extra devices.
 	Seed  string `json:"seed,omitempty"`
 	Extra string `json:"extra,omitempty"`
+	// SeedAssumed is set while Seed is what an import took on trust, so the guest has no seed of the provider's.
+	SeedAssumed bool `json:"seed_assumed,omitempty"`
 	// ExtraDevices are what the extra devices own: "graphics" is all of that kind, and "disk#alias" is one.
 	ExtraDevices []string `json:"extra_devices,omitempty"`
 	// Reserved are the DHCP reservations that go with the domain. Each is listed before it is made.

@@ -190,6 +190,7 @@ func (d *Domain) install(ctx context.Context, spec blueprint.Domain, claim marke
 	}
 	// The seed of a guest that has not started yet may be half written.
 	reseeds := !d.Installed.Unrecorded && next.Seed != d.Installed.Seed || d.Marker.Unfinished && !d.Power.Active()
+	next.SeedAssumed = !reseeds && (next.SeedAssumed || d.Installed.Unrecorded && next.Seed != "")
 	var err error
 	if changes || reseeds || !d.defined {
 		err = d.define(ctx, spec, next, reseeds)

@@ -66,7 +66,7 @@ func (d *Domain) stop(ctx context.Context, shutdownSeconds uint, ifUnwritten tim
 			return nil
 		}
 		written, err := host.HasWritten(ctx, d.Domain)
-		written = written || err != nil
+		written = written || err != nil || blueprint.WritesUnseen(d.Definition)
 		if waited := time.Since(began); waited.Seconds() >= float64(shutdownSeconds) || !written && waited >= ifUnwritten {
 			if err := host.CutPower(ctx, d.Domain); err != nil {
 				return err

@@ -18,10 +18,13 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/libvirt"
 )
 
-// readSeed notices a seed that has been deleted, without which the guest does not start.
+// readSeed notices a seed that has been detached, or deleted: the guest then does not start.
 func (d *Domain) readSeed(ctx context.Context) error {
 	seed := blueprint.SeedPath(d.Definition)
 	if seed == "" {
+		if !d.Marker.SeedAssumed {
+			d.Installed.Seed = ""
+		}
 		return nil
 	}
 	if _, err := d.on.Host.VolumeAt(ctx, seed); !errors.Is(err, libvirt.ErrNotFound) {

@@ -138,8 +138,8 @@ func (r *volumeResource) Delete(ctx context.Context, req resource.DeleteRequest,
 	}
 	switch {
 	case !op.removable(claim, err):
-	// What a failed create has left never held a guest's data.
-	case !permit.Erase && !op.Incomplete.ValueBool():
+	// What a failed create has left never held a guest's data, unless another file has taken its place.
+	case !permit.Erase && (!op.Incomplete.ValueBool() || claim.Token != op.token()):
 		op.Failed("was not destroyed", errors.New("the plan did not warn that its data would be lost"), intent.TaintNote()...)
 	default:
 		op.Failed("was not destroyed", volume.Remove(op.Ctx))

@@ -1,0 +1,60 @@
+package blueprint
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"gopkg.in/yaml.v3"
+)
+
+func TestWhatTakesARestart(t *testing.T) {
+	guest := func() Domain {
+		return Domain{
+			Name: "a", Type: "kvm", VCPU: 1, Disks: []Disk{{Volume: "/a"}, {Volume: "/b"}}, ExtraXML: `<graphics type="vnc" port="-1"/>`,
+			Interfaces: []Interface{{Network: "n", MAC: "52:54:00:aa:00:01"}}, Seed: Seed{CloudInit: &CloudInit{UserData: "a\nb"}},
+		}.Clean()
+	}
+	now := Installed{Domain: guest(), Seed: guest().SeedDigest(), Extra: guest().ExtraDigest(), Held: []string{"192.0.2.7"}}
+	for name, tc := range map[string]struct {
+		change func(*Domain)
+		want   []string
+	}{
+		"type left out":    {func(d *Domain) { d.Type = "" }, nil},
+		"autostart":        {func(d *Domain) { d.Autostart = true }, nil},
+		"default spelt":    {func(d *Domain) { d.Disks[0].Bus = "VirtIO" }, nil},
+		"CRLF":             {func(d *Domain) { d.CloudInit.UserData = "\ufeffa\r\nb" }, nil},
+		"XML respelt":      {func(d *Domain) { d.ExtraXML = "<devices>\n <graphics port='-1' type='vnc'></graphics>\n</devices>" }, nil},
+		"its own address":  {func(d *Domain) { d.Interfaces[0].Address = "192.0.2.7" }, nil},
+		"another address":  {func(d *Domain) { d.Interfaces[0].Address = "192.0.2.8" }, []string{"network_interfaces"}},
+		"another card":     {func(d *Domain) { d.Interfaces = append(d.Interfaces, Interface{Address: "192.0.2.8"}) }, []string{"network_interfaces"}},
+		"disks reordered":  {func(d *Domain) { d.Disks[0], d.Disks[1] = d.Disks[1], d.Disks[0] }, []string{"disks"}},
+		"a secret rotated": {func(d *Domain) { d.CloudInit.UserDataWOVersion = 2 }, []string{"cloud_init or ignition"}},
+	} {
+		next := guest()
+		tc.change(&next)
+		assert.Equal(t, tc.want, next.Clean().Restarts(now), name)
+	}
+}
+
+func TestACardKeepsItsMACWhenAnotherGoes(t *testing.T) {
+	live := []Interface{{Network: "n", MAC: "m1"}, {Network: "n", MAC: "m2", Address: "192.0.2.2"}, {Network: "o", MAC: "m3"}}
+	next := Domain{Interfaces: []Interface{{Network: "o"}, {Network: "n", Address: "192.0.2.2"}, {Network: "new"}}}
+	assert.Equal(t, []string{"m3", "m2", ""}, each(next.KeepMACs(live).Interfaces, func(card Interface) string { return card.MAC }))
+}
+
+func TestMetaDataGetsDefaultsAndNamesStayText(t *testing.T) {
+	const name = `no: "#x'`
+	for given, want := range map[string]map[string]any{
+		"":                        {"instance-id": "uuid", "local-hostname": name},
+		"# none":                  {"instance-id": "uuid", "local-hostname": name},
+		`{"local-hostname": "b"}`: {"instance-id": "uuid", "local-hostname": "b"},
+		"instance-id: 7\r\nk: v":  {"instance-id": 7, "local-hostname": name, "k": "v"},
+	} {
+		files, err := Domain{Name: name, Seed: Seed{CloudInit: &CloudInit{MetaData: given}}}.Clean().NoCloudFiles("uuid")
+		require.NoError(t, err)
+		var got map[string]any
+		require.NoError(t, yaml.Unmarshal([]byte(files["meta-data"]), &got))
+		assert.Equal(t, want, got)
+	}
+}
