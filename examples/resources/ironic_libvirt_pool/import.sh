@@ -1,0 +1,2 @@
+# By name or UUID.
+terraform import ironic_libvirt_pool.lab lab
