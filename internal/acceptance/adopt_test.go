@@ -17,8 +17,8 @@ func TestMachinesAreAdoptedAfterIronicLosesItsDatabase(t *testing.T) {
 		e.sent("manage", "adopt")
 		e.has(state, "active", cleans, nil, deploys, nil, "instance_info/image_checksum", "sum-one")
 
-		e.config(node(), deployment(`user_data = "u"`)).converge().harmless()
-		e.config(node(), deployment(`user_data = "u"`, image("two"))).converge().says("reinstalls").lacks("erases disks")
+		e.config(node(mirror), deployment(`user_data = "u"`)).converge().harmless().says("count as applied")
+		e.config(node(mirror), deployment(`user_data = "u"`, image("two"))).converge().says("reinstalls").lacks("erases disks")
 		e.sent("rebuild")
 		e.destroy().says("erases disks")
 	})

@@ -2,6 +2,7 @@ package acceptance
 
 import (
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -83,4 +84,17 @@ func TestAnAllocationIsReplacedOnlyIfItsNodeNoLongerFits(t *testing.T) {
 		converge().says("Node NAME: this plan erases disks")
 	e.has(state, "available", "allocation_uuid", nil)
 	e.machine("second").has(state, "active")
+}
+
+func TestAnAllocationFollowsChangesToItsNode(t *testing.T) {
+	e := newEnv(t)
+	byName, replace, trait := `candidate_nodes = [ironic_node.n.name]`, `on_change = "replace"`, `traits = ["CUSTOM_A"]`
+	e.config(node(inClass, trait), allocation(byName, trait), deployment(onAllocation, replace)).apply()
+	id := e.state()["ironic_allocation.a"]["id"]
+
+	trait = `traits = ["CUSTOM_B"]`
+	renamed := strings.Replace(node(inClass, trait), `name = "NAME"`, `name = "NAME-new"`, 1)
+	e.config(renamed, allocation(byName, trait), deployment(onAllocation, replace)).converge().harmless()
+	e.config(renamed, allocation(byName, trait), deployment(onAllocation, replace, image("two"))).converge()
+	e.machine("new").has("allocation_uuid", id, state, "active")
 }

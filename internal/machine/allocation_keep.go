@@ -3,7 +3,9 @@ package machine
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
@@ -64,6 +66,10 @@ func (m *Machine) restoreAllocation(ctx context.Context) error {
 	}
 	fields := maps.Clone(kept.Fields)
 	fields["candidate_nodes"] = []string{m.Node.UUID}
+	if traits, isList := fields["traits"].([]any); isList {
+		// The criteria have chosen the node already: one that it has lost since must not lose it the allocation.
+		fields["traits"] = slices.DeleteFunc(slices.Clone(traits), func(trait any) bool { return !slices.Contains(m.Node.Traits, fmt.Sprint(trait)) })
+	}
 	_, err := allocate(ctx, m.client, kept.UUID, fields)
 	if ironic.IsDuplicate(err) {
 		if earlier, readErr := m.client.Get(ctx, ironic.Allocations, kept.UUID); readErr == nil {

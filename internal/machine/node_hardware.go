@@ -42,7 +42,7 @@ func (p *HardwareProgress) or(previous NodeSettings) HardwareProgress {
 
 // pending returns the parts of want that need a clean. What is no longer declared stays as it is.
 func pending(applied, want marker.HardwareSettings) (todo marker.HardwareSettings) {
-	if want.RAID != applied.RAID {
+	if !sameDisks(want, applied) {
 		todo.RAID = want.RAID
 	}
 	for name, value := range want.BIOS {
@@ -51,6 +51,19 @@ func pending(applied, want marker.HardwareSettings) (todo marker.HardwareSetting
 		}
 	}
 	return todo
+}
+
+// sameDisks overlooks is_root_volume: it only sets a hint, which is not worth the data on the disks.
+func sameDisks(a, b marker.HardwareSettings) bool {
+	layout := func(settings marker.HardwareSettings) []any {
+		disks := logicalDisks(settings)
+		for _, item := range disks {
+			disk, _ := item.(declared.Object)
+			delete(disk, "is_root_volume")
+		}
+		return disks
+	}
+	return (a.RAID == "") == (b.RAID == "") && declared.Equal(layout(a), layout(b))
 }
 
 func isEmpty(settings marker.HardwareSettings) bool {

@@ -68,7 +68,8 @@ func lacksTrait(c fieldChange) bool {
 	wanted, _ := c.to.([]any)
 	return c.to == (values.Unknown{}) || slices.ContainsFunc(wanted, func(trait any) bool {
 		text, _ := trait.(string)
-		return !slices.Contains(before, trait) && (c.node() == nil || !slices.Contains(c.node().Node.Traits, text))
+		return !slices.Contains(before, trait) && !slices.Contains(c.planned.Traits, text) &&
+			(c.node() == nil || !slices.Contains(c.node().Node.Traits, text))
 	})
 }
 
@@ -77,7 +78,8 @@ func isNoCandidate(c fieldChange) bool {
 	if len(candidates) == 0 {
 		return c.to == values.Unknown{}
 	}
-	return !slices.Contains(candidates, c.prior["node_uuid"]) && (c.node() == nil || !slices.Contains(candidates, any(c.node().Name())))
+	return !slices.Contains(candidates, c.prior["node_uuid"]) && (c.planned.Name == "" || !slices.Contains(candidates, any(c.planned.Name))) &&
+		(c.node() == nil || !slices.Contains(candidates, any(c.node().Name())))
 }
 
 func (r *allocationResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {

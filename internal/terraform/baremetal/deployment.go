@@ -157,7 +157,7 @@ func (d *deploymentModel) record(op *operation, instance *machine.Instance, stat
 	if shown := instance.Node.InstanceInfo["image_source"]; state.Imported() && d.namesAnother(ctx, shown) {
 		last = finish{OtherImage: shown}
 	}
-	inherited := state.Imported() || state.unread() || seen.Last.OtherImage != nil
+	inherited := state.Imported() || state.unread() || seen.Last.OtherImage != nil || last.Digest == seen.Last.Upgraded
 	err := instance.Record(ctx, machine.Recording{
 		Planned: seen.Marked, Digest: last.Digest, InstanceInfo: d.info(ctx), HasConfigDrive: d.hasConfigDrive(ctx),
 		Restore: !inherited && (seen.Interrupted || !declared.Equal(d.info(ctx), state.info(ctx))),

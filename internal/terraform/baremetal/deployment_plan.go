@@ -197,6 +197,7 @@ func (r *deploymentResource) planUpdate(ctx context.Context, plan, state *deploy
 		node.Outdated = true
 	case seen.Last.OtherImage != nil && !seen.Interrupted:
 		node.Outdated = plan.namesAnother(ctx, seen.Last.OtherImage)
+	case digest == seen.Last.Upgraded && seen.Installed == seen.Last.Digest:
 	case seen.Edited && digest == state.digest(ctx, state.node()):
 		// ignore_changes has carried the edit into the plan.
 	default:

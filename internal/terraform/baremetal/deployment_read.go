@@ -41,6 +41,8 @@ type finish struct {
 	Shown declared.Object `json:"shown,omitempty"`
 	// OtherImage is the image_source of an imported machine, if that is not the configured one.
 	OtherImage any `json:"other_image,omitempty"`
+	// Upgraded is the digest of an earlier provider's state, before Ironic's capabilities were added to it.
+	Upgraded string `json:"upgraded,omitempty"`
 }
 
 const deploymentKey resume.Key[deploymentSnapshot] = "deployment"

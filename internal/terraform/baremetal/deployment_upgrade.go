@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"maps"
+	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
@@ -66,16 +67,33 @@ func (d *deploymentModel) unread() bool { return d.InstanceUUID.Equal(types.Stri
 // withCapabilitiesOf adds what the earlier provider sent, and left out of its state.
 func (i installation) withCapabilitiesOf(ctx context.Context, source declared.Object) installation {
 	if info := i.info(ctx); info["capabilities"] == nil && source["capabilities"] != nil {
-		completed := declared.Object{"capabilities": source["capabilities"]}
+		completed := declared.Object{"capabilities": capabilityList(source["capabilities"])}
 		maps.Copy(completed, info)
 		i.InstanceInfo = values.Dynamic(ctx, completed)
 	}
 	return i
 }
 
+// capabilityList prefers the earlier provider's "k:v,k:v": Terraform crashes when ignore_changes copies an object into a map of strings.
+func capabilityList(capabilities any) any {
+	object, _ := capabilities.(declared.Object)
+	var items []string
+	for _, name := range declared.Keys(object) {
+		items = append(items, name+":"+values.AsText(object[name]))
+	}
+	text := strings.Join(items, ",")
+	if parsed := withCapabilities(declared.Object{"capabilities": text}); declared.Equal(parsed, declared.Object{"capabilities": capabilities}) {
+		return text
+	}
+	return capabilities
+}
+
 func (d *deploymentModel) completeUpgrade(ctx context.Context, node *ironic.Node) finish {
+	asStored := d.digest(ctx, node.UUID)
 	d.installation = d.withCapabilitiesOf(ctx, node.InstanceInfo)
-	return d.finishOf(ctx, node, d.digest(ctx, node.UUID))
+	last := d.finishOf(ctx, node, d.digest(ctx, node.UUID))
+	last.Upgraded = asStored
+	return last
 }
 
 // nothing returns the null value of a state's schema.

@@ -30,6 +30,12 @@ func (n nodeV1) target(prior nodeV1) any {
 	// Work that has not ended well is taken up again, but an instance is never the node's to touch unasked.
 	again := !state.Deployed() && (prior["incomplete"] == true || state == provision.Enroll || state.Failed() ||
 		n["clean"] == true && slices.ContainsFunc(hardwareArguments, func(name string) bool { return !isBlank(n[name]) && n[name] != prior[name] }))
+	// The apply that records a migration moves nothing, and that of an import never reclaims an instance.
+	if prior != nil && isBlank(prior["claim_id"]) && prior["incomplete"] != true {
+		if again = false; state.Deployed() {
+			return stay
+		}
+	}
 	var target any = stay
 	for _, trigger := range triggers {
 		switch {

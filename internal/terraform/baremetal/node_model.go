@@ -238,6 +238,9 @@ func (n *nodeModel) previous(ctx context.Context, plan *nodeModel, seen nodeSnap
 		return n.inherited(ctx, plan)
 	}
 	previous := n.settings(ctx)
+	if n.describesAdopted(plan, seen) {
+		previous.Hardware = plan.hardware(ctx)
+	}
 	maps.Copy(previous.DriverInfo, declared.FromKeys(seen.WriteOnlyKeys))
 	if plan.DriverSecretsWOVersion.Equal(n.DriverSecretsWOVersion) {
 		for key, secret := range values.TextMap(plan.DriverSecretsWO) {
@@ -249,6 +252,12 @@ func (n *nodeModel) previous(ctx context.Context, plan *nodeModel, seen nodeSnap
 	return previous
 }
 
+// describesAdopted reports whether plan gives an adopted machine its first RAID or BIOS settings, which it is taken to have.
+func (n *nodeModel) describesAdopted(plan *nodeModel, seen nodeSnapshot) bool {
+	unset := func(m *nodeModel) bool { return m.RAID.IsNull() && m.BIOSSettings.IsNull() }
+	return seen.Node.Adopted && seen.Hardware == nil && unset(n) && !unset(plan) && !n.reclaims(plan)
+}
+
 // inherited is previous for a state that holds all that Ironic had, declared or
 // not: nothing is removed, and what cannot be read back counts as applied.
 func (n *nodeModel) inherited(ctx context.Context, plan *nodeModel) machine.NodeSettings {
@@ -256,7 +265,7 @@ func (n *nodeModel) inherited(ctx context.Context, plan *nodeModel) machine.Node
 	common := func(had, want declared.Object) declared.Object {
 		maps.DeleteFunc(had, func(key string, _ any) bool { return want[key] == nil })
 		for key, value := range had {
-			if value == declared.Mask {
+			if value == declared.Mask || key == "capabilities" { // a list that inspection adds to
 				had[key] = want[key]
 			}
 		}

@@ -14,12 +14,13 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/backend"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
 
 // ModifyPlan reads nothing: the route follows from prior state and configuration alone.
-func (*nodeResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+func (r *nodeResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	var plan, state, config *nodeModel
 	diags := &resp.Diagnostics
 	diags.Append(req.Plan.Get(ctx, &plan)...)
@@ -48,6 +49,9 @@ func (*nodeResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequ
 		// For -replace, which Terraform does not tell a provider of.
 		intent.Destroy = state.planRemoval(seen, new(diag.Diagnostics))
 		intent.Apply = planNodeUpdate(ctx, nodeChange{plan, state, config, seen}, req, resp)
+		if r.Backend != nil {
+			r.RememberPlan(state.ID.ValueString(), backend.PlannedNode{Name: strings.TrimSpace(plan.Name.ValueString()), Traits: spelledTraits(plan.Traits)})
+		}
 	}
 	resume.IntentKey.Set(ctx, resp.Private, intent, diags)
 }
@@ -192,6 +196,9 @@ func (c nodeChange) advise(ctx context.Context, previous machine.NodeSettings, r
 			warn.add(": its secrets are taken on trust", "The old state holds only Ironic's mask, so the configured secrets are recorded and not sent. "+
 				"Rotate them in a later apply.")
 		}
+	}
+	if !c.state.Imported() && c.state.describesAdopted(c.plan, c.seen) {
+		warn.add(": its RAID and BIOS settings count as applied", "The machine was adopted as it runs, so they are only recorded. A later change applies them.")
 	}
 	if c.switchesPower() && node.State.Running() && machine.PowerAfter(values.Keyword(c.plan.TargetPowerState)) == "power off" {
 		warn.add(" will be powered off", "It runs an instance, and target_power_state is \"power off\".")

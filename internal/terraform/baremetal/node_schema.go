@@ -106,7 +106,8 @@ func (*nodeResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp 
 		"raid": schema.DynamicAttribute{
 			Optional: true, Validators: values.ParsesDocument(parseRAID),
 			MarkdownDescription: "Ironic's target RAID configuration, `{ logical_disks = [...] }`, or its JSON text. " +
-				"A change deletes all logical disks and makes these, which erases disks. An empty list only deletes.",
+				"A change deletes all logical disks and makes these, which erases disks. An empty list only deletes. " +
+				"A change of `is_root_volume` alone waits for the next other change.",
 		},
 		"bios_settings": schema.DynamicAttribute{
 			Optional: true, Validators: values.ParsesDocument(parseBIOS),

@@ -225,11 +225,12 @@ func (r *recordResource) ModifyPlan(ctx context.Context, req resource.ModifyPlan
 	resp.Diagnostics.Append(values.PutPlanned(ctx, &resp.Plan, r.fields.readOnly(prior))...)
 	planned := values.Attributes(resp.Plan.Raw)
 
-	node := sync.OnceValue(func() *machine.Machine { return peek(ctx, r.Backend, ironic.Record(prior).Text("node_uuid")) })
+	nodeUUID := ironic.Record(prior).Text("node_uuid")
+	node := sync.OnceValue(func() *machine.Machine { return peek(ctx, r.Backend, nodeUUID) })
 	var changed []string
 	for _, name := range sortedKeys(r.fields) {
 		field := r.fields[name]
-		change := fieldChange{from: field.form(prior[name]), to: field.form(planned[name]), prior: prior, node: node}
+		change := fieldChange{from: field.form(prior[name]), to: field.form(planned[name]), prior: prior, node: node, planned: r.Planned(nodeUUID)}
 		if declared.Equal(change.from, change.to) {
 			continue
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/attribute"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/backend"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
 
@@ -39,7 +40,8 @@ type fieldChange struct {
 	from, to any
 	prior    ironic.Record
 	// node returns nil if the record's node cannot be read.
-	node func() *machine.Machine
+	node    func() *machine.Machine
+	planned backend.PlannedNode
 }
 
 func always(fieldChange) bool { return true }
