@@ -58,10 +58,18 @@ type DeploySpec struct {
 // NewInstance begins a create: on a free node, or where an unfinished one
 // stopped. From here on, the instance belongs in state whenever Token is set.
 func (m *Machine) NewInstance(owner *Owner, adopts bool) (*Instance, error) {
+	return m.NewMember(owner, adopts, nil)
+}
+
+// ErrNamedTwice refuses a node that this run has begun to deploy already.
+var ErrNamedTwice = errors.New("another ironic_deployment of this configuration, or a role, names it too")
+
+// NewMember is NewInstance with a role's marker, which the first write to the node carries.
+func (m *Machine) NewMember(owner *Owner, adopts bool, member *marker.Member) (*Instance, error) {
 	claim, first := owner.claim("deployment", m.Node.UUID)
-	i := &Instance{Machine: m, holder: holder{owner: owner, takeover: &claim}, adopts: adopts}
+	i := &Instance{Machine: m, holder: holder{owner: owner, takeover: &claim}, adopts: adopts, member: member}
 	if !first {
-		return i, m.failure("Give each ironic_deployment its own node.", "another ironic_deployment of this configuration names it too")
+		return i, m.failure("Give each its own node.", "%w", ErrNamedTwice)
 	}
 	return i, i.admit()
 }

@@ -18,6 +18,8 @@ type Instance struct {
 	mark marker.Deployment
 	// adopts is set for a create that takes the machine as it runs.
 	adopts bool
+	// member is set for a create on behalf of a role.
+	member *marker.Member
 }
 
 // Deployed returns the instance that Terraform state holds the token of.
@@ -97,7 +99,7 @@ func (m *Machine) Admission(owner *Owner) Admission {
 	state := m.Node.ProvisionState
 	mark, live := m.Deployment()
 	switch {
-	case live && mark.ResumableBy(owner.id):
+	case live && mark.Member == nil && mark.ResumableBy(owner.id):
 		return Resumable
 	case state.Deployed(), m.Node.InstanceUUID != "" && m.Node.AllocationUUID == "":
 		return Taken
@@ -120,8 +122,11 @@ func (m *Machine) Adoptable() bool {
 
 // admit checks, until the create has stamped the node, that it still may.
 func (i *Instance) admit() error {
-	i.Token, i.mark = "", marker.Deployment{}
+	i.Token, i.mark = "", marker.Deployment{Member: i.member}
 	admission := i.Admission(i.owner)
+	if i.member != nil && (admission == Resumable || admission == Releasable && !i.adopts) {
+		return i.failure("Release it from quarantine with release_trigger, or destroy its ironic_deployment.", "a role needs an available node")
+	}
 	if i.adopts && admission != Resumable && i.Adoptable() {
 		return nil
 	}

@@ -54,6 +54,10 @@ func (*ironicProvider) Schema(_ context.Context, _ provider.SchemaRequest, resp 
 			"libvirt_uri": text("The hypervisor of libvirt resources that have no `uri`, such as `qemu:///system` or `qemu+ssh://root@hv1/system`. "+
 				"By default `LIBVIRT_DEFAULT_URI`.", values.BlankOr(values.Parses(libvirt.ParseURI))...),
 			"ssh": sshAttribute(),
+			"max_fail_percentage": schema.Float64Attribute{
+				Optional: true, Validators: values.Percentage,
+				MarkdownDescription: "The failure budget of roles and registrations that set none. 0 by default.",
+			},
 			"owner_id": text("Tells this workspace's unfinished work from that of a copy of it. " +
 				"Set it when two workspaces may use the same node names or nodes."),
 		},
@@ -76,16 +80,22 @@ func (p *ironicProvider) Configure(ctx context.Context, req provider.ConfigureRe
 	}
 
 	connector := ironic.NewConnector(config)
+	logins, known := ssh.NewPool(block.sshConfig(ctx, &resp.Diagnostics)), req.Config.Raw.IsFullyKnown()
 	shared := &backend.Backend{
+		MaxFailPercentage: block.MaxFailPercentage.ValueFloat64(),
+
 		Inspector: block.inspectorConfig(config),
 		Owner:     machine.NewOwner(block.OwnerID.ValueString()),
-		Libvirt:   block.hypervisors(ssh.NewPool(block.sshConfig(ctx, &resp.Diagnostics)), req.Config.Raw.IsFullyKnown()),
+		Libvirt:   block.hypervisors(logins, known),
 		Ironic: func(ctx context.Context) (*ironic.Client, error) {
 			if err != nil {
 				return nil, err
 			}
 			return connector.Client(ctx)
 		},
+	}
+	if known {
+		shared.SSH = logins
 	}
 	resp.ResourceData, resp.DataSourceData, resp.ListResourceData, resp.ActionData = shared, shared, shared, shared
 }

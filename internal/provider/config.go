@@ -30,6 +30,8 @@ type model struct {
 	Insecure     types.Bool   `tfsdk:"insecure"`
 	OwnerID      types.String `tfsdk:"owner_id"`
 
+	MaxFailPercentage types.Float64 `tfsdk:"max_fail_percentage"`
+
 	LibvirtURI types.String `tfsdk:"libvirt_uri"`
 	SSH        types.Object `tfsdk:"ssh"`
 

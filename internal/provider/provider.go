@@ -5,13 +5,14 @@ import (
 	"context"
 
 	"github.com/hashicorp/terraform-plugin-framework/action"
-	"github.com/hashicorp/terraform-plugin-framework/list"
-
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
+	"github.com/hashicorp/terraform-plugin-framework/function"
+	"github.com/hashicorp/terraform-plugin-framework/list"
 	"github.com/hashicorp/terraform-plugin-framework/provider"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/baremetal"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/cluster"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/hardware"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/virt"
 )
@@ -31,12 +32,12 @@ func (p *ironicProvider) Metadata(_ context.Context, _ provider.MetadataRequest,
 func (*ironicProvider) Resources(context.Context) []func() resource.Resource {
 	return append([]func() resource.Resource{
 		baremetal.NewNode, baremetal.NewDeployment, baremetal.NewPort, baremetal.NewPortgroup, baremetal.NewAllocation, baremetal.NewDeployTemplate,
-		baremetal.NewNodeV1, baremetal.NewPortV1, baremetal.NewAllocationV1,
+		baremetal.NewNodeV1, baremetal.NewPortV1, baremetal.NewAllocationV1, cluster.NewRole,
 	}, virt.Resources()...)
 }
 
 func (*ironicProvider) DataSources(context.Context) []func() datasource.DataSource {
-	return hardware.DataSources()
+	return append(hardware.DataSources(), cluster.NewHostFacts)
 }
 
 func (*ironicProvider) ListResources(context.Context) []func() list.ListResource {
@@ -44,3 +45,7 @@ func (*ironicProvider) ListResources(context.Context) []func() list.ListResource
 }
 
 func (*ironicProvider) Actions(context.Context) []func() action.Action { return baremetal.Actions() }
+
+func (*ironicProvider) Functions(context.Context) []func() function.Function {
+	return []func() function.Function{cluster.NewAnsibleInventory}
+}

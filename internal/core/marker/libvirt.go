@@ -60,12 +60,12 @@ type Reserved struct {
 	MAC     string `json:"mac"`
 }
 
-type libvirtKind interface {
-	Pool | Volume | Network | Domain
+type textKind interface {
+	Pool | Volume | Network | Domain | Guest | Member
 }
 
-// Text returns a marker as libvirt stores it.
-func Text[M libvirtKind](marker M) string {
+// Text returns a marker as libvirt, or a file, stores it.
+func Text[M textKind](marker M) string {
 	var object declared.Object
 	if err := convert(marker, &object); err != nil {
 		panic(err) // markers hold nothing but JSON
@@ -76,7 +76,7 @@ func Text[M libvirtKind](marker M) string {
 }
 
 // Parse reads what Text wrote. No text is the zero marker.
-func Parse[M libvirtKind](text string) (marker M, err error) {
+func Parse[M textKind](text string) (marker M, err error) {
 	if strings.TrimSpace(text) == "" {
 		return marker, nil
 	}

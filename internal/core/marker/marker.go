@@ -64,6 +64,8 @@ type Deployment struct {
 	// Keys are the keys of instance_info that the provider has set.
 	Keys    []string `json:"keys,omitempty"`
 	Request *Request `json:"request,omitempty"`
+	// Member is set if the instance is a role's.
+	Member *Member `json:"member,omitempty"`
 }
 
 // Request is written before a deploy or rebuild is sent, and removed after it.

@@ -46,6 +46,8 @@ type Target struct {
 	KeyFile        string
 	KnownHostsFile string
 	HostKeyPolicy  string
+	// HostKey is a key that Learn has returned. The host may show that, or one from known_hosts, and no other.
+	HostKey string
 }
 
 // Hosts and users reach known_hosts and a ProxyCommand's shell.

@@ -49,7 +49,7 @@ func (h hop) hostKeyAlgorithms() ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	return slices.Concat(db.HostKeyAlgorithms(h.hostKeyName), db.HostKeyAlgorithms(h.portlessHostKeyName()), []string{
+	return slices.Concat(h.pinnedAlgorithms(), db.HostKeyAlgorithms(h.hostKeyName), db.HostKeyAlgorithms(h.portlessHostKeyName()), []string{
 		gossh.KeyAlgoED25519, gossh.KeyAlgoECDSA256, gossh.KeyAlgoECDSA384, gossh.KeyAlgoECDSA521, gossh.KeyAlgoRSASHA512, gossh.KeyAlgoRSASHA256,
 	}), nil
 }
@@ -61,6 +61,13 @@ func (h hop) portlessHostKeyName() string {
 }
 
 func (h hop) checkHostKey(_ string, _ net.Addr, key gossh.PublicKey) error {
+	if h.learned != nil {
+		*h.learned = key
+		return nil
+	}
+	if h.pinned == keyText(key) {
+		return nil
+	}
 	knownHostsLock.Lock()
 	defer knownHostsLock.Unlock()
 	db, err := h.readKnownHosts()
@@ -90,6 +97,8 @@ func (h hop) checkHostKey(_ string, _ net.Addr, key gossh.PublicKey) error {
 			old.Line, old.Filename, gossh.FingerprintSHA256(old.Key), shellescape.QuoteCommand([]string{"ssh-keygen", "-R", name, "-f", old.Filename}))
 	case check(h.portlessHostKeyName()) == nil:
 		return nil
+	case h.pinned != "":
+		refusal.Problem = fmt.Sprintf("has changed since the machine was installed. Someone may be posing as the host. If the key is really its own, add it to %s", h.knownHosts[0])
 	case h.acceptNew:
 		if err = appendLine(h.knownHosts[0], xknownhosts.Line([]string{name}, key)); err == nil {
 			return nil

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/kevinburke/ssh_config"
+	gossh "golang.org/x/crypto/ssh"
 )
 
 const mostJumps = 8
@@ -35,6 +36,9 @@ type hop struct {
 	// New keys go to the first of knownHosts.
 	knownHosts []string
 	acceptNew  bool
+	// pinned is trusted besides. learned is set for a login that trusts any key, and gets the one shown.
+	pinned  string
+	learned *gossh.PublicKey
 }
 
 func (h hop) address() string { return net.JoinHostPort(h.host, strconv.Itoa(h.port)) }
@@ -159,7 +163,7 @@ func (r router) hop(target Target, isJump bool) (hop, error) {
 			cmp.Or(get("UserKnownHostsFile"), "~/.ssh/known_hosts") + " " + cmp.Or(get("GlobalKnownHostsFile"), "/etc/ssh/ssh_known_hosts")))
 	}
 	policy := cmp.Or(target.HostKeyPolicy, r.HostKeyPolicy, strings.ToLower(get("StrictHostKeyChecking")))
-	h.acceptNew = slices.Contains([]string{AcceptNew, "no", "off"}, policy)
+	h.pinned, h.acceptNew = target.HostKey, target.HostKey == "" && slices.Contains([]string{AcceptNew, "no", "off"}, policy)
 	return h, nil
 }
 

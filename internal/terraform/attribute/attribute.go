@@ -3,6 +3,9 @@ package attribute
 
 import (
 	"context"
+	"fmt"
+	"strings"
+	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
@@ -67,4 +70,20 @@ func Timeouts(ctx context.Context) schema.Attribute {
 		Delete: true, DeleteDescription: write,
 		Read: true, ReadDescription: "How long a refresh outlasts a failing API. 30 seconds by default.",
 	})
+}
+
+// Duration is one entry of `timeouts`.
+type Duration struct {
+	Default time.Duration
+	Of      string
+}
+
+// Durations is `timeouts` with entries and defaults of a resource's own.
+func Durations(entries map[string]Duration) schema.Attribute {
+	attributes := map[string]schema.Attribute{}
+	for name, entry := range entries {
+		fallback := strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(entry.Default.String())
+		attributes[name] = Text(fmt.Sprintf("%s. `%s` by default.", entry.Of, fallback), values.Parses(values.ParseDuration)...)
+	}
+	return schema.SingleNestedAttribute{Optional: true, Attributes: attributes, MarkdownDescription: "Deadlines, as durations such as `90m`."}
 }

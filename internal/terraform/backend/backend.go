@@ -13,6 +13,7 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/libvirt"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ssh"
 )
 
 // ErrUnknownConfig means that the provider block depends on values known only after apply.
@@ -24,6 +25,10 @@ type Backend struct {
 	Ironic func(context.Context) (*ironic.Client, error)
 	// Libvirt returns the hypervisor at uri, or the provider's for "". It does not connect.
 	Libvirt func(uri string) (*libvirt.Host, error)
+	// SSH is nil while the provider block is not wholly known.
+	SSH *ssh.Pool
+	// MaxFailPercentage is the default of roles and registrations.
+	MaxFailPercentage float64
 	// Inspector has an empty URL unless the provider block names a separate ironic-inspector.
 	Inspector ironic.Config
 	Owner     *machine.Owner

@@ -81,7 +81,7 @@ func planUndeploy(seen snapshot, diags *diag.Diagnostics) machine.Permit {
 	}
 	warn.harm(route)
 	warn.refusal("undeployed", route, seen.Node)
-	return seen.permit(route)
+	return seen.Permit(route)
 }
 
 // planCreate returns what the Delete of a tainted predecessor may do.
@@ -175,12 +175,12 @@ func planTaken(m *machine.Machine, warn warnings) machine.Permit {
 		warn.taken(m)
 		return machine.Permit{}
 	}
-	seen := takeSnapshot(m)
+	seen := m.Snapshot()
 	route, _ := hopefully(seen.Node, machine.UndeployRoute)
 	warn.add(": this plan erases disks if it replaces a tainted deployment", "%sAn ironic_deployment runs on it. If that is this resource, "+
 		"it is undeployed, and all data on the machine is lost. If it is another, this create fails and leaves the machine as it is.\n\n%s",
 		routeLine(route), machine.TakenAdvice(m))
-	return seen.permit(route)
+	return seen.Permit(route)
 }
 
 var deploymentReadOnly = []string{"id", "provision_state", "last_error", "instance_uuid", "incomplete", "claim_id"}

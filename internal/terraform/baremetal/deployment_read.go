@@ -97,7 +97,7 @@ func (r *deploymentResource) Read(ctx context.Context, req resource.ReadRequest,
 }
 
 func snapshotOf(instance *machine.Instance, last finish) deploymentSnapshot {
-	seen := deploymentSnapshot{snapshot: takeSnapshot(instance.Machine), Last: last}
+	seen := deploymentSnapshot{snapshot: instance.Snapshot(), Last: last}
 	seen.Foreign = !instance.Held()
 	seen.Marked, seen.Interrupted = instance.Installed(), instance.Interrupted()
 	seen.Installed = seen.Marked

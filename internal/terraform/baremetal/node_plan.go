@@ -102,7 +102,7 @@ func planNodeUpdate(ctx context.Context, c nodeChange, req resource.ModifyPlanRe
 	plan.nodeObserved = nodeObserved{unknown, unknown, unknown, unknown, unknown, unknown}
 	diags.Append(resp.Plan.Set(ctx, plan)...)
 	resp.Plan.Raw = nodeSpelling.KeepPrior(resp.Plan.Raw, req.State.Raw)
-	return c.seen.permit(route)
+	return c.seen.Permit(route)
 }
 
 // keepInterfaces plans no change for an interface that is left to Ironic, unless the driver changes.
@@ -250,5 +250,5 @@ func (n *nodeModel) planRemoval(seen nodeSnapshot, diags *diag.Diagnostics) mach
 		warn.harm(route)
 		warn.refusal("destroyed", route, seen.Node)
 	}
-	return seen.permit(route)
+	return seen.Permit(route)
 }

@@ -61,7 +61,7 @@ func (r *nodeResource) Read(ctx context.Context, req resource.ReadRequest, resp 
 }
 
 func (n *nodeModel) snapshot(m *machine.Machine, writeOnlyKeys []string) nodeSnapshot {
-	seen := nodeSnapshot{snapshot: takeSnapshot(m), WriteOnlyKeys: writeOnlyKeys, Hardware: m.Hardware()}
+	seen := nodeSnapshot{snapshot: m.Snapshot(), WriteOnlyKeys: writeOnlyKeys, Hardware: m.Hardware()}
 	seen.Foreign = !m.OwnsNode(n.ClaimID.ValueString())
 	_, seen.Deployed = m.Deployment()
 	seen.SecretLost = slices.ContainsFunc(writeOnlyKeys, func(key string) bool { return m.Node.DriverInfo[key] == nil })

@@ -9,30 +9,7 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
 )
 
-// snapshot is a node as the last refresh or apply saw it. Plans rest on it and
-// not on a new read, so that the plan that apply makes again comes out the same.
-type snapshot struct {
-	UUID string         `json:"uuid,omitempty"`
-	Name string         `json:"name"`
-	Node provision.Node `json:"node"`
-	// At is the node's provision_updated_at.
-	At       string `json:"at,omitempty"`
-	Instance string `json:"instance,omitempty"`
-	// Foreign is set when another create has taken the node over.
-	Foreign bool `json:"foreign,omitempty"`
-}
-
-func takeSnapshot(m *machine.Machine) snapshot {
-	return snapshot{UUID: m.Node.UUID, Name: m.Name(), Node: m.Observe(), At: m.Node.ProvisionUpdatedAt, Instance: m.Node.InstanceUUID}
-}
-
-func (s snapshot) permit(route provision.Route) machine.Permit {
-	permit := machine.Permit{Harm: route.Harm, Instance: s.Instance, Vacant: !s.Node.State.Deployed()}
-	if !s.Node.State.Busy() {
-		permit.Seen = s.At
-	}
-	return permit
-}
+type snapshot = machine.Snapshot
 
 // warnings speaks of one machine in a plan. Terraform folds warnings that share
 // a summary into one, so each summary holds the machine's name. Pipelines look

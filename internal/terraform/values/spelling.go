@@ -6,6 +6,7 @@ import (
 	"net"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework/types"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
@@ -114,4 +115,13 @@ func Same(planned, prior tftypes.Value, ignored ...string) bool {
 func attributesOf(object tftypes.Value) (attributes map[string]tftypes.Value) {
 	_ = object.As(&attributes) // a resource is always an object
 	return attributes
+}
+
+// ParseDuration reads a deadline.
+func ParseDuration(text string) (time.Duration, error) {
+	duration, err := time.ParseDuration(Lower(text))
+	if err != nil || duration <= 0 {
+		return 0, fmt.Errorf("%q is not a duration such as \"30s\", \"90m\" or \"2h45m\"", text)
+	}
+	return duration, nil
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/google/uuid"
+	"github.com/hashicorp/terraform-plugin-framework-validators/float64validator"
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
@@ -16,27 +17,32 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
 )
 
-type undescribed struct{}
+// Undescribed is embedded by a validator whose rule is in its attribute's description.
+type Undescribed struct{}
 
-func (undescribed) Description(context.Context) string { return "see the attribute's description" }
-func (undescribed) MarkdownDescription(context.Context) string {
+// Description implements validator.Describer.
+func (Undescribed) Description(context.Context) string { return "see the attribute's description" }
+
+// MarkdownDescription implements validator.Describer.
+func (Undescribed) MarkdownDescription(context.Context) string {
 	return "see the attribute's description"
 }
 
-func reject(diags *diag.Diagnostics, at path.Path, err error) {
+// Reject reports err, if there is one, as an attribute's.
+func Reject(diags *diag.Diagnostics, at path.Path, err error) {
 	if err != nil {
 		diags.AddAttributeError(at, "Invalid "+at.String(), fmt.Sprintf("%s: %s.", at, err))
 	}
 }
 
 type textCheck struct {
-	undescribed
+	Undescribed
 	check func(string) error
 }
 
 func (c textCheck) ValidateString(_ context.Context, req validator.StringRequest, resp *validator.StringResponse) {
 	if !req.ConfigValue.IsNull() && !req.ConfigValue.IsUnknown() {
-		reject(&resp.Diagnostics, req.Path, c.check(req.ConfigValue.ValueString()))
+		Reject(&resp.Diagnostics, req.Path, c.check(req.ConfigValue.ValueString()))
 	}
 }
 
@@ -84,6 +90,9 @@ func Matching(pattern, allowed string) []validator.String {
 	})
 }
 
+// Percentage accepts a number from 0 to 100.
+var Percentage = []validator.Float64{float64validator.Between(0, 100)}
+
 // ParseUUID returns a UUID as Ironic spells it.
 func ParseUUID(text string) (string, error) {
 	id, err := uuid.Parse(strings.TrimSpace(text))
@@ -100,7 +109,7 @@ func UUID(text string) string {
 }
 
 type documentCheck struct {
-	undescribed
+	Undescribed
 	check func(document any) error
 }
 
@@ -109,7 +118,7 @@ func (c documentCheck) ValidateDynamic(ctx context.Context, req validator.Dynami
 	if err == nil && document != nil && document != (Unknown{}) {
 		err = c.check(document)
 	}
-	reject(&resp.Diagnostics, req.Path, err)
+	Reject(&resp.Diagnostics, req.Path, err)
 }
 
 // CheckDocument validates a free-form attribute. Parts of the document may be Unknown.

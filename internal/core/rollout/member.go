@@ -1,0 +1,70 @@
+package rollout
+
+// Status is how a member is doing.
+type Status string
+
+// The values of a member's status.
+const (
+	Ready       Status = "ready"
+	Pending     Status = "pending"
+	Failed      Status = "failed"
+	Unreachable Status = "unreachable"
+)
+
+// Degraded reports whether s counts against the budget.
+func (s Status) Degraded() bool { return s == Failed || s == Unreachable }
+
+// Work is what a member needs. Its values are kept in saved plans.
+type Work string
+
+// The kinds of work. Each from Change on includes those before it, but Remove.
+const (
+	None      Work = ""
+	Add       Work = "add"
+	Retry     Work = "retry"
+	Change    Work = "change"
+	Restart   Work = "restart"
+	Reinstall Work = "reinstall"
+	Replace   Work = "replace"
+	Remove    Work = "remove"
+)
+
+// Works lists them from the mildest.
+var Works = []Work{Add, Retry, Change, Restart, Reinstall, Replace, Remove}
+
+// Wipes reports whether a member loses what is installed on it.
+func (w Work) Wipes() bool { return w == Reinstall || w == Replace || w == Remove }
+
+// Member is what decides a member's turn.
+type Member struct {
+	Name   string
+	Work   Work
+	Status Status
+	// Voter is set once the cluster may count the member, and Joined once it has been ready.
+	Voter, Joined bool
+
+	tried bool
+}
+
+// stage orders the work: broken members first, and a removal only when its successor is there.
+type stage int
+
+const (
+	repairing stage = iota
+	adding
+	changing
+	removing
+	stages
+)
+
+func (m Member) stage() stage {
+	switch {
+	case m.Status != Ready && (m.Joined || m.Work == Remove):
+		return repairing
+	case m.Status != Ready:
+		return adding
+	case m.Work == Remove:
+		return removing
+	}
+	return changing
+}

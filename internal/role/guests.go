@@ -1,0 +1,265 @@
+package role
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/rollout"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine/guest"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/libvirt"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ssh"
+)
+
+// guests are libvirt's: a domain on an overlay of its own. A member's marker is a note on its hypervisor.
+type guests struct{ *Role }
+
+const memberNote = "member"
+
+func (g guests) hypervisor(uri string) (guest.Hypervisor, error) {
+	host, err := g.Libvirt(uri)
+	return guest.Hypervisor{Host: host, Owner: g.Owner}, err
+}
+
+// uri is where the member is, or else where it is to be.
+func (g guests) uri(m *Member) string {
+	if m.Machine.Guest != nil {
+		return m.Machine.Guest.URI
+	}
+	return g.Guests.Hypervisor(g.Wanted[m.Name].URI)
+}
+
+func (g guests) survey(ctx context.Context, known Members) (found []*Member, unseen map[string]error, _ error) {
+	placed := map[string][]string{}
+	for name, m := range known {
+		placed[g.uri(m)] = append(placed[g.uri(m)], name)
+	}
+	delete(placed, Unknown)
+	unseen = map[string]error{}
+	var mu sync.Mutex
+	Together(slices.Collect(maps.Keys(placed)), func(uri string) {
+		members, err := g.surveyAt(ctx, uri)
+		mu.Lock()
+		defer mu.Unlock()
+		if found = append(found, members...); err != nil {
+			for _, name := range placed[uri] {
+				unseen[name] = err
+			}
+		}
+	})
+	return found, unseen, nil
+}
+
+// surveyAt returns those that it could read, even with an error.
+func (g guests) surveyAt(ctx context.Context, uri string) (found []*Member, _ error) {
+	on, err := g.hypervisor(uri)
+	if err != nil {
+		return nil, err
+	}
+	notes, err := on.Host.Notes(ctx, memberNote)
+	for _, note := range notes {
+		mark, readErr := marker.Parse[marker.Guest](note)
+		if readErr == nil && g.found(mark.Member, Machine{}) != nil {
+			var p parts
+			if p, readErr = g.read(ctx, on, mark); readErr == nil {
+				found = append(found, g.found(mark.Member, p.describe()))
+			}
+		}
+		err = cmp.Or(err, readErr)
+	}
+	return found, err
+}
+
+// parts is what exists of a member.
+type parts struct {
+	on     guest.Hypervisor
+	mark   marker.Guest
+	disk   *guest.Volume
+	domain *guest.Domain
+}
+
+// read leaves out what only has the member's name.
+func (g guests) read(ctx context.Context, on guest.Hypervisor, mark marker.Guest) (p parts, _ error) {
+	p.on, p.mark = on, mark
+	if mark.VolumeRun != "" {
+		disk, err := on.Volume(ctx, mark.Pool, g.diskName(mark.Name))
+		if libvirt.IgnoreNotFound(err) != nil {
+			return p, err
+		}
+		if err == nil && disk.Marker.Run == mark.VolumeRun {
+			p.disk = disk
+		}
+	}
+	domain, err := on.Domain(ctx, libvirt.Ident{Name: g.domainName(mark.Name)})
+	if err == nil && mark.DomainRun != "" && domain.Marker.Run == mark.DomainRun {
+		p.domain = domain
+	}
+	return p, libvirt.IgnoreNotFound(err)
+}
+
+func (p parts) describe() Machine {
+	facts := &GuestFacts{URI: p.on.Host.URI(), Marker: p.mark}
+	facts.Marker.Member = marker.Member{}
+	m := Machine{Held: true, Guest: facts, Emptied: p.disk == nil && (p.domain != nil || p.mark.Entered)}
+	if p.disk != nil {
+		facts.Disk, facts.DiskBase, facts.DiskBytes = p.disk.Path, p.disk.Base, p.disk.Bytes
+	}
+	if d := p.domain; d != nil {
+		facts.Domain, facts.Restart = &d.Installed, d.Marker.Restart
+		m.ID, m.Up = d.Definition.UUID, d.Power == libvirt.Running && !d.Marker.Unfinished
+		if len(d.Addresses) > 0 {
+			m.Address = d.Addresses[0]
+		}
+	}
+	return m
+}
+
+// open reads a member's parts, if they are still this resource's.
+func (g guests) open(ctx context.Context, m *Member) (parts, error) {
+	on, mark, err := g.marker(ctx, m)
+	if err == nil && !g.owns(m, mark.Member) {
+		err = errTakenOver
+	}
+	if err != nil {
+		return parts{}, err
+	}
+	return g.read(ctx, on, mark)
+}
+
+func (g guests) marker(ctx context.Context, m *Member) (on guest.Hypervisor, mark marker.Guest, err error) {
+	if on, err = g.hypervisor(g.uri(m)); err != nil {
+		return on, mark, err
+	}
+	text, err := on.Host.Note(ctx, memberNote, g.domainName(m.Name))
+	if err != nil {
+		return on, mark, unreachableError{err}
+	}
+	mark, err = marker.Parse[marker.Guest](text)
+	return on, mark, err
+}
+
+func (g guests) write(ctx context.Context, m *Member, on guest.Hypervisor, mark *marker.Guest) error {
+	mark.Member = m.Member
+	mark.Claim = g.Claim
+	err := on.Host.SetNote(ctx, memberNote, g.domainName(m.Name), marker.Text(*mark))
+	if err == nil {
+		m.Claim = g.Claim
+	}
+	return err
+}
+
+func (g guests) stamp(ctx context.Context, m *Member) error {
+	on, mark, err := g.marker(ctx, m)
+	if err == nil && !g.owns(m, mark.Member) {
+		err = errTakenOver
+	}
+	if err != nil {
+		return err
+	}
+	return g.write(ctx, m, on, &mark)
+}
+
+// vet keeps a member from losing its disk for one that cannot be made.
+func (g guests) vet(ctx context.Context, members Members, tasks Tasks) error {
+	vetted := map[string]bool{}
+	for name, task := range tasks {
+		uri := g.Wanted[name].URI
+		if task.Work != rollout.Replace || vetted[uri] {
+			continue
+		}
+		vetted[uri] = true
+		on, err := g.hypervisor(uri)
+		if err == nil {
+			_, err = on.FindVolume(ctx, g.Guests.base())
+		}
+		if err != nil {
+			return fmt.Errorf("%s cannot be replaced, so nothing was changed: base_volume %s: %w", members[name].Key, g.Guests.base(), err)
+		}
+	}
+	return nil
+}
+
+// begin returns the marker of a new member, unless its name is taken.
+func (g guests) begin(ctx context.Context, m *Member) (parts, error) {
+	on, mark, err := g.marker(ctx, m)
+	switch {
+	case err != nil:
+		return parts{}, err
+	case g.owns(m, mark.Member), g.found(mark.Member, Machine{}) != nil && mark.ResumableBy(g.Owner.ID()):
+		// Its hypervisor was out of reach when the role looked for it.
+		return g.read(ctx, on, mark)
+	case mark.Name != "":
+		return parts{}, fmt.Errorf("the domain %s is a member of the role %s/%s in another state. Choose another name, or run: terraform import <address> %[2]s/%[3]s",
+			g.domainName(m.Name), mark.Cluster, mark.Role)
+	}
+	keys, err := g.SSH.PublicKeys(ctx, ssh.Target{Host: cmp.Or(m.Given, m.Name)})
+	return parts{on: on, mark: marker.Guest{URI: g.Wanted[m.Name].URI, Keys: keys}}, err
+}
+
+func (g guests) raise(ctx context.Context, m *Member, task Task) error {
+	open := g.open
+	if !m.Machine.Held {
+		open = g.begin
+	}
+	p, err := open(ctx, m)
+	if err != nil {
+		return err
+	}
+	err = g.converge(ctx, m, &p, task)
+	if before := m.Machine; p.mark.Name != "" {
+		m.Machine = p.describe()
+		m.Machine.remember(before)
+	}
+	return err
+}
+
+func (g guests) converge(ctx context.Context, m *Member, p *parts, task Task) (err error) {
+	if p.disk == nil && m.Entered {
+		return errors.New("its disk has gone since the plan was made. Make a new plan")
+	}
+	if p.disk == nil {
+		p.mark.Pool, p.mark.Base, p.mark.VolumeRun, m.Installed = g.Guests.Pool, g.Guests.base(), g.Claim.Run, true
+		if err = g.write(ctx, m, p.on, &p.mark); err == nil {
+			p.disk, err = p.on.CreateVolume(ctx, g.disk(m.Name))
+		}
+	} else if disk := g.disk(m.Name); disk.Bytes() > p.disk.Bytes || p.disk.Marker.Unfinished {
+		err = p.disk.Update(ctx, p.disk.Marker.Token, disk)
+	}
+	if err != nil {
+		return err
+	}
+	sized := *m
+	sized.Machine = p.describe()
+	spec := g.domain(&sized)
+	if p.domain != nil {
+		restarts := task.Work == rollout.Restart || !m.Entered
+		return p.domain.Update(ctx, p.domain.Marker.Token, spec, guest.Permit{Restart: restarts, Await: true})
+	}
+	p.mark.DomainRun = g.Claim.Run
+	if err = g.write(ctx, m, p.on, &p.mark); err == nil {
+		p.domain, err = p.on.CreateDomain(ctx, spec)
+	}
+	return err
+}
+
+func (g guests) release(ctx context.Context, m *Member) error {
+	p, err := g.open(ctx, m)
+	if errors.Is(err, errTakenOver) {
+		return nil
+	}
+	if err == nil && p.domain != nil {
+		err = p.domain.Remove(ctx, 0) // its disk goes next, so there is nothing to shut down for
+	}
+	if err == nil && p.disk != nil {
+		err = p.disk.Remove(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	return p.on.Host.EraseNote(ctx, memberNote, g.domainName(m.Name))
+}

@@ -1,0 +1,98 @@
+package role
+
+import (
+	"cmp"
+	"encoding/json"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/blueprint"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/rollout"
+)
+
+// Guests is the settings of members on libvirt.
+type Guests struct {
+	Pool      string   `json:"pool"`
+	Base      string   `json:"base_volume"`
+	Network   string   `json:"network"`
+	Type      string   `json:"type"`
+	VCPU      uint     `json:"vcpu"`
+	MemoryMiB uint     `json:"memory_mib"`
+	DiskGiB   float64  `json:"disk_gib"`
+	UserData  string   `json:"user_data"`
+	Keys      []string `json:"ssh_authorized_keys"`
+	OnChange  string   `json:"on_change"`
+	// Hypervisor returns the one spelling of a `uri`, or of the provider's for "".
+	Hypervisor func(uri string) string `json:"-"`
+}
+
+const shutdownSeconds = 60
+
+// Cloud images refuse root unless they are told otherwise.
+const defaultUserData = "#cloud-config\ndisable_root: false\n"
+
+func (s Spec) domainName(member string) string { return member + "." + s.Cluster }
+
+func (s Spec) diskName(member string) string { return s.domainName(member) + ".qcow2" }
+
+// base returns the base volume as a path, or as "pool/name".
+func (g *Guests) base() string {
+	if strings.Contains(g.Base, "/") {
+		return path.Clean(g.Base)
+	}
+	return g.Pool + "/" + g.Base
+}
+
+func (s Spec) disk(member string) blueprint.Volume {
+	return blueprint.Volume{Name: s.diskName(member), Pool: s.Guests.Pool, Base: s.Guests.base(), SizeGiB: s.Guests.DiskGiB}
+}
+
+func (s Spec) domain(m *Member) blueprint.Domain {
+	g, w, facts := s.Guests, s.Wanted[m.Name], m.Machine.Guest
+	keys := slices.Compact(slices.Sorted(slices.Values(slices.Concat(g.Keys, facts.Marker.Keys))))
+	metaData, _ := json.Marshal(map[string]any{"public-keys": append([]string{}, keys...)})
+	return blueprint.Domain{
+		Name: s.domainName(m.Name), Type: g.Type, VCPU: g.VCPU, MemoryMiB: g.MemoryMiB,
+		Disks:      []blueprint.Disk{{Volume: facts.Disk}},
+		Interfaces: []blueprint.Interface{{Network: g.Network, Address: w.Address, Hostname: m.Name, WaitForLease: true}},
+		Seed: blueprint.Seed{CloudInit: &blueprint.CloudInit{
+			UserData: cmp.Or(w.UserData, g.UserData, defaultUserData), MetaData: string(metaData), NetworkConfig: w.NetworkData,
+		}},
+		Autostart: true, Running: new(true), ShutdownSeconds: shutdownSeconds,
+	}.Clean()
+}
+
+func (s Spec) decideGuest(w Wanted, m *Member) Task {
+	g, facts := s.Guests, m.Machine.Guest
+	if facts == nil {
+		return Task{}
+	}
+	rebased := facts.Marker.Pool != g.Pool || facts.Marker.Base != g.base() && facts.DiskBase != g.base()
+	switch {
+	case w.URI != facts.Marker.URI && g.Hypervisor(w.URI) != facts.URI:
+		return Task{Work: rollout.Replace, Why: "uri"}
+	case rebased && (g.OnChange != "ignore" || !m.Entered):
+		return Task{Work: rollout.Replace, Why: "pool or base_volume"}
+	case facts.Domain == nil:
+		return Task{}
+	}
+	why := s.domain(m).KeepMACs(facts.Domain.Domain.Interfaces).Restarts(*facts.Domain)
+	if len(why) > 0 || facts.Restart {
+		return Task{Work: rollout.Restart, Why: cmp.Or(strings.Join(why, ", "), "an earlier change")}
+	}
+	if m.Status == rollout.Ready && s.disk(m.Name).Bytes() > facts.DiskBytes {
+		return Task{Work: rollout.Change, Why: "disk_gib"}
+	}
+	return Task{}
+}
+
+// Shrinks returns a member that keeps a disk larger than disk_gib, or nil.
+func (s Spec) Shrinks(members Members, tasks Tasks) *Member {
+	for _, m := range members.Sorted() {
+		if bytes := s.disk(m.Name).Bytes(); bytes > 0 && m.Machine.Guest != nil && bytes < m.Machine.Guest.DiskBytes && !tasks[m.Name].Erases {
+			return m
+		}
+	}
+	return nil
+}

@@ -1,0 +1,92 @@
+package role
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ssh"
+)
+
+// hosts exist already. Their markers are files, and only a role with a setup keeps any.
+type hosts struct{ *Role }
+
+const hostMarkers = ".terraform-provider-ironic"
+
+// file is a stored format. It holds owner_id, so that two workspaces can share a host.
+func (h hosts) file(m *Member) string {
+	owner := digest(declared.Object{"owner": h.Owner.ID()})
+	return `"$HOME"/` + shellescape.Quote(fmt.Sprintf("%s/%s,%s,%s,%.8s", hostMarkers, h.Cluster, h.Name, m.Name, owner))
+}
+
+func (h hosts) run(ctx context.Context, m *Member, script string) (string, error) {
+	output, err := h.SSH.Output(ctx, h.target(m), ssh.Script{Text: script}, 1)
+	if err != nil && !ssh.Exited(err) {
+		err = unreachableError{err}
+	}
+	return output, err
+}
+
+func (h hosts) survey(ctx context.Context, known Members) (found []*Member, _ map[string]error, _ error) {
+	if h.Scripts.Setup == "" {
+		return nil, nil, nil
+	}
+	var mu sync.Mutex
+	Together(known.Sorted(), func(m *Member) {
+		// A host that does not answer now fails in its own turn.
+		text, _ := h.run(ctx, m, "cat "+h.file(m))
+		mark, _ := marker.Parse[marker.Member](lastLine(text))
+		if member := h.found(mark, Machine{Up: true}); member != nil {
+			mu.Lock()
+			defer mu.Unlock()
+			found = append(found, member)
+		}
+	})
+	return found, nil, nil
+}
+
+func (hosts) vet(context.Context, Members, Tasks) error { return nil }
+
+// raise refuses a host that was out of reach when the create looked for the role.
+func (h hosts) raise(ctx context.Context, m *Member, _ Task) error {
+	if !m.Entered && h.Scripts.Setup != "" {
+		found, _, _ := h.survey(ctx, Members{m.Name: m})
+		if len(found) > 0 && !found[0].Unfinished && !h.owns(m, found[0].Member) && found[0].Entered {
+			return fmt.Errorf("it is a member of this role in another state. Use terraform import, or delete %s on the host", h.file(m))
+		}
+	}
+	m.Machine = Machine{Held: true, Up: true}
+	return nil
+}
+
+func (h hosts) stamp(ctx context.Context, m *Member) error {
+	mark := m.Member
+	mark.Claim = h.Claim
+	if h.Scripts.Setup != "" && m.Entered {
+		write := fmt.Sprintf(`mkdir -p "$HOME"/%s && printf '%%s\n' %s >%s`, hostMarkers, shellescape.Quote(marker.Text(mark)), h.file(m))
+		if _, err := h.run(ctx, m, write); err != nil {
+			return fmt.Errorf("cannot note its progress in ~/%s: %w", hostMarkers, err)
+		}
+	}
+	m.Claim = h.Claim
+	return nil
+}
+
+// release leaves the marker on a host that does not answer: a dead host must be able to leave.
+func (h hosts) release(ctx context.Context, m *Member) error {
+	if h.Scripts.Any() {
+		_, _ = h.run(ctx, m, fmt.Sprintf(`rm -f %s; rmdir "$HOME"/%s`, h.file(m), hostMarkers))
+	}
+	return nil
+}
+
+// lastLine passes over what a login script prints.
+func lastLine(text string) string {
+	text = strings.TrimSpace(text)
+	return text[strings.LastIndex(text, "\n")+1:]
+}

@@ -1,0 +1,123 @@
+package role
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/blueprint"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/rollout"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
+)
+
+// Member is all that is known of one. Its JSON form is kept in private state.
+type Member struct {
+	marker.Member
+	Status    rollout.Status `json:"status"`
+	LastError string         `json:"last_error,omitempty"`
+	Machine   Machine        `json:"machine"`
+
+	// These outlast the member's settings, for its teardown.
+	Key   string            `json:"key"`
+	Given string            `json:"given,omitempty"`
+	Port  int               `json:"port,omitempty"`
+	Vars  map[string]string `json:"vars,omitempty"`
+}
+
+// Machine is what a member runs on.
+type Machine struct {
+	// ID is a node's UUID, or a domain's.
+	ID string `json:"id,omitempty"`
+	// Held is set while anything of the member's exists, and Up once it runs.
+	Held bool `json:"held,omitempty"`
+	Up   bool `json:"up,omitempty"`
+	// Address is the one that inspection or DHCP has shown.
+	Address string `json:"address,omitempty"`
+	// Emptied is set when what was installed has gone.
+	Emptied bool `json:"emptied,omitempty"`
+
+	Node  *NodeFacts  `json:"node,omitempty"`
+	Guest *GuestFacts `json:"guest,omitempty"`
+}
+
+// NodeFacts is a member's node.
+type NodeFacts struct {
+	machine.Snapshot
+	// Image is the digest of what it runs, or is being given. Pin is the `node` that chose it.
+	Image string `json:"image,omitempty"`
+	Pin   string `json:"pin,omitempty"`
+}
+
+// GuestFacts is a member's domain and disk.
+type GuestFacts struct {
+	URI       string               `json:"uri"`
+	Marker    marker.Guest         `json:"marker"`
+	Domain    *blueprint.Installed `json:"domain,omitempty"`
+	Disk      string               `json:"disk,omitempty"`
+	DiskBase  string               `json:"disk_base,omitempty"`
+	DiskBytes uint64               `json:"disk_bytes,omitempty"`
+	// Restart is set while the guest has yet to run with its definition.
+	Restart bool `json:"restart,omitempty"`
+}
+
+// Members are by their names in lower case.
+type Members map[string]*Member
+
+// Sorted returns them by name, with "node-9" before "node-10".
+func (ms Members) Sorted() []*Member {
+	return slices.SortedFunc(maps.Values(ms), func(a, b *Member) int { return byName(a.Name, b.Name) })
+}
+
+func byName(a, b string) int {
+	stem := func(name string) string {
+		end := len(name)
+		for end > 0 && name[end-1] >= '0' && name[end-1] <= '9' {
+			end--
+		}
+		return name[:end]
+	}
+	return cmp.Or(cmp.Compare(stem(a), stem(b)), cmp.Compare(len(a), len(b)), cmp.Compare(a, b))
+}
+
+// Enlist returns members with one for each that is wanted, and with the settings that need no work.
+// One that is not wanted, and has nothing to be removed from, is left out.
+func (s Spec) Enlist(members Members) Members {
+	all, taken := Members{}, map[int]bool{}
+	for name, m := range members {
+		if _, wanted := s.Wanted[name]; wanted || m.Machine.Held || m.Entered {
+			all[name], taken[m.Index] = new(*m), true
+		}
+	}
+	free := 1
+	for _, name := range slices.SortedFunc(maps.Keys(s.Wanted), byName) {
+		m := all[name]
+		if m == nil {
+			for taken[free] {
+				free++
+			}
+			m = &Member{Member: marker.Member{Cluster: s.Cluster, Role: s.Name, Name: name, Index: free}, Status: rollout.Pending}
+			all[name], taken[free] = m, true
+		}
+		if m.Key, m.Vars = s.Wanted[name].Key, s.Wanted[name].Vars; !m.Entered || m.Given == "" && m.Port == 0 && m.Status == rollout.Pending {
+			m.Given, m.Port = s.Wanted[name].Address, s.Wanted[name].Port
+		}
+	}
+	return all
+}
+
+func (m *Member) fail(status rollout.Status, err error) {
+	m.Status, m.LastError = status, err.Error()
+}
+
+// lose notes that a member's machine has gone. One that the cluster knows stays, to be evicted.
+func (m *Member) lose(err error) {
+	m.Machine, m.Setup, m.HostKey = Machine{Emptied: m.Entered}, "", ""
+	if m.Entered {
+		m.fail(rollout.Unreachable, err)
+	}
+}
+
+func (m *Member) standing(work rollout.Work) rollout.Member {
+	return rollout.Member{Name: m.Name, Work: work, Status: m.Status, Voter: m.Entered, Joined: m.Joined}
+}

@@ -1,0 +1,215 @@
+package role
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/hashicorp/terraform-plugin-log/tflog"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/rollout"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
+)
+
+// nodes are Ironic's. A member's marker is part of its deployment's.
+type nodes struct {
+	*Role
+	pool nodePool
+	// instances are those that this operation has read, by member.
+	instances sync.Map
+}
+
+func (n *nodes) survey(ctx context.Context, known Members) (found []*Member, _ map[string]error, _ error) {
+	machines, err := n.list(ctx, known)
+	for _, node := range machines {
+		if instance, mark := node.Member(n.Owner); mark != nil {
+			if m := n.found(*mark, describeNode(instance)); m != nil {
+				found = append(found, m)
+			}
+		}
+	}
+	return found, nil, err
+}
+
+func describeNode(instance *machine.Instance) Machine {
+	node := instance.Snapshot()
+	state := node.Node.State
+	return Machine{
+		ID: node.UUID, Held: true, Up: state.Running(), Emptied: node.Instance == "" || state == provision.Error,
+		Node: &NodeFacts{Snapshot: node, Image: instance.Installed()},
+	}
+}
+
+// instance reads a member's node, unless this operation has it at hand.
+func (n *nodes) instance(ctx context.Context, m *Member) (*machine.Instance, error) {
+	if kept, isKept := n.instances.Load(m.Name); isKept {
+		return kept.(*machine.Instance), nil
+	}
+	node, err := n.load(ctx, m.Machine.ID)
+	if err != nil {
+		return nil, err
+	}
+	instance, mark := node.Member(n.Owner)
+	if mark == nil || !n.owns(m, *mark) {
+		return nil, fmt.Errorf("node %s: %w", node.Name(), errTakenOver)
+	}
+	n.instances.Store(m.Name, instance)
+	return instance, nil
+}
+
+func (n *nodes) load(ctx context.Context, ident string) (*machine.Machine, error) {
+	client, err := n.Ironic(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return machine.Load(ctx, client, ident)
+}
+
+func (n *nodes) stamp(ctx context.Context, m *Member) error {
+	instance, err := n.instance(ctx, m)
+	if err != nil {
+		return err
+	}
+	mark := m.Member
+	mark.Claim = n.Claim
+	if err = instance.Enlist(ctx, mark); err == nil {
+		m.Claim = n.Claim
+	}
+	return err
+}
+
+func (n *nodes) raise(ctx context.Context, m *Member, task Task) error {
+	wanted := n.Wanted[m.Name]
+	var givenUp []error
+	for {
+		err := n.deploy(ctx, m, task)
+		failure, _ := errors.AsType[*machine.Failure](err)
+		if failure == nil || !failure.Exhausted || m.Machine.Held || wanted.Node != "" {
+			if err != nil {
+				return errors.Join(append(givenUp, err)...)
+			}
+			return nil
+		}
+		failure.Advice = "It was quarantined: repair it, and change release_trigger on its ironic_node."
+		tflog.Warn(ctx, "a node was quarantined", map[string]any{"node": failure.Name})
+		n.note(fmt.Sprintf("%s gave up its node. %s", m.Key, failure))
+		if givenUp = append(givenUp, failure); len(givenUp) > n.BareMetal.MaxSpares {
+			return errors.Join(append(givenUp, fmt.Errorf("max_spares = %d allows it no other node in this apply", n.BareMetal.MaxSpares))...)
+		}
+	}
+}
+
+func (n *nodes) deploy(ctx context.Context, m *Member, task Task) error {
+	if m.Machine.Held {
+		instance, err := n.instance(ctx, m)
+		if err != nil {
+			return err
+		}
+		return n.install(ctx, m, instance, task)
+	}
+	wanted := n.Wanted[m.Name]
+	for {
+		node, err := n.take(ctx, m)
+		if err != nil {
+			return err
+		}
+		m.Installed, m.Entered, m.Joined = !wanted.Adopt, wanted.Adopt, wanted.Adopt
+		instance, err := node.NewMember(n.Owner, wanted.Adopt, new(m.Member))
+		if err == nil {
+			err = n.install(ctx, m, instance, task)
+		}
+		if m.Machine.Held {
+			return err
+		}
+		m.Installed, m.Entered, m.Joined = false, false, false
+		// Another role, or another workspace, was quicker.
+		if failure, _ := errors.AsType[*machine.Failure](err); wanted.Node != "" || failure == nil || failure.Exhausted || ctx.Err() != nil ||
+			instance.Node.InstanceUUID == "" && !errors.Is(err, machine.ErrNamedTwice) {
+			return err
+		}
+	}
+}
+
+func (n *nodes) install(ctx context.Context, m *Member, instance *machine.Instance, task Task) error {
+	b, wanted := n.BareMetal, n.Wanted[m.Name]
+	wasActive := m.Machine.Node != nil && m.Machine.Node.Node.WasActive
+	spec := machine.DeploySpec{
+		Limits:       machine.Limits{Permit: machine.Permit{Harm: task.Harm}, MaxAttempts: b.MaxAttempts},
+		Policy:       machine.Policy{Quarantine: wanted.Node == "", Adopt: wanted.Adopt && !wasActive},
+		InstanceInfo: b.InstanceInfo, Digest: b.image(wanted),
+	}
+	if wasActive && task.Work != rollout.Reinstall {
+		spec.Digest = instance.Installed()
+	}
+	if !spec.Adopt {
+		spec.ConfigDrive = n.configDrive(m, wanted)
+	}
+	var err error
+	if task.Work == rollout.Reinstall && !m.Installed {
+		m.Installed = true
+		err = n.stamp(ctx, m)
+	}
+	if err == nil {
+		err = instance.Deploy(ctx, spec)
+	}
+	if instance.Token == "" {
+		n.instances.Delete(m.Name)
+		m.Machine = Machine{}
+		return err
+	}
+	n.instances.Store(m.Name, instance)
+	before := m.Machine
+	m.Machine = describeNode(instance)
+	m.Machine.Address, m.Machine.Node.Pin = before.Address, wanted.Node
+	if err != nil {
+		// A rebuild that never began has changed no host key.
+		m.Installed = m.Installed && (!before.Up || m.Machine.Node.At != before.Node.At)
+		return err
+	}
+	if wanted.Address == "" && m.Machine.Address == "" {
+		m.Machine.Address, err = instance.BootAddress(ctx)
+		m.Address = m.Machine.Address
+	}
+	return err
+}
+
+func (n *nodes) configDrive(m *Member, wanted Wanted) declared.Object {
+	drive := declared.Object{"meta_data": declared.Object{"name": m.Name, "hostname": n.FQDN(m.Name)}}
+	if userData := cmp.Or(wanted.UserData, n.BareMetal.UserData); userData != "" {
+		drive["user_data"] = userData
+	}
+	if wanted.NetworkData != "" {
+		drive["network_data"] = json.RawMessage(wanted.NetworkData)
+	}
+	return drive
+}
+
+func (n *nodes) release(ctx context.Context, m *Member) error {
+	seen := m.Machine.Node
+	instance, err := n.instance(ctx, m)
+	if errors.Is(err, ironic.ErrNotFound) || errors.Is(err, errTakenOver) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	hopefully := seen.Node
+	hopefully.Protected, hopefully.Maintenance = false, provision.NoMaintenance
+	route, _ := machine.UndeployRoute(hopefully)
+	if _, err = instance.Undeploy(ctx, machine.Limits{Permit: seen.Permit(route), MaxAttempts: n.BareMetal.MaxAttempts}); err != nil {
+		m.Machine = describeNode(instance)
+		m.Machine.remember(Machine{Address: m.Address, Node: seen})
+		return err
+	}
+	n.instances.Delete(m.Name)
+	if m.Status == rollout.Ready {
+		n.pool.prefer(m.Name, seen.UUID)
+	}
+	m.Address = ""
+	return nil
+}

@@ -1,0 +1,72 @@
+package role
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/rollout"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
+)
+
+// BareMetal is the settings of members on Ironic's nodes.
+type BareMetal struct {
+	ResourceClass string          `json:"resource_class"`
+	Traits        []string        `json:"traits"`
+	Candidates    []string        `json:"candidate_nodes"`
+	InstanceInfo  declared.Object `json:"-"`
+	UserData      string          `json:"user_data"`
+	MaxAttempts   int             `json:"max_attempts"`
+	MaxSpares     int             `json:"max_spares"`
+	OnChange      string          `json:"on_change"`
+	// Renamed returns the name that this plan gives a node, or "".
+	Renamed func(uuid string) string `json:"-"`
+}
+
+// image is the digest of what a member's node is installed with.
+func (b *BareMetal) image(w Wanted) string {
+	return digest(declared.Object{"instance_info": b.InstanceInfo, "user_data": cmp.Or(w.UserData, b.UserData), "network_data": w.NetworkData})
+}
+
+// pins reports whether a member's `node`, if it has one, names the node that it is on.
+func (b *BareMetal) pins(w Wanted, m *Member) bool {
+	node := m.Machine.Node
+	return w.Node == "" || w.Node == node.Pin || w.Node == node.UUID || strings.EqualFold(w.Node, node.Name) ||
+		b.Renamed != nil && w.Node == b.Renamed(node.UUID)
+}
+
+func (b *BareMetal) decide(w Wanted, m *Member) Task {
+	node := m.Machine.Node
+	switch {
+	case node == nil:
+		return Task{}
+	case !b.pins(w, m):
+		return Task{Work: rollout.Replace, Why: "node"}
+	case !node.Node.WasActive:
+		return Task{}
+	case node.Image == b.image(w) && !node.Node.State.Broken(), b.OnChange == "ignore" && !node.Node.State.Broken():
+		return Task{}
+	case node.Image == b.image(w):
+		return Task{Work: rollout.Reinstall, Why: "its last rebuild failed"}
+	case b.OnChange == "rebuild", b.OnChange == "ignore":
+		return Task{Work: rollout.Reinstall, Why: "its image or first-boot data"}
+	}
+	return Task{Work: rollout.Replace, Why: "its image or first-boot data"}
+}
+
+// foresee adds the harm of the deploys that a task may take.
+func (b *BareMetal) foresee(w Wanted, m *Member, task *Task) {
+	node := m.Machine.Node
+	fresh := node == nil || !node.Node.WasActive || task.Work == rollout.Replace
+	switch {
+	case w.Adopt && task.Erases && b.pins(w, m):
+		task.Erases, task.Refusal = false, "replacing it would wipe its node, and then adopt it empty. Set adopt = false to install it afresh"
+	case fresh && w.Adopt:
+	case fresh && (w.Node == "" || w.Node == Unknown):
+		route, _ := machine.Policy{Quarantine: true}.Route(provision.Node{State: provision.Available})
+		task.Harm = route.Harm
+	case fresh, task.Work == rollout.Reinstall:
+		task.Harm = provision.Installs
+	}
+}

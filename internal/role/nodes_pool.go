@@ -1,0 +1,219 @@
+package role
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/rollout"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
+)
+
+// nodePool hands out free nodes. Setting a node's instance_uuid, which Ironic does atomically, is what reserves it.
+type nodePool struct {
+	mu sync.Mutex
+	// preferred has the node that each member tries first, and spare the others.
+	preferred map[string]string
+	spare     []string
+	// handed has each node that a member has been offered.
+	handed map[string]bool
+}
+
+func (p *nodePool) prefer(member, uuid string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.preferred[member], p.handed[uuid] = uuid, true
+}
+
+// list reads the pool, the pinned nodes and those of the members.
+func (n *nodes) list(ctx context.Context, known Members) ([]*machine.Machine, error) {
+	idents := slices.Clone(n.BareMetal.Candidates)
+	for name, m := range known {
+		idents = append(idents, m.Machine.ID, n.Wanted[name].Node)
+	}
+	byIdent := map[string]*machine.Machine{"": nil, Unknown: nil}
+	var all []*machine.Machine
+	add := func(m *machine.Machine) {
+		if byIdent[m.Node.UUID] == nil {
+			all, byIdent[m.Node.UUID], byIdent[m.Name()] = append(all, m), m, m
+		}
+	}
+	if class := n.BareMetal.ResourceClass; class != "" && class != Unknown && len(n.BareMetal.Candidates) == 0 && len(known) > 0 {
+		client, err := n.Ironic(ctx)
+		if err != nil {
+			return nil, err
+		}
+		listed, err := client.Nodes(ctx, url.Values{"resource_class": {class}})
+		if err != nil {
+			return nil, err
+		}
+		for _, node := range listed {
+			// One whose markers cannot be read is nobody's to take. If it is a member's, the read below says so.
+			if m, err := machine.Of(client, node); err == nil {
+				add(m)
+			}
+		}
+	}
+	for _, ident := range idents {
+		if _, seen := byIdent[ident]; !seen {
+			m, err := n.load(ctx, ident)
+			if err == nil {
+				add(m)
+			} else if !errors.Is(err, ironic.ErrNotFound) {
+				return nil, fmt.Errorf("node %s: %w", ident, err)
+			}
+		}
+	}
+	slices.SortFunc(all, func(a, b *machine.Machine) int { return byName(a.Name(), b.Name()) })
+	return all, nil
+}
+
+func names(node *machine.Machine, ident string) bool {
+	return ident == node.Node.UUID || strings.EqualFold(ident, node.Node.Name) && ident != ""
+}
+
+// unfit returns why a node of the pool cannot be taken, or "".
+func (n *nodes) unfit(m *machine.Machine) string {
+	node, b := m.Node, n.BareMetal
+	switch {
+	case b.ResourceClass != "" && node.Fields["resource_class"] != b.ResourceClass:
+		return "of another resource class"
+	case slices.ContainsFunc(b.Traits, func(trait string) bool { return !slices.Contains(node.Traits, trait) }):
+		return "without a trait that is asked for"
+	case node.InstanceUUID != "" || node.ProvisionState.Deployed():
+		return "in use"
+	case m.Markers.Quarantine != nil:
+		return "quarantined"
+	case m.Markers.Allocation != nil:
+		return "kept for an allocation"
+	case node.Maintenance:
+		return "in maintenance"
+	case node.Retired:
+		return "retired"
+	case node.ProvisionState != provision.Available:
+		return fmt.Sprintf("in %q", node.ProvisionState)
+	}
+	for _, wanted := range n.Wanted {
+		if names(m, wanted.Node) {
+			return "pinned to a member"
+		}
+	}
+	return ""
+}
+
+// free returns the nodes that can be taken, and says why the others cannot.
+func (n *nodes) free(ctx context.Context) (uuids []string, others string, err error) {
+	machines, err := n.list(ctx, Members{"": {}})
+	unfit := map[string][]string{}
+	for _, m := range machines {
+		if why := n.unfit(m); why != "" {
+			unfit[why] = append(unfit[why], m.Name())
+		} else {
+			uuids = append(uuids, m.Node.UUID)
+		}
+	}
+	for _, candidate := range n.BareMetal.Candidates {
+		if !slices.ContainsFunc(machines, func(m *machine.Machine) bool { return names(m, candidate) }) {
+			unfit["not in Ironic"] = append(unfit["not in Ironic"], candidate)
+		}
+	}
+	if len(machines)+len(unfit) == 0 {
+		return nil, fmt.Sprintf("\nIronic has no node of the resource class %q.", n.BareMetal.ResourceClass), err
+	}
+	const mostNames = 10
+	for _, why := range slices.Sorted(maps.Keys(unfit)) {
+		listed := unfit[why]
+		if len(listed) > mostNames {
+			listed = append(listed[:mostNames:mostNames], "…")
+		}
+		others += fmt.Sprintf("\n- %d %s: %s", len(unfit[why]), why, strings.Join(listed, ", "))
+	}
+	return uuids, others, err
+}
+
+// vet has the first member prefer the first node, and fails if the lack of nodes alone would break the budget.
+func (n *nodes) vet(ctx context.Context, members Members, tasks Tasks) error {
+	var homeless []string
+	for _, m := range members.Sorted() {
+		wanted, task := n.Wanted[m.Name], tasks[m.Name]
+		switch {
+		case task.Work == rollout.None, task.Work == rollout.Remove:
+		case wanted.Node == "" && !m.Machine.Held:
+			homeless = append(homeless, m.Name)
+		case wanted.Node != "" && task.Erases && !n.BareMetal.pins(wanted, m):
+			if err := n.vetPin(ctx, wanted); err != nil {
+				return fmt.Errorf("%s cannot move, so nothing was changed: %w", m.Key, err)
+			}
+		}
+	}
+	if len(homeless) == 0 {
+		return nil
+	}
+	free, others, err := n.free(ctx)
+	if err != nil {
+		return err
+	}
+	if n.Policy.Budget.Exceeded(len(homeless)-len(free), len(n.Wanted)) && !slices.ContainsFunc(members.Sorted(), func(m *Member) bool { return m.Status.Degraded() }) {
+		return fmt.Errorf("too few free nodes: %d wanted, %d found. Nothing was changed.%s\n\n%s", len(homeless), len(free), others, poolAdvice)
+	}
+	for i, name := range homeless[:min(len(homeless), len(free))] {
+		n.pool.prefer(name, free[i])
+	}
+	return nil
+}
+
+const poolAdvice = "Add or repair nodes, and apply again. A member that leaves frees its node only after the others have joined, so remove it in an apply of its own"
+
+func (n *nodes) vetPin(ctx context.Context, wanted Wanted) error {
+	node, err := n.load(ctx, wanted.Node)
+	if err == nil && node.Admission(n.Owner) != machine.Free && (!wanted.Adopt || !node.Adoptable()) {
+		err = fmt.Errorf("node %s is in %q, and is not free", node.Name(), node.Node.ProvisionState)
+	}
+	return err
+}
+
+// take returns a node that was free a moment ago. It never returns the same one twice.
+func (n *nodes) take(ctx context.Context, m *Member) (*machine.Machine, error) {
+	if pin := n.Wanted[m.Name].Node; pin != "" {
+		return n.load(ctx, pin)
+	}
+	for {
+		uuid, err := n.offer(ctx, m.Name)
+		if err != nil {
+			return nil, err
+		}
+		node, err := n.load(ctx, uuid)
+		if err == nil && n.unfit(node) == "" || err != nil && !errors.Is(err, ironic.ErrNotFound) {
+			return node, err
+		}
+	}
+}
+
+func (n *nodes) offer(ctx context.Context, member string) (uuid string, _ error) {
+	p := &n.pool
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if uuid = p.preferred[member]; uuid != "" {
+		delete(p.preferred, member)
+		return uuid, nil
+	}
+	handed := func(uuid string) bool { return p.handed[uuid] }
+	if p.spare = slices.DeleteFunc(p.spare, handed); len(p.spare) == 0 {
+		free, others, err := n.free(ctx)
+		if err != nil {
+			return "", err
+		}
+		if p.spare = slices.DeleteFunc(free, handed); len(p.spare) == 0 {
+			return "", fmt.Errorf("too few free nodes: 1 more wanted, 0 found.%s", others)
+		}
+	}
+	p.handed[p.spare[0]] = true
+	return p.spare[0], nil
+}

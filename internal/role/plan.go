@@ -1,0 +1,134 @@
+package role
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/rollout"
+)
+
+// Task is a member's work, and all that it may do to disks. Its JSON form is kept in saved plans.
+type Task struct {
+	Work rollout.Work `json:"work"`
+	// Erases is set if the member's present machine loses its disks. Harm is that of installing a node.
+	Erases bool           `json:"erases,omitempty"`
+	Harm   provision.Harm `json:"harm,omitempty"`
+	// Why names what has changed.
+	Why string `json:"why,omitempty"`
+	// Refusal is why the apply will fail for this member.
+	Refusal string `json:"refusal,omitempty"`
+}
+
+// Tasks are by member. One that needs nothing has none.
+type Tasks map[string]Task
+
+// Decide returns what each member needs, whether or not limit and skip let it be touched. Call it after Enlist.
+func (s Spec) Decide(members Members) Tasks {
+	tasks := Tasks{}
+	for name, m := range members {
+		if task := s.decide(m); task.Work != rollout.None {
+			tasks[name] = task
+		}
+	}
+	return tasks
+}
+
+func (s Spec) decide(m *Member) (task Task) {
+	wanted, stays := s.Wanted[m.Name]
+	erases := m.Machine.Held && (s.BareMetal != nil || s.Guests != nil)
+	if !stays {
+		return Task{Work: rollout.Remove, Erases: erases}
+	}
+	switch {
+	case m.Machine.Emptied:
+		task = Task{Work: rollout.Replace, Why: "what was installed has gone"}
+	case (m.Machine.Held || m.Entered) && wanted.Trigger != "" && wanted.trigger() != m.Trigger:
+		task = Task{Work: rollout.Replace, Why: "member_triggers"}
+	case s.BareMetal != nil:
+		task = s.BareMetal.decide(wanted, m)
+	case s.Guests != nil:
+		task = s.decideGuest(wanted, m)
+	}
+	switch moved := m.Given != wanted.Address || m.Port != wanted.Port; {
+	case task.Work != rollout.None:
+	case m.Status == rollout.Pending && !m.Entered:
+		task.Work = rollout.Add
+	case m.Status != rollout.Ready:
+		task.Work = rollout.Retry
+	case m.Setup != s.Scripts.digest():
+		task = Task{Work: rollout.Change, Why: "setup or environment"}
+	case moved:
+		task = Task{Work: rollout.Change, Why: "address or port"}
+	}
+	task.Erases = erases && task.Work == rollout.Replace
+	if s.BareMetal != nil && task.Work != rollout.None {
+		s.BareMetal.foresee(wanted, m, &task)
+	}
+	return task
+}
+
+// Allowed leaves out the tasks that limit and skip hold back.
+func (s Spec) Allowed(tasks Tasks) Tasks {
+	allowed := Tasks{}
+	for name, task := range tasks {
+		if s.Policy.Allows(name) {
+			allowed[name] = task
+		}
+	}
+	return allowed
+}
+
+// Forecast returns the batches of an apply in which nothing fails.
+func (s Spec) Forecast(members Members, tasks Tasks) ([]rollout.Batch, *rollout.Halt) {
+	return rollout.Forecast(standings(members, tasks), s.Policy)
+}
+
+func standings(members Members, tasks Tasks) (all []rollout.Member) {
+	for _, m := range members.Sorted() {
+		all = append(all, m.standing(tasks[m.Name].Work))
+	}
+	return all
+}
+
+// Foresee returns the machine and the address that a member has after its task. Either may be Unknown.
+func (s Spec) Foresee(m *Member, task Task) (machineID, address string) {
+	if task.Work == rollout.None {
+		return m.Machine.ID, s.Address(m)
+	}
+	after := *m
+	after.Given = s.Wanted[m.Name].Address
+	stays := m.Machine.Up && task.Work != rollout.Replace
+	switch {
+	case s.BareMetal == nil && s.Guests == nil:
+	case !stays:
+		after.Machine = Machine{ID: Unknown, Address: Unknown}
+	case after.Given != m.Given || strings.Contains(task.Why, "network_interfaces"):
+		after.Machine.Address = Unknown
+	}
+	return after.Machine.ID, s.Address(&after)
+}
+
+// Settle records a `node` that names the machine a member has, so that renaming the node later moves nothing.
+func (s Spec) Settle(members Members) {
+	for name, wanted := range s.Wanted {
+		if m := members[name]; m.Machine.Node != nil && s.BareMetal != nil && s.BareMetal.pins(wanted, m) {
+			node := *m.Machine.Node
+			node.Pin, m.Machine.Node = wanted.Node, &node
+		}
+	}
+}
+
+// Milder returns tasks without those that disturb a machine, for a create that finds other members than its plan did.
+func (tasks Tasks) Milder() (kept Tasks, deferred []string) {
+	kept = Tasks{}
+	for name, task := range tasks {
+		if task.Erases || task.Work == rollout.Restart || task.Work == rollout.Reinstall || task.Work == rollout.Remove {
+			deferred = append(deferred, name)
+		} else {
+			kept[name] = task
+		}
+	}
+	slices.SortFunc(deferred, byName)
+	return kept, deferred
+}

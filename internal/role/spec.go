@@ -1,0 +1,125 @@
+// Package role runs a rollout: it takes each member's machine to its settings,
+// and runs the role's scripts on it.
+package role
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"strings"
+	"time"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/rollout"
+)
+
+// Spec is a role as it is configured.
+type Spec struct {
+	Cluster, Name, Domain string
+	// Wanted has the members by their names in lower case.
+	Wanted  map[string]Wanted
+	Policy  rollout.Policy
+	Scripts Scripts
+	// With neither, the members are hosts that exist already.
+	BareMetal *BareMetal
+	Guests    *Guests
+
+	MemberTimeout, ScriptTimeout time.Duration
+}
+
+// Wanted is one member's settings.
+type Wanted struct {
+	// Key is its name as typed.
+	Key         string            `json:"-"`
+	Address     string            `json:"address"`
+	Port        int               `json:"port"`
+	Vars        map[string]string `json:"vars"`
+	Node        string            `json:"node"`
+	Adopt       bool              `json:"adopt"`
+	URI         string            `json:"uri"`
+	UserData    string            `json:"user_data"`
+	NetworkData string            `json:"network_data"`
+	// Trigger is its entry in member_triggers.
+	Trigger string `json:"-"`
+}
+
+// Unknown stands, in a plan, for text that is known only after apply. It equals nothing that a member has.
+const Unknown = "\x00unknown"
+
+// Scripts are run over SSH. An empty one is not.
+type Scripts struct {
+	Setup    string `json:"setup"`
+	Check    string `json:"check"`
+	Drain    string `json:"drain"`
+	Teardown string `json:"teardown"`
+	Evict    string `json:"evict"`
+
+	Environment   map[string]string `json:"environment"`
+	EnvironmentWO map[string]string `json:"environment_wo"`
+	// Version is that of EnvironmentWO, as text.
+	Version      string `json:"-"`
+	RefreshCheck bool   `json:"refresh_check"`
+}
+
+// Any reports whether the role needs SSH.
+func (s Scripts) Any() bool { return s.Setup+s.Check+s.Drain+s.Teardown+s.Evict != "" }
+
+// digest stands for what setup does. Without a setup nothing counts.
+func (s Scripts) digest() string {
+	if s.Setup == "" {
+		return digest(nil)
+	}
+	environment := declared.Object{}
+	for name, value := range s.Environment {
+		environment[name] = value
+	}
+	return digest(declared.Object{"setup": s.Setup, "environment": environment, "version": s.Version})
+}
+
+// digest is stored in markers: computing it differently would work on every member again.
+// Empty parts are left out so that a new attribute changes no digest.
+func digest(parts declared.Object) string {
+	kept := declared.Object{}
+	for name, value := range parts {
+		if object, isObject := value.(declared.Object); value != nil && value != "" && (!isObject || len(object) > 0) {
+			kept[name] = declared.Untyped(value)
+		}
+	}
+	encoded, _ := json.Marshal(kept)
+	sum := sha256.Sum256(encoded)
+	return hex.EncodeToString(sum[:])
+}
+
+func (w Wanted) trigger() string {
+	if w.Trigger == "" {
+		return ""
+	}
+	return digest(declared.Object{"trigger": w.Trigger})
+}
+
+// ID is how a role is imported.
+func (s Spec) ID() string { return s.Cluster + "/" + s.Name }
+
+// FQDN returns a member's full name. A name with a dot is one already.
+func (s Spec) FQDN(name string) string {
+	if s.Domain == "" || strings.Contains(name, ".") {
+		return name
+	}
+	if s.Domain == Unknown {
+		return Unknown
+	}
+	return name + "." + s.Cluster + "." + s.Domain
+}
+
+// Address returns where a member is reached, or "" if it has no machine yet.
+func (s Spec) Address(m *Member) string {
+	given := m.Given
+	switch {
+	case s.Guests != nil:
+		return cmp.Or(given, m.Machine.Address)
+	case s.BareMetal != nil && m.Machine.ID == "":
+		return given
+	}
+	return cmp.Or(given, m.Machine.Address, s.FQDN(m.Name))
+}

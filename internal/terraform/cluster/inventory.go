@@ -1,0 +1,78 @@
+package cluster
+
+import (
+	"context"
+
+	"github.com/hashicorp/terraform-plugin-framework/attr"
+	"github.com/hashicorp/terraform-plugin-framework/function"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/inventory"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/rollout"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
+)
+
+type ansibleInventory struct{}
+
+// NewAnsibleInventory returns provider::ironic::ansible_inventory.
+func NewAnsibleInventory() function.Function { return ansibleInventory{} }
+
+func (ansibleInventory) Metadata(_ context.Context, _ function.MetadataRequest, resp *function.MetadataResponse) {
+	resp.Name = "ansible_inventory"
+}
+
+// Definition names only what it reads: with a role's sensitive attributes the result would be sensitive too.
+func (ansibleInventory) Definition(_ context.Context, _ function.DefinitionRequest, resp *function.DefinitionResponse) {
+	member := types.ObjectType{AttrTypes: map[string]attr.Type{
+		"fqdn": types.StringType, "address": types.StringType, "port": types.Int64Type, "status": types.StringType, "vars": types.MapType{ElemType: types.StringType},
+	}}
+	resp.Definition = function.Definition{
+		Summary: "An Ansible inventory of roles",
+		MarkdownDescription: "Returns YAML in which each role is the group `<name>_nodes`, within its `groups`. Hosts go by their FQDN, and have their `vars`, " +
+			"`ansible_host` and `ansible_port`. Failed and unreachable members stay in their groups, and are also in `degraded`. " +
+			"Values are text, and Ansible does not template them.",
+		Parameters: []function.Parameter{function.ListParameter{
+			Name: "roles", MarkdownDescription: "Whole `ironic_cluster_role` resources.",
+			ElementType: types.ObjectType{AttrTypes: map[string]attr.Type{
+				"name": types.StringType, "groups": types.SetType{ElemType: types.StringType}, "members": types.MapType{ElemType: member},
+			}},
+		}},
+		Return: function.StringReturn{},
+	}
+}
+
+func (ansibleInventory) Run(ctx context.Context, req function.RunRequest, resp *function.RunResponse) {
+	var given []*struct {
+		Name    string   `tfsdk:"name"`
+		Groups  []string `tfsdk:"groups"`
+		Members map[string]struct {
+			FQDN    string            `tfsdk:"fqdn"`
+			Address types.String      `tfsdk:"address"`
+			Port    types.Int64       `tfsdk:"port"`
+			Status  string            `tfsdk:"status"`
+			Vars    map[string]string `tfsdk:"vars"`
+		} `tfsdk:"members"`
+	}
+	if resp.Error = req.Arguments.Get(ctx, &given); resp.Error != nil {
+		return
+	}
+	var roles []inventory.Role
+	for _, r := range given {
+		if r == nil {
+			continue // one(), of a role with count = 0
+		}
+		role := inventory.Role{Name: values.Lower(r.Name), Groups: r.Groups}
+		for _, m := range r.Members {
+			role.Hosts = append(role.Hosts, inventory.Host{
+				Name: m.FQDN, Address: m.Address.ValueString(), Port: m.Port.ValueInt64(), Vars: m.Vars, Degraded: rollout.Status(m.Status).Degraded(),
+			})
+		}
+		roles = append(roles, role)
+	}
+	text, err := inventory.YAML(roles)
+	if err != nil {
+		resp.Error = function.NewArgumentFuncError(0, err.Error())
+		return
+	}
+	resp.Error = resp.Result.Set(ctx, text)
+}

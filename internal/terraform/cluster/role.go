@@ -1,0 +1,294 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/resource/identityschema"
+	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
+	"github.com/hashicorp/terraform-plugin-go/tftypes"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/rollout"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/role"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/backend"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/call"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/identity"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
+)
+
+type roleResource struct{ backend.User }
+
+var _ interface {
+	resource.ResourceWithModifyPlan
+	resource.ResourceWithValidateConfig
+	resource.ResourceWithImportState
+	resource.ResourceWithIdentity
+} = (*roleResource)(nil)
+
+// NewRole returns ironic_cluster_role.
+func NewRole() resource.Resource { return &roleResource{} }
+
+func (*roleResource) Metadata(_ context.Context, req resource.MetadataRequest, resp *resource.MetadataResponse) {
+	resp.TypeName = req.ProviderTypeName + "_cluster_role"
+}
+
+func (*roleResource) IdentitySchema(_ context.Context, _ resource.IdentitySchemaRequest, resp *resource.IdentitySchemaResponse) {
+	resp.IdentitySchema = identityschema.Schema{Attributes: map[string]identityschema.Attribute{
+		"id": identityschema.StringAttribute{RequiredForImport: true, Description: "`<cluster>/<name>`."},
+	}}
+}
+
+// ImportState reads nothing: only the configuration says where the members are.
+func (*roleResource) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
+	id, diags := req.ID, &resp.Diagnostics
+	if id == "" {
+		diags.Append(req.Identity.GetAttribute(ctx, path.Root("id"), &id)...)
+	}
+	parts := strings.Split(strings.Trim(values.Lower(id), "/"), "/")
+	if len(parts) != 2 {
+		diags.AddError("Invalid import ID", fmt.Sprintf("%q is not <cluster>/<name>.", id))
+		return
+	}
+	diags.Append(values.Put(ctx, &resp.State, declared.Object{
+		"cluster": parts[0], "name": parts[1], "id": strings.Join(parts, "/"), "members": declared.Object{}, "ready_members": []any{}, "degraded_members": []any{},
+	})...)
+}
+
+// settings adds what the provider block decides.
+func (r *roleResource) settings(raw tftypes.Value) settings {
+	s := decode(raw)
+	if s.budget == nil && r.Backend != nil {
+		s.budget = &r.MaxFailPercentage
+	}
+	s.Policy.Budget = rollout.Budget(*cmp.Or(s.budget, new(0.0)))
+	if s.BareMetal != nil {
+		s.BareMetal.Renamed = func(uuid string) string { return r.Planned(uuid).Name }
+	}
+	if s.Guests != nil {
+		s.Guests.Hypervisor = func(uri string) string {
+			if r.Backend == nil || uri == role.Unknown {
+				return role.Unknown
+			}
+			if host, err := r.Libvirt(uri); err == nil {
+				return host.URI()
+			}
+			return uri
+		}
+	}
+	return s
+}
+
+func (r *roleResource) world(redact func(string) string) role.World {
+	return role.World{Owner: r.Owner, Ironic: r.Ironic, Libvirt: r.Libvirt, SSH: r.SSH, Redact: redact}
+}
+
+// operation is a call on a role.
+type operation struct {
+	*call.Call
+	*role.Role
+	settings settings
+}
+
+// begin starts the clock once Ironic is up: the wait for that has its own.
+func (r *roleResource) begin(ctx context.Context, s settings, members role.Members, timeout time.Duration, diags *diag.Diagnostics) (*operation, error) {
+	op := &operation{Call: call.New(ctx, diags, "Role "+s.ID(), s.secrets()...), settings: s}
+	if members == nil {
+		members = role.Members{}
+	}
+	op.Role = role.New(s.Spec, r.world(op.Call.Redact), members, marker.Claim{Owner: r.Owner.ID()})
+	var err error
+	if r.SSH == nil {
+		err = backend.ErrUnknownConfig
+	} else if s.BareMetal != nil && len(members)+len(s.Wanted) > 0 {
+		_, err = r.Ironic(op.Ctx)
+	}
+	op.Limit(call.Default, timeout)
+	return op, err
+}
+
+// claim fails if this run has made one on the role already.
+func (o *operation) claim(token string, unfinished bool) error {
+	claim, first := o.Owner.Claim("role", o.ID())
+	if !first {
+		return errors.New("another ironic_cluster_role of this configuration has the same cluster and name")
+	}
+	claim.Token, claim.Unfinished = cmp.Or(token, claim.Token), unfinished
+	o.Claim = claim
+	return nil
+}
+
+// configured is the plan's settings with the write-only values, which only the configuration has.
+func (r *roleResource) configured(plan tfsdk.Plan, config tfsdk.Config) settings {
+	s := r.settings(plan.Raw)
+	s.Scripts.EnvironmentWO = decode(config.Raw).Scripts.EnvironmentWO
+	return s
+}
+
+func isExistsError(err error) bool { return errors.As(err, new(*role.ExistsError)) }
+
+func (r *roleResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
+	s := r.configured(req.Plan, req.Config)
+	op, err := r.begin(ctx, s, nil, s.timeout("create"), &resp.Diagnostics)
+	defer op.Close()
+	var found role.Members
+	if err = cmp.Or(err, op.claim("", true)); err == nil {
+		found, err = op.Discover(op.Ctx, false)
+	}
+	if op.Failed("was not created", err) {
+		return
+	}
+	f := s.forecast(found)
+	if op.Members = f.members; !declared.Equal(f.lines(), values.Attributes(req.Plan.Raw)["rollout"]) {
+		var deferred []string
+		if f.tasks, deferred = f.tasks.Milder(); len(deferred) > 0 {
+			op.Warn("has members that the plan did not see", fmt.Errorf("the next plan shows the work on %s", strings.Join(deferred, ", ")))
+		}
+	}
+	err = op.Run(op.Ctx, f.tasks)
+	if err != nil && len(among(op.Members, func(m *role.Member) bool { return m.Machine.Held })) == 0 {
+		op.report(err)
+		return
+	}
+	if op.report(err, resume.Kept); err == nil {
+		op.finish()
+	}
+	op.save(req.Plan.Raw, err, err != nil, &resp.State, resp.Private, resp.Identity)
+}
+
+// finish marks the machines as no other create's to take. It outlasts an interrupt, which would leave only some marked.
+func (o *operation) finish() {
+	claim := o.Claim
+	claim.Unfinished = false
+	if err := o.Reclaim(context.WithoutCancel(o.Ctx), claim); err != nil {
+		o.Warn("has a machine that is not marked as finished", err, "The next change of the role marks it.")
+	}
+}
+
+func (r *roleResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
+	diags, s, prior := &resp.Diagnostics, r.configured(req.Plan, req.Config), values.Attributes(req.State.Raw)
+	members, _ := membersKey.Get(ctx, req.Private, diags)
+	tasks, _ := tasksKey.Get(ctx, req.Private, diags)
+	identity.Set(ctx, resp.Identity, s.ID(), diags)
+	op, err := r.begin(ctx, s, s.Enlist(members), s.timeout("update"), diags)
+	defer op.Close()
+	token, _ := prior["claim_id"].(string)
+	if err = cmp.Or(err, op.claim(token, false)); err == nil && token == "" {
+		err = op.Import(op.Ctx)
+	}
+	if diags.HasError() || op.Failed("was not changed", err) {
+		return
+	}
+	if s.Settle(op.Members); token != "" && len(tasks) > 0 {
+		err = op.Run(op.Ctx, tasks)
+		op.report(err)
+	}
+	if op.Ctx.Err() == nil {
+		op.finish()
+	}
+	op.save(req.Plan.Raw, err, false, &resp.State, resp.Private, resp.Identity)
+}
+
+// report turns a rollout's end into diagnostics.
+func (o *operation) report(err error, notes ...string) {
+	if len(o.Notes) > 0 {
+		o.Warn("has quarantined nodes", errors.New(strings.Join(slices.Sorted(slices.Values(o.Notes)), "\n\n")))
+	}
+	degraded := among(o.Members, func(m *role.Member) bool { return m.Status.Degraded() && !o.Policy.Skip[m.Name] })
+	if err == nil {
+		if len(degraded) > 0 {
+			o.Warn(fmt.Sprintf("%d of %d members are not ready", len(degraded), len(o.Members)), errors.New(troubles(degraded)),
+				fmt.Sprintf("That is within max_fail_percentage = %g. The next plan retries them.", o.Policy.Budget))
+		}
+		return
+	}
+	if halt, isHalt := errors.AsType[*rollout.Halt](err); isHalt {
+		notes = append([]string{advice(halt)}, notes...)
+	} else if errors.Is(err, role.ErrNotRemoved) {
+		notes = append([]string{"Remove the cause, and run the same command again. To go on without them, name them in skip."}, notes...)
+	}
+	if len(degraded) > 0 {
+		notes = append([]string{troubles(degraded)}, notes...)
+	}
+	o.Failed("the rollout has stopped", errors.New(strings.TrimSuffix(err.Error(), ".")+"."), notes...)
+}
+
+// save stores the members as they are. Each knows what it has had, so the new settings hide no work from the next plan.
+func (o *operation) save(plan tftypes.Value, err error, incomplete bool, state *tfsdk.State, private resume.Private, id *tfsdk.ResourceIdentity) {
+	planned, observed := values.Attributes(plan), o.settings.observed(o.Members)
+	if err == nil {
+		observed["members"] = asPlanned(planned["members"], observed["members"])
+	}
+	observed["incomplete"], observed["claim_id"] = incomplete, o.Claim.Token
+	state.Raw = plan
+	o.Diags.Append(values.Put(o.Ctx, state, observed)...)
+	membersKey.Set(o.Ctx, private, o.Members, o.Diags)
+	identity.Set(o.Ctx, id, o.ID(), o.Diags)
+}
+
+func (r *roleResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
+	diags, s, prior := &resp.Diagnostics, r.settings(req.State.Raw), values.Attributes(req.State.Raw)
+	identity.Set(ctx, resp.Identity, s.ID(), diags)
+	members, _ := membersKey.Get(ctx, req.Private, diags)
+	token, _ := prior["claim_id"].(string)
+	if token == "" || diags.HasError() {
+		return
+	}
+	op, err := r.begin(ctx, s, s.Enlist(members), 2*s.timeout("read"), diags)
+	defer op.Close()
+	if op.Claim.Token = token; err == nil {
+		err = op.Refresh(op.Ctx, s.timeout("read"))
+	}
+	if op.ReadFailed(err) {
+		return
+	}
+	if prior["incomplete"] == true {
+		s.warn(diags, " is not finished", "%s", resume.Kept)
+	}
+	members = s.Enlist(op.Members)
+	diags.Append(values.Put(ctx, &resp.State, s.observed(members))...)
+	membersKey.Set(ctx, resp.Private, members, diags)
+}
+
+func (r *roleResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
+	diags, whole, prior := &resp.Diagnostics, r.settings(req.State.Raw), values.Attributes(req.State.Raw)
+	intent, _ := resume.IntentKey.Get(ctx, req.Private, diags)
+	members, _ := membersKey.Get(ctx, req.Private, diags)
+	s, leaving := whole.emptied(members)
+	if intent.Resumes {
+		s = whole
+	}
+	op, err := r.begin(ctx, s, leaving, s.timeout("delete"), diags)
+	defer op.Close()
+	op.Claim.Token, _ = prior["claim_id"].(string)
+	status := resume.NewStatus(op.Claim.Token, prior["incomplete"] == true)
+	switch {
+	case diags.HasError(), op.Failed("was not destroyed", err):
+	case intent.Spares(status, s.identity()):
+		op.Spared(intent, op.Spare(op.Ctx))
+	case intent.Resumes:
+		op.Failed("was not destroyed", errors.New("the plan did not show what becomes of its members"), intent.TaintNote()...)
+	default:
+		f := s.forecast(leaving)
+		op.Members = f.members
+		if err = op.Run(op.Ctx, f.tasks); err != nil {
+			op.report(err)
+			for name, m := range members {
+				if whole.Policy.Skip[name] {
+					op.Members[name] = m
+				}
+			}
+			op.save(req.State.Raw, err, status.Incomplete.ValueBool(), &resp.State, resp.Private, resp.Identity)
+		}
+	}
+}

@@ -1,0 +1,104 @@
+package cluster
+
+import (
+	"encoding/json"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/rollout"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/role"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
+)
+
+var unknown = any(values.Unknown{})
+
+// shown returns text as an attribute has it.
+func shown(text string) any {
+	switch {
+	case text == "":
+		return nil
+	case strings.Contains(text, role.Unknown):
+		return unknown
+	}
+	return text
+}
+
+func (s settings) describe(m *role.Member) declared.Object {
+	vars := declared.Object{}
+	for name, value := range m.Vars {
+		if vars[name] = value; value == role.Unknown {
+			vars[name] = unknown
+		}
+	}
+	member := declared.Object{
+		"fqdn": shown(s.FQDN(m.Name)), "address": shown(s.Address(m)), "port": port(m.Port), "vars": vars,
+		"machine_id": shown(m.Machine.ID), "status": string(m.Status), "last_error": shown(m.LastError),
+	}
+	if vars[role.Unknown] != nil {
+		member["vars"] = unknown
+	}
+	return member
+}
+
+func port(number int) any {
+	if number == 0 {
+		return nil
+	}
+	return json.Number(strconv.Itoa(number))
+}
+
+// observed returns the read-only attributes.
+func (s settings) observed(members role.Members) declared.Object {
+	all, ready, degraded := declared.Object{}, []any{}, []any{}
+	for _, m := range members.Sorted() {
+		if all[m.Key] = s.describe(m); m.Status == rollout.Ready {
+			ready = append(ready, m.Key)
+		} else if m.Status.Degraded() {
+			degraded = append(degraded, m.Key)
+		}
+	}
+	return declared.Object{"id": s.ID(), "members": all, "ready_members": ready, "degraded_members": degraded}
+}
+
+// foreseen is observed after the tasks. A healthy member can fail on the way, but the names stay
+// known, and the addresses of those that keep their machines: what depends on them is not replaced.
+func (s settings) foreseen(members role.Members, tasks role.Tasks) declared.Object {
+	all := declared.Object{}
+	for name, m := range members {
+		task := tasks[name]
+		if task.Work == rollout.Remove {
+			continue
+		}
+		member := s.describe(m)
+		id, address := s.Foresee(m, task)
+		member["machine_id"], member["address"], member["status"], member["last_error"] = shown(id), shown(address), unknown, unknown
+		if task.Work != rollout.None {
+			member["port"] = port(s.Wanted[name].Port)
+		}
+		all[m.Key] = member
+	}
+	return declared.Object{"id": s.ID(), "members": all, "ready_members": unknown, "degraded_members": unknown}
+}
+
+// asPlanned returns actual with all that the plan knew: Terraform refuses any other result. The next refresh corrects it.
+func asPlanned(planned, actual any) any {
+	object, isObject := planned.(declared.Object)
+	switch {
+	case planned == unknown:
+		return actual
+	case !isObject:
+		return planned
+	}
+	actuals, _ := actual.(declared.Object)
+	result := declared.Object{}
+	for key, value := range object {
+		result[key] = asPlanned(value, actuals[key])
+	}
+	return result
+}
+
+func among(members role.Members, keep func(*role.Member) bool) []*role.Member {
+	return slices.DeleteFunc(members.Sorted(), func(m *role.Member) bool { return !keep(m) })
+}

@@ -1,0 +1,184 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-go/tftypes"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/blueprint"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/rollout"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/role"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
+)
+
+const (
+	// membersKey is the members as the last refresh or apply saw them. Plans rest on it alone.
+	membersKey resume.Key[role.Members] = "members"
+	// tasksKey bounds an Update.
+	tasksKey resume.Key[role.Tasks] = "tasks"
+)
+
+func (r *roleResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+	diags := &resp.Diagnostics
+	members, wasSeen := membersKey.Get(ctx, req.Private, diags)
+	var intent resume.Intent
+	var planned declared.Object
+	switch {
+	case req.Plan.Raw.IsNull():
+		r.settings(req.State.Raw).planRemoval(members, diags)
+	case req.State.Raw.IsNull():
+		// Only a role that is not tainted hands its private data to the plan of its replacement.
+		s := r.settings(req.Plan.Raw)
+		if intent.Resumes = !wasSeen; !s.opaque {
+			intent.Keep = s.identity()
+		}
+		planned = r.planCreate(ctx, s, req.Config.Raw.IsFullyKnown(), !wasSeen, diags)
+	default:
+		planned = r.planUpdate(ctx, members, req, resp)
+	}
+	resume.IntentKey.Set(ctx, resp.Private, intent, diags)
+	if planned != nil {
+		diags.Append(values.PutPlanned(ctx, &resp.Plan, planned)...)
+	}
+}
+
+// identity is what a create must share with an unfinished one, to carry on with it.
+func (s settings) identity() string { return s.ID() + " " + s.source() }
+
+// emptied returns the role with no members, and the members that are to go.
+func (s settings) emptied(members role.Members) (settings, role.Members) {
+	members = maps.Clone(members)
+	maps.DeleteFunc(members, func(name string, _ *role.Member) bool { return s.Policy.Skip[name] })
+	s.Wanted, s.Policy.Limit, s.Policy.Skip = nil, nil, nil
+	return s, members
+}
+
+func (s settings) planRemoval(members role.Members, diags *diag.Diagnostics) {
+	emptied, leaving := s.emptied(members)
+	emptied.forecast(leaving).announce(diags)
+	if skipped := among(members, func(m *role.Member) bool { return s.Policy.Skip[m.Name] && m.Machine.Held }); len(skipped) > 0 {
+		s.warn(diags, " leaves skipped members behind", "These keep their machines, and are in no state afterwards: %s.", role.Names(skipped))
+	}
+}
+
+func (s settings) planBlindly(diags *diag.Diagnostics, hasMachines bool) declared.Object {
+	if hasMachines {
+		s.warn(diags, ": this plan erases disks, depending on values known only after apply",
+			"It cannot be told yet which members are installed, replaced or removed. To see that first, apply what the role depends on with -target.")
+	}
+	return declared.Object{"members": unknown, "ready_members": unknown, "degraded_members": unknown, "rollout": unknown}
+}
+
+// planCreate looks for what an unfinished create has left.
+//
+// Create gets no private data, so `rollout` carries its permit: Terraform stops an apply in which a known value has changed.
+func (r *roleResource) planCreate(ctx context.Context, s settings, known, mayResume bool, diags *diag.Diagnostics) declared.Object {
+	if s.opaque {
+		return s.planBlindly(diags, s.mayHaveMachines)
+	}
+	var found role.Members
+	if mayResume && s.hasMachines() && r.Backend != nil {
+		const patience = 10 * time.Second
+		ctx, cancel := context.WithTimeout(ctx, patience)
+		defer cancel()
+		var err error
+		if found, err = role.New(s.Spec, r.world(nil), nil, marker.Claim{}).Discover(ctx, false); isExistsError(err) {
+			s.warn(diags, " may be another's", "Unless this plan destroys that role first, the create fails: %s.", err)
+		}
+	}
+	f := s.forecast(found)
+	s.checkNames(f.members, diags)
+	f.announce(diags)
+	planned := s.foreseen(s.Enlist(nil), s.Decide(s.Enlist(nil)))
+	planned["rollout"] = f.lines()
+	if len(found) > 0 {
+		s.warn(diags, " carries on with an unfinished create", "%d of its members are ready, and stay as they are unless rollout names them.",
+			len(among(found, func(m *role.Member) bool { return m.Status == rollout.Ready })))
+		if !known {
+			return s.planBlindly(diags, true)
+		}
+	}
+	return planned
+}
+
+// planUpdate returns nil if the plan is whole as it is.
+func (r *roleResource) planUpdate(ctx context.Context, members role.Members, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) declared.Object {
+	diags := &resp.Diagnostics
+	s, before, prior := r.settings(req.Plan.Raw), r.settings(req.State.Raw), values.Attributes(req.State.Raw)
+	known, imported := req.Config.Raw.IsFullyKnown(), prior["claim_id"] == nil
+	if resp.RequiresReplace = replacedPaths(req.Plan.Raw, req.State.Raw, imported); len(resp.RequiresReplace) > 0 {
+		before.planRemoval(members, diags)
+		return r.planCreate(ctx, s, known, false, diags) // Terraform drops the warnings of the plan that follows this one
+	}
+	planned := declared.Object{"id": prior["id"], "incomplete": false, "claim_id": prior["claim_id"]}
+	if imported {
+		s.warn(diags, " is new to this resource", "This apply only records the members that it finds. The next plan shows what they lack.")
+		maps.Copy(planned, s.planBlindly(diags, false))
+		planned["claim_id"], planned["rollout"] = unknown, []any{}
+		return planned
+	}
+	if s.opaque {
+		maps.Copy(planned, s.planBlindly(diags, before.hasMachines()))
+		return planned
+	}
+
+	f := s.forecast(members)
+	s.checkNames(f.members, diags)
+	if s.Guests != nil {
+		if m := s.Shrinks(f.members, f.tasks); m != nil {
+			reject(diags, path.Root("libvirt").AtName("disk_gib"), "the disk of %s has %g GiB, and cannot shrink", m.Key, blueprint.GiB(m.Machine.Guest.DiskBytes))
+		}
+	}
+	f.announce(diags)
+	tasksKey.Set(ctx, resp.Private, f.tasks, diags)
+	observed := s.observed(f.members)
+	if len(f.tasks) > 0 {
+		observed = s.foreseen(f.members, f.tasks)
+	} else if prior["incomplete"] != true && declared.Equal(observed["members"], prior["members"]) && values.Same(req.Plan.Raw, req.State.Raw, computed...) {
+		resp.Plan.Raw = req.State.Raw
+		return nil
+	}
+	maps.Copy(planned, observed)
+	if planned["rollout"] = f.lines(); !known {
+		// Once all is known there may be less to do.
+		if planned["rollout"] = unknown; len(f.batches) > 0 {
+			s.warn(diags, ": its rollout depends on values known only after apply", "At the most it is:\n\n%s", joinLines(f.lines()))
+		}
+	}
+	return planned
+}
+
+func joinLines(lines []any) string {
+	var text strings.Builder
+	for _, line := range lines {
+		fmt.Fprintln(&text, line)
+	}
+	return strings.TrimSpace(text.String())
+}
+
+// replacedPaths takes what is not known yet for a change.
+func replacedPaths(plan, state tftypes.Value, imported bool) (paths path.Paths) {
+	now, before := values.Attributes(plan), values.Attributes(state)
+	spell := values.Spelt(values.Lower)
+	for _, name := range []string{"cluster", "name", "baremetal", "libvirt"} {
+		if slices.Contains([]string{"cluster", "name"}, name) {
+			if spell(now[name]) != spell(before[name]) {
+				paths.Append(path.Root(name))
+			}
+		} else if !imported && (now[name] == nil) != (before[name] == nil) {
+			paths.Append(path.Root(name))
+		}
+	}
+	return paths
+}

@@ -1,0 +1,179 @@
+// Package cluster holds the schemas, plans and diagnostics of roles, and of what describes their hosts.
+package cluster
+
+import (
+	"context"
+
+	"github.com/hashicorp/terraform-plugin-framework-validators/float64validator"
+	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
+	"github.com/hashicorp/terraform-plugin-framework-validators/mapvalidator"
+	"github.com/hashicorp/terraform-plugin-framework-validators/setvalidator"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/blueprint"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/libvirt"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/attribute"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/identity"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
+)
+
+// MaxMembers is the limit of one role.
+const MaxMembers = 10000
+
+type attributes = map[string]schema.Attribute
+
+func whole(description string, least, most int64) schema.Int64Attribute {
+	return schema.Int64Attribute{Optional: true, MarkdownDescription: description, Validators: []validator.Int64{int64validator.Between(least, most)}}
+}
+
+func textSet(description string, validators ...validator.String) schema.SetAttribute {
+	return schema.SetAttribute{
+		Optional: true, ElementType: types.StringType, MarkdownDescription: description,
+		Validators: []validator.Set{setvalidator.NoNullValues(), setvalidator.ValueStringsAre(validators...)},
+	}
+}
+
+func script(description string) schema.StringAttribute {
+	return attribute.Text(description, values.Check(checkScript)...)
+}
+
+func firstBootData(description string) schema.StringAttribute {
+	return schema.StringAttribute{Optional: true, Sensitive: true, MarkdownDescription: description, Validators: values.Check(checkScript)}
+}
+
+func observedNames(description string) schema.ListAttribute {
+	return schema.ListAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: description}
+}
+
+var (
+	label     = values.Matching(`^[A-Za-z0-9]([\w-]{0,54}[A-Za-z0-9])?$`, "at most 56 letters, digits, hyphens and underscores")
+	groupName = values.Matching(`^[A-Za-z_][\w-]*$`, "letters, digits, hyphens and underscores")
+	variables = []validator.Map{
+		mapvalidator.KeysAre(values.Check(checkVariable)...), mapvalidator.ValueStringsAre(values.Check(checkScript)...), mapvalidator.SizeAtMost(1000),
+	}
+)
+
+func (*roleResource) Schema(_ context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
+	resp.Schema = schema.Schema{
+		Version: 1,
+		MarkdownDescription: "A group of machines that is rolled out in batches, with a failure budget and a quorum. " +
+			"Its members are Ironic nodes, libvirt guests, or hosts that exist already.",
+		Attributes: resume.AddAttributes(attributes{
+			"cluster": attribute.RequiredText("The cluster's name. A change replaces the role.", label...),
+			"name":    attribute.RequiredText("The role's name in its cluster. A change replaces the role.", label...),
+			"domain": attribute.Text("Makes a member's FQDN `<member>.<cluster>.<domain>`. Without it, or if the member's name has a dot, the FQDN is that name.",
+				values.BlankOr(values.Parses(blueprint.ParseHostname))...),
+			"groups": textSet("The Ansible groups that hold the role's own group, `<name>_nodes`.", groupName...),
+			"vars":   attribute.TextMap("Ansible variables of every member."),
+
+			"size": whole("The number of members, named `<name>-01` and so on. Give this or `instances`.", 0, MaxMembers),
+			"instances": schema.MapNestedAttribute{
+				Optional: true, MarkdownDescription: "The members by hostname. Removing a key removes that member alone.",
+				NestedObject: schema.NestedAttributeObject{Attributes: instanceAttributes()},
+				Validators:   []validator.Map{mapvalidator.SizeAtMost(MaxMembers), mapvalidator.KeysAre(values.Parses(parseMemberName)...)},
+			},
+			"baremetal": schema.SingleNestedAttribute{Optional: true, Attributes: bareMetalAttributes(), MarkdownDescription: "Makes the members Ironic nodes."},
+			"libvirt":   schema.SingleNestedAttribute{Optional: true, Attributes: libvirtAttributes(), MarkdownDescription: "Makes the members libvirt guests."},
+
+			"setup":    script("Runs on each new or retried member, and again on all when it or `environment` changes. It must be safe to repeat."),
+			"check":    script("Runs after `setup`, until it exits 0. The next batch waits for it."),
+			"drain":    script("Runs before a ready member is reinstalled or restarted. A failure leaves the member as it is."),
+			"teardown": script("Runs before a member is removed or replaced. A failure leaves the member as it is."),
+			"evict":    script("Runs on a ready member, in place of `teardown`, for one that the plan showed as unreachable. It gets that one's variables."),
+			"environment": schema.MapAttribute{
+				Optional: true, Sensitive: true, ElementType: types.StringType, Validators: variables, MarkdownDescription: "Variables for the scripts.",
+			},
+			"environment_wo": schema.MapAttribute{
+				Optional: true, Sensitive: true, WriteOnly: true, ElementType: types.StringType, Validators: variables,
+				MarkdownDescription: "Variables that stay out of the state. Terraform does not pass them to a refresh or a destroy.",
+			},
+			"environment_wo_version": schema.Int64Attribute{Optional: true, MarkdownDescription: "Change it to run `setup` with a new `environment_wo`."},
+
+			"serial": schema.DynamicAttribute{
+				Optional: true, Validators: []validator.Dynamic{serialCheck{}},
+				MarkdownDescription: "The sizes of batches, in Ansible's grammar: a number, a percentage, or a list of those whose last entry repeats. " +
+					"By default new members go all at once, and the others as `[\"1\", \"10%\"]`.",
+			},
+			"max_fail_percentage": schema.Float64Attribute{
+				Optional: true, Validators: values.Percentage,
+				MarkdownDescription: "The share of members that may be failed or unreachable while the apply still succeeds. By default the provider's, or else 0.",
+			},
+			"quorum":          attribute.Flag("After the first start, changes one member at a time, and only while a majority stays healthy. `serial` does not apply."),
+			"limit":           textSet("Changes only these members. An empty set changes none."),
+			"skip":            textSet("Leaves these members untouched and out of the budget, also in a destroy."),
+			"member_triggers": attribute.TextMap("Any text for a member's name. A new or changed entry replaces that member."),
+			"refresh_check":   attribute.Flag("Runs `check` on each refresh, so that the plan retries a member that fails it."),
+			"timeouts":        attribute.Durations(roleTimeouts),
+
+			"id": attribute.Observed("`<cluster>/<name>`."),
+			"members": schema.MapNestedAttribute{
+				Computed: true, MarkdownDescription: "The members by name.",
+				NestedObject: schema.NestedAttributeObject{Attributes: attributes{
+					"fqdn":       attribute.Observed("Its full name."),
+					"address":    attribute.Observed("Where it is reached. Null while it has no machine."),
+					"port":       schema.Int64Attribute{Computed: true, MarkdownDescription: "Its SSH port, if one was given."},
+					"vars":       schema.MapAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: "The role's `vars`, and its own."},
+					"machine_id": attribute.Observed("The UUID of its node or domain."),
+					"status":     attribute.Observed("`ready`, `pending`, `failed` or `unreachable`."),
+					"last_error": attribute.Observed("Why it is failed or unreachable."),
+				}},
+			},
+			"ready_members":    observedNames("The names of the ready members."),
+			"degraded_members": observedNames("The names of the failed and unreachable members."),
+			"rollout":          observedNames("The batches of this plan, or of the last one that changed the role."),
+		}),
+	}
+}
+
+func instanceAttributes() attributes {
+	return attributes{
+		"address": attribute.Text("Where it is reached. For a guest, an IPv4 address that DHCP reserves for it.", values.BlankOr(values.Parses(ParseAddress))...),
+		"port":    whole("Its SSH port.", 1, 65535),
+		"vars":    attribute.TextMap("Its Ansible variables."),
+		"node":    attribute.Text("The name or UUID of its Ironic node, in place of one from the pool. A change replaces the member.", values.BlankOr(identity.NamesNode)...),
+		"adopt":   attribute.Flag("Takes `node` over as it runs, with no clean and no deploy."),
+		"uri": attribute.Text("Its hypervisor, if not the provider's `libvirt_uri`. A change replaces the member.",
+			values.BlankOr(values.Parses(libvirt.ParseURI))...),
+		"user_data":    firstBootData("Its own user data, in place of the role's."),
+		"network_data": attribute.Text("JSON text: a node's `network_data.json`, or a guest's cloud-init network configuration.", values.Parses(parseNetworkData)...),
+	}
+}
+
+func bareMetalAttributes() attributes {
+	return attributes{
+		"resource_class":  attribute.Text("The resource class of the pool's nodes. Members without a `node` need this or `candidate_nodes`."),
+		"traits":          textSet("Traits that a node of the pool must have."),
+		"candidate_nodes": textSet("The names or UUIDs of the pool's nodes. A change to the pool moves no member.", identity.NamesNode...),
+		"instance_info": schema.DynamicAttribute{
+			Required: true, Validators: values.CheckObject(), MarkdownDescription: "The image and its settings, as in `ironic_deployment`.",
+		},
+		"user_data":    firstBootData("The config drive's user data. The drive also holds the member's hostname."),
+		"max_attempts": whole("Deploys to try on one node. 3 by default.", 1, 100),
+		"max_spares":   whole("Further nodes that a member may take in one apply, after each has failed every attempt. 2 by default.", 0, 100),
+		"on_change": attribute.Text("What new `instance_info`, `user_data` or `network_data` does to a member: `rebuild` (the default) reinstalls its root disk, "+
+			"`replace` removes it and adds it again, and `ignore` leaves it.", values.OneOf("rebuild", "replace", "ignore")...),
+	}
+}
+
+func libvirtAttributes() attributes {
+	return attributes{
+		"pool":        attribute.RequiredText("The storage pool of the members' disks.", values.Parses(blueprint.ParseName)...),
+		"base_volume": attribute.RequiredText("The volume that each disk overlays: its name in `pool`, or its id.", values.Matching(`\S`, "a volume's name or id")...),
+		"network":     attribute.RequiredText("The network, which must have DHCP.", values.Parses(blueprint.ParseName)...),
+		"type":        attribute.Text("`kvm` or `qemu`. By default `kvm` where the hypervisor has it.", values.OneOf("kvm", "qemu")...),
+		"vcpu":        whole("CPUs. 1 by default. A change restarts the members.", 1, 4096),
+		"memory_mib":  whole("Memory. 1024 by default. A change restarts the members.", 16, 1<<24),
+		"disk_gib": schema.Float64Attribute{
+			Optional: true, Validators: []validator.Float64{float64validator.Between(0.001, 1<<20)},
+			MarkdownDescription: "The disk's size, by default the base's. It grows in place, and cannot shrink.",
+		},
+		"user_data":           firstBootData("cloud-init's user data. A change restarts the members, and cloud-init repeats only what it does at every boot."),
+		"ssh_authorized_keys": textSet("Public keys to let in. The provider's own are always added.", values.Matching(`^\S+ +\S+.*$`, "one line of authorized_keys")...),
+		"on_change": attribute.Text("What a new `base_volume` or `pool` does to a member: `replace` (the default) removes it and adds it again, and `ignore` leaves it.",
+			values.OneOf("replace", "ignore")...),
+	}
+}

@@ -1,0 +1,185 @@
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/netip"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/blueprint"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/rollout"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/role"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
+)
+
+func checkScript(text string) error {
+	switch {
+	case len(text) > values.MaxKiB<<10:
+		return fmt.Errorf("it is larger than the limit of %d KiB", values.MaxKiB)
+	case strings.Contains(text, "\x00"):
+		return errors.New("it holds a NUL byte: is it saved as UTF-16?")
+	}
+	return nil
+}
+
+var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+
+func checkVariable(name string) error {
+	switch {
+	case !variableName.MatchString(name):
+		return fmt.Errorf("%q is not a variable's name: it takes letters, digits and underscores, and no digit first", name)
+	case slices.Contains(role.Variables, name):
+		return fmt.Errorf("the provider sets %s itself", name)
+	}
+	return nil
+}
+
+func parseMemberName(text string) (string, error) {
+	name, err := blueprint.ParseHostname(text)
+	if err != nil || strings.Contains(name, "_") {
+		return "", fmt.Errorf("%q is not a hostname: it takes letters, digits, hyphens and dots", text)
+	}
+	return name, nil
+}
+
+// ParseAddress accepts an IP address, a DNS name or an alias of ssh_config.
+func ParseAddress(text string) (string, error) {
+	if address, err := netip.ParseAddr(strings.Trim(text, " \t\r\n[]")); err == nil {
+		return address.String(), nil
+	}
+	name, err := blueprint.ParseHostname(text)
+	if err != nil {
+		return "", fmt.Errorf("%q is not an IP address or a hostname. A port goes in `port`, and a user in the provider's ssh", text)
+	}
+	return name, nil
+}
+
+// parseNetworkData returns JSON in the one spelling that counts.
+func parseNetworkData(text string) (string, error) {
+	document, err := values.Parsed(text)
+	if _, isObject := document.(declared.Object); err != nil || document == nil {
+		return "", err
+	} else if !isObject {
+		return "", errors.New("it must be the JSON text of an object, as jsonencode({ ... }) gives")
+	}
+	encoded, err := json.Marshal(document)
+	return string(encoded), err
+}
+
+// parseSerial passes over entries that are not known yet.
+func parseSerial(value any) (rollout.Serial, error) {
+	items, isList := value.([]any)
+	if !isList && value != nil {
+		items = []any{value}
+	}
+	var entries []string
+	for _, item := range items {
+		if item != (values.Unknown{}) && item != role.Unknown {
+			entries = append(entries, values.AsText(item))
+		}
+	}
+	return rollout.ParseSerial(entries)
+}
+
+type serialCheck struct{ values.Undescribed }
+
+func (serialCheck) ValidateDynamic(ctx context.Context, req validator.DynamicRequest, resp *validator.DynamicResponse) {
+	value, err := values.JSON(ctx, req.ConfigValue)
+	if err == nil {
+		_, err = parseSerial(value)
+	}
+	values.Reject(&resp.Diagnostics, req.Path, err)
+}
+
+func reject(diags *diag.Diagnostics, at path.Path, format string, args ...any) {
+	values.Reject(diags, at, fmt.Errorf(format, args...))
+}
+
+func (*roleResource) ValidateConfig(_ context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
+	diags, given := &resp.Diagnostics, values.Attributes(req.Config.Raw)
+	set := func(name string) bool { return given[name] != nil && given[name] != values.Unknown{} }
+	switch {
+	case set("size") && set("instances"), given["size"] == nil && given["instances"] == nil:
+		reject(diags, path.Root("size"), "give either size or instances")
+	case set("baremetal") && set("libvirt"):
+		reject(diags, path.Root("libvirt"), "a role has one source of machines: give either baremetal or libvirt")
+	case given["environment_wo_version"] != nil && given["environment_wo"] == nil:
+		reject(diags, path.Root("environment_wo_version"), "it needs environment_wo")
+	}
+	s := decode(req.Config.Raw)
+	if diags.HasError() || s.opaque {
+		return
+	}
+	if _, err := parseMemberName(s.Name); set("size") && len(s.Wanted) > 0 && err != nil {
+		reject(diags, path.Root("name"), "with size it names the members, and %w", err)
+	}
+	names := map[string]string{}
+	for _, key := range slices.Sorted(maps.Keys(s.keys)) {
+		if other, twice := names[s.keys[key]]; twice {
+			reject(diags, path.Root("instances"), "%q and %q are the same hostname", other, key)
+		}
+		names[s.keys[key]] = key
+	}
+	s.checkMembers(diags)
+}
+
+func (s settings) checkMembers(diags *diag.Diagnostics) {
+	taken := map[[2]string]string{}
+	for _, name := range slices.Sorted(maps.Keys(s.Wanted)) {
+		w := s.Wanted[name]
+		at := path.Root("instances").AtMapKey(w.Key).AtName
+		once := func(attribute, value, what string) {
+			key := [2]string{attribute, strings.ToLower(value)}
+			if other, twice := taken[key]; twice && value != "" && value != role.Unknown {
+				reject(diags, at(attribute), "%s has the same %s", other, what)
+			}
+			taken[key] = w.Key
+		}
+		needs := func(attribute string, isSet, isMet bool, what string) {
+			if isSet && !isMet {
+				reject(diags, at(attribute), "it needs %s", what)
+			}
+		}
+		once("node", w.Node, "node, and a node holds one member")
+		needs("node", w.Node != "" && w.Node != role.Unknown, s.BareMetal != nil, "baremetal")
+		needs("adopt", w.Adopt, w.Node != "", "node")
+		needs("uri", w.URI != "" && w.URI != role.Unknown, s.Guests != nil, "libvirt")
+		needs("user_data", w.UserData != "" && w.UserData != role.Unknown, s.hasMachines(), "baremetal or libvirt")
+		needs("network_data", w.NetworkData != "" && w.NetworkData != role.Unknown, s.hasMachines(), "baremetal or libvirt")
+		if s.Guests != nil && w.Address != "" && w.Address != role.Unknown {
+			_, err := blueprint.ParseIPv4(w.Address)
+			values.Reject(diags, at("address"), err)
+			once("address", w.Address+" "+w.URI, "address")
+		}
+		if b := s.BareMetal; b != nil && w.Node == "" && b.ResourceClass == "" && len(b.Candidates) == 0 {
+			reject(diags, path.Root("baremetal").AtName("resource_class"), "%s has no node, so the pool needs a resource_class or candidate_nodes", w.Key)
+		}
+		if diags.HasError() {
+			return
+		}
+	}
+}
+
+// checkNames takes the members that are leaving too.
+func (s settings) checkNames(members role.Members, diags *diag.Diagnostics) {
+	for attribute, names := range map[string]map[string]bool{"limit": s.Policy.Limit, "skip": s.Policy.Skip, "member_triggers": s.triggered} {
+		for _, name := range slices.Sorted(maps.Keys(names)) {
+			if members[name] == nil {
+				const most = 20
+				all := members.Sorted()
+				reject(diags, path.Root(attribute), "%q is not a member. The role has %d: %s", name, len(all), role.Names(all[:min(most, len(all))]))
+			}
+		}
+	}
+}
