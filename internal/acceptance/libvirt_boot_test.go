@@ -125,3 +125,12 @@ func TestALeaseWaitOutlivesAKillAndSaysWhatItSaw(t *testing.T) {
 	require.Equal(t, process, e.virshEach("domuuid NAME; domid NAME"), "it was made or started again")
 	e.destroyAll()
 }
+
+func TestALeaseWaitEndsWhenQEMUPausesTheGuest(t *testing.T) {
+	e := newHypervisor(t)
+	apply := e.config(e.network(), e.domain(card(awaitsLease))).start("apply", "-auto-approve")
+	e.awaitVirsh("running", "domstate", e.name)
+	// To libvirt this is what an error in KVM is: a pause that it did not ask for.
+	e.virsh("qemu-monitor-command", "NAME", "--hmp", "stop")
+	apply.exits(1).says("QEMU has paused it", `set type = "qemu"`).lacks("timed out")
+}

@@ -148,6 +148,19 @@ func TestAVolumeInUseIsNotDeleted(t *testing.T) {
 	e.destroyAll()
 }
 
+func TestDriftNeverLeadsAGuestBackUnderItsSnapshot(t *testing.T) {
+	e := newHypervisor(t)
+	e.config(e.pool(), e.volume("disk", "size_gib = 1"), e.domain(noPatience, onTheDisk)).apply()
+	snapshot := e.libvirt.Dir + "/snapshot"
+	e.virsh("snapshot-create-as", "NAME", "--disk-only", "--diskspec", "vda,file="+snapshot)
+	e.applyFails().says("is the base of overlay "+snapshot, "virsh blockcommit")
+	require.Contains(t, e.virsh("domblklist", "NAME", "--inactive"), snapshot)
+
+	e.virsh("blockcommit", "NAME", "vda", "--active", "--pivot")
+	e.planIsEmpty()
+	e.destroyAll()
+}
+
 func TestANewBaseRemakesItsGuestAndKeepsTheDataDisk(t *testing.T) {
 	e := newHypervisor(t)
 	configure := func(image string) *env {
@@ -156,13 +169,18 @@ func TestANewBaseRemakesItsGuestAndKeepsTheDataDisk(t *testing.T) {
 			e.domain(noPatience, "disks = [{ volume_id = "+theDisk+".id }, { volume_id = ironic_libvirt_volume.data.id }]"))
 	}
 	configure("one").apply()
-	data := bytes.Repeat([]byte("precious"), 1<<18)
+	// A guest may write an image into a raw disk, and libvirt then takes the disk for that image.
+	data, err := os.ReadFile(e.tinyGuest().Disk)
+	require.NoError(t, err)
+	data = data[:2<<20]
 	require.NoError(t, os.WriteFile(e.inPool("data"), data, 0o600))
 
 	configure("two").plan().says("Volume base: this plan erases disks", "Volume disk: this plan erases disks", "Domain NAME: this plan replaces it").lacks("Volume data:")
 	e.converge("saved")
 	e.holds("base", []byte(strings.Repeat("two", 1024)))
 	e.holds("data", data)
+	require.Contains(t, e.virsh("vol-dumpxml", e.inPool("data")), "<format type='qcow2'/>")
+	require.Regexp(t, `type='raw'/>\s*<source file='`+e.inPool("data"), e.virsh("dumpxml", "NAME"))
 
 	e.converge("-replace=" + theDisk).says("2 added, 0 changed, 2 destroyed")
 	e.holds("data", data)

@@ -225,6 +225,6 @@ func (d Domain) Restarts(now Installed) []string {
 		change{"disks", !slices.Equal(d.Disks, live.Disks)},
 		change{"network_interfaces", rewired},
 		change{"extra_devices_xml", !now.Unrecorded && d.ExtraDigest() != now.Extra},
-		change{"cloud_init or ignition", !now.Unrecorded && d.SeedDigest() != now.Seed},
+		change{d.attribute(), !now.Unrecorded && d.SeedDigest() != now.Seed},
 	)
 }

@@ -121,6 +121,18 @@ func (p Paths) Files(definition *libvirtxml.Domain) []string {
 	return each(slices.DeleteFunc(files, func(file string) bool { return file == "" }), func(file string) string { return clean(ParsePath, file) })
 }
 
+// Overlays names the disks of a definition that rest on the volume at path.
+func (p Paths) Overlays(definition *libvirtxml.Domain, path string) (names []string) {
+	for _, disk := range or(definition.Devices).Disks {
+		for base := disk.BackingStore; base != nil; base = base.BackingStore {
+			if p.Of(base.Source) == path {
+				names = append(names, "overlay "+p.Of(disk.Source))
+			}
+		}
+	}
+	return names
+}
+
 // NamedVolumes returns the volumes that a definition names by pool and name.
 func NamedVolumes(definition *libvirtxml.Domain) (volumes []VolumeName) {
 	for _, disk := range or(definition.Devices).Disks {

@@ -29,7 +29,7 @@ func TestWhatTakesARestart(t *testing.T) {
 		"another address":  {func(d *Domain) { d.Interfaces[0].Address = "192.0.2.8" }, []string{"network_interfaces"}},
 		"another card":     {func(d *Domain) { d.Interfaces = append(d.Interfaces, Interface{Address: "192.0.2.8"}) }, []string{"network_interfaces"}},
 		"disks reordered":  {func(d *Domain) { d.Disks[0], d.Disks[1] = d.Disks[1], d.Disks[0] }, []string{"disks"}},
-		"a secret rotated": {func(d *Domain) { d.CloudInit.UserDataWOVersion = 2 }, []string{"cloud_init or ignition"}},
+		"a secret rotated": {func(d *Domain) { d.CloudInit.UserDataWOVersion = 2 }, []string{"cloud_init"}},
 	} {
 		next := guest()
 		tc.change(&next)

@@ -46,6 +46,17 @@ func unixText(text string) string {
 	return strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n")
 }
 
+// attribute names the seed in a plan.
+func (s Seed) attribute() string {
+	switch {
+	case s.CloudInit != nil:
+		return "cloud_init"
+	case s.Ignition+s.IgnitionWO != "":
+		return "ignition"
+	}
+	return "first-boot data"
+}
+
 // Secrets returns the texts to keep out of logs and errors.
 func (s Seed) Secrets() []string {
 	return []string{or(s.CloudInit).UserData, or(s.CloudInit).UserDataWO, s.Ignition, s.IgnitionWO}

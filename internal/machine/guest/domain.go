@@ -255,14 +255,15 @@ func (d *Domain) media(ctx context.Context, spec blueprint.Domain) (map[string]b
 		}
 		v, err := d.on.wholeVolume(ctx, disk.Volume)
 		if err == nil && overlays == nil {
-			overlays, err = d.on.overlays(ctx, false)
+			// An external snapshot makes an overlay that no pool lists yet, and drift must not lead the guest back to its base.
+			overlays, err = d.on.overlays(ctx, d.defined)
 		}
 		if err != nil {
 			return nil, err
 		}
-		if !disk.ReadOnly && len(overlays[v.Path]) > 0 {
-			return nil, fmt.Errorf("volume %s is the base of %s, which a write to it would corrupt. Give the guest an overlay of its own, or set read_only",
-				v.Path, listed(overlays[v.Path]))
+		if above := append(d.layout.Paths.Overlays(d.Definition, v.Path), overlays[v.Path]...); !disk.ReadOnly && len(above) > 0 {
+			return nil, fmt.Errorf("volume %s is the base of %s, which a write to it would corrupt. Give the guest an overlay of its own, or set read_only. "+
+				"After an external snapshot, merge that with virsh blockcommit", v.Path, listed(above))
 		}
 		media[disk.Volume] = blueprint.Medium{Format: v.Format, Block: v.Block}
 	}

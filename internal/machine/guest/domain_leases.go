@@ -106,7 +106,11 @@ func (d *Domain) awaitLeases(ctx context.Context, spec blueprint.Domain, stale l
 			if err != nil {
 				return againIfLost(err)
 			}
-			d.Power = power
+			if d.Power = power; power == libvirt.Paused {
+				if fault, _ := d.on.Host.Fault(ctx, d.Domain); fault != "" {
+					return fmt.Errorf("QEMU has paused it: %s. See its log in /var/log/libvirt/qemu on the hypervisor, and apply again", fault)
+				}
+			}
 			switch s, err := d.look(ctx, card, spec.Agent, stale); {
 			case err != nil:
 				return againIfLost(err)

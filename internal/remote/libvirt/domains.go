@@ -157,12 +157,12 @@ func (h *Host) GrowDisk(ctx context.Context, d Domain, target string, bytes uint
 
 // GuestAddresses returns, by MAC, what the guest's agent reports, or else the host's ARP table.
 func (h *Host) GuestAddresses(ctx context.Context, d Domain, agent bool) (map[string][]string, error) {
-	source := golibvirt.DomainInterfaceAddressesSrcArp
+	source := uint32(golibvirt.DomainInterfaceAddressesSrcArp)
 	if agent {
-		source = golibvirt.DomainInterfaceAddressesSrcAgent
+		source = uint32(golibvirt.DomainInterfaceAddressesSrcAgent)
 	}
 	return ask(ctx, h, func(l *golibvirt.Libvirt) (map[string][]string, error) {
-		cards, err := l.DomainInterfaceAddresses(d.ref(), uint32(source), 0)
+		cards, err := l.DomainInterfaceAddresses(d.ref(), source, 0)
 		addresses := map[string][]string{}
 		for _, card := range cards {
 			mac := strings.ToLower(strings.Join(card.Hwaddr, ""))

@@ -11,6 +11,20 @@ func (h *Host) Power(ctx context.Context, d Domain) (Power, error) {
 	return ask(ctx, h, func(l *golibvirt.Libvirt) (Power, error) { return readPower(l, d.ref()) })
 }
 
+// Fault returns why QEMU has paused a domain of its own accord, or "".
+func (h *Host) Fault(ctx context.Context, d Domain) (string, error) {
+	return ask(ctx, h, func(l *golibvirt.Libvirt) (string, error) {
+		state, reason, err := l.DomainGetState(d.ref(), 0)
+		if golibvirt.DomainState(state) != golibvirt.DomainPaused {
+			return "", err
+		}
+		return map[golibvirt.DomainPausedReason]string{
+			golibvirt.DomainPausedIoerror: "a disk has failed, or its pool is full",
+			golibvirt.DomainPausedUnknown: `it cannot run the guest. If KVM does not work there, as in some virtual machines, set type = "qemu"`,
+		}[golibvirt.DomainPausedReason(reason)], err
+	})
+}
+
 // Run starts, resumes or wakes a domain, as its Power needs.
 func (h *Host) Run(ctx context.Context, d Domain) error {
 	return h.tell(ctx, func(l *golibvirt.Libvirt) error {
