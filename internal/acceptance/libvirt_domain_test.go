@@ -73,6 +73,19 @@ func TestDevicesAndSeedChangeInPlace(t *testing.T) {
 	e.destroyAll()
 }
 
+func TestAGuestThatARestartLeftOffIsStartedAgain(t *testing.T) {
+	e := newHypervisor(t)
+	e.config(e.domain(noPatience)).apply()
+	process := e.virshEach("domuuid NAME; domid NAME")
+	e.config(e.domain(noPatience, "vcpu = 4000")).applyFails().says("libvirt refuses the definition")
+	require.Equal(t, process, e.virshEach("domuuid NAME; domid NAME"), "a refused change has cost it a restart")
+
+	e.config(e.domain(noPatience, `kernel = "/missing"`)).applyFails().says("does not start", "/missing")
+	e.config(e.domain(noPatience)).converge().says("this plan starts it", "0 added, 1 changed")
+	require.Equal(t, "running", e.virsh("domstate", e.id(theDomain)))
+	e.destroyAll()
+}
+
 func TestManyGuestsShareAPoolAndANetwork(t *testing.T) {
 	e := newHypervisor(t)
 	each := []string{"count = 8", `name = "guest-${count.index}"`}

@@ -131,6 +131,24 @@ func TestNoVolumeIsErasedUnannounced(t *testing.T) {
 	require.Empty(t, e.filesInPool())
 }
 
+func TestAnotherURIErasesNothingUnannounced(t *testing.T) {
+	e, second := newHypervisor(t), ownLibvirt(t)
+	uri := func(socket string) string { return fmt.Sprintf(`uri = "qemu:///system?socket=%s"`, socket) }
+	configure := func(providerLine, line string) *env {
+		return e.config(provider(providerLine), e.pool(line), e.volume("disk", "size_gib = 1", line))
+	}
+	configure("", "").apply()
+
+	alias := e.libvirt.Dir + "/alias"
+	require.NoError(t, os.Symlink(e.libvirt.Socket, alias))
+	configure("", uri(alias)).converge().harmless().says("0 added, 2 changed, 0 destroyed")
+	configure("", uri(second.Socket)).plan().says("Volume disk: this plan erases disks", "Changed: uri.")
+
+	configure("", "").apply().harmless()
+	configure("libvirt_"+uri(second.Socket), "").planIsEmpty().says("Volume disk stays on its hypervisor")
+	e.destroyAll()
+}
+
 func TestAVolumeInUseIsNotDeleted(t *testing.T) {
 	e := newHypervisor(t)
 	e.config(e.pool(), e.volume("base", "size_gib = 1"), e.volume("disk", "size_gib = 1")).apply()
