@@ -37,7 +37,7 @@ func TestActionsOnANodeWithoutAnInstance(t *testing.T) {
 func TestActionsOnARunningInstance(t *testing.T) {
 	e := newEnv(t)
 	e.config(node(), deployment(`user_data = "kept"`), nodeAction("power", `target = "rebooting"`), nodeAction("inspect"), nodeAction("clean"),
-		nodeAction("rebuild"), nodeAction("rescue", `password = "rescue-secret"`), nodeAction("unrescue")).apply()
+		nodeAction("rebuild"), nodeAction("rescue", `password = sensitive("rescue-secret")`), nodeAction("unrescue")).apply()
 	e.proxy.Forget()
 	e.applyFails(invoke("clean")).says("it holds an instance")
 	e.applyFails(invoke("inspect")).says("it holds an instance")

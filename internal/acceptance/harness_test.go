@@ -45,6 +45,8 @@ func newEnvOn(t *testing.T, cli string, ironic *lab.Ironic) *env {
 	t.Cleanup(e.proxy.Close)
 	e.Workspace = lab.Workspace{CLI: cli, CLIConfig: cliConfig, Dir: t.TempDir(), Env: []string{
 		"IRONIC_ENDPOINT=" + e.proxy.URL, "TF_CLI_ARGS=-no-color", "GORACE=atexit_sleep_ms=0 log_path=" + raceReports,
+		// Each command starts the provider several times, and would spend most of its time on certificates and garbage.
+		"TF_DISABLE_PLUGIN_TLS=1", "GOGC=400",
 	}}
 	return e
 }

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	briefTokens = 5 * time.Second
+	briefTokens = 8 * time.Second
 	logins      = `^POST /v3/auth/tokens`
 )
 
@@ -153,7 +153,7 @@ func tokenExpiresMidDeploy(c *cloudEnv) {
 	require.NoError(c, c.Write("secure.yaml", "clouds: { lab: { auth: { password: "+c.keystone.Password+" } } }"))
 	c.Env = append(c.Env, "TF_LOG_PROVIDER=trace")
 
-	nodes := block(`resource "ironic_node" "n"`, `count = 4`, `name = "NAME-${count.index}"`, `driver = "sim"`, `extra = { sim_deploy_wait = 9 }`)
+	nodes := block(`resource "ironic_node" "n"`, `count = 4`, `name = "NAME-${count.index}"`, `driver = "sim"`, `extra = { sim_deploy_wait = 11 }`)
 	started := time.Now()
 	c.config(provider(`cloud = "lab"`, `region = "NAME"`, `interface = "Internal"`), nodes,
 		deployment(`count = 4`, `node_uuid = ironic_node.n[count.index].id`))
@@ -178,7 +178,7 @@ func fixedTokenExpires(c *cloudEnv) {
 	token, err = c.keystone.Token(c.Context(), c.brief)
 	require.NoError(c, err)
 	// Whether it is still good at the start depends on the machine's load. The message is the same.
-	c.export("OS_TOKEN="+token).config(node(`extra = { sim_clean_wait = 8 }`)).applyFails().
+	c.export("OS_TOKEN="+token).config(node(`extra = { sim_clean_wait = 10 }`)).applyFails().
 		says("has expired", "a fixed token cannot be renewed").lacks(token)
 	c.export("OS_TOKEN="+token, "OS_PROJECT_NAME=admin").fails("has expired", "a fixed token cannot be renewed").lacks(token)
 	require.Len(c, c.state(), 1)

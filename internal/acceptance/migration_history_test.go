@@ -96,8 +96,8 @@ func TestASwitchRetriesAFailedDeploymentOnceItIsUntainted(t *testing.T) {
 
 func TestASwitchLeavesAFailedNodeToTheNextPlan(t *testing.T) {
 	e := newEnv(t)
-	earlier := e.switched(unedited)
-	e.config(earlier[:strings.Index(earlier, `resource "ironic_allocation_v1"`)]).run(0, "state", "rm", "ironic_allocation_v1.master", "ironic_deployment.master")
+	nodes, _, _ := strings.Cut(e.switched(unedited), `resource "ironic_allocation_v1"`)
+	e.config(nodes).run(0, "state", "rm", "ironic_allocation_v1.master", "ironic_deployment.master")
 	m := e.machine("0")
 	m.set("extra/sim_inspect_fail", 1)
 	m.move("deleted", "available", "manage", "manageable", "inspect", "inspect failed")

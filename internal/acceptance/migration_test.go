@@ -81,7 +81,7 @@ func TestTheMigrationGuide(t *testing.T) {
 		e.follow(shell[0]).says("0 to add, 2 to change, 0 to destroy", "taken on trust").lacks("ironic_deployment.master[0] will", "ironic_allocation_v1.master[0] will")
 		e.planIsEmpty()
 
-		deployments := strings.ReplaceAll(earlier[strings.Index(earlier, `resource "ironic_deployment"`):], "_v1", "")
+		deployments := strings.ReplaceAll(regexp.MustCompile(`(?s)resource "ironic_deployment".*`).FindString(earlier), "_v1", "")
 		require.NoError(e, e.Write("main.tf", hcl[0]+settings+rename.Replace(hcl[1])+deployments))
 		e.follow(shell[1]).says("has moved to", "0 to add", "0 to destroy").lacks("ironic_deployment.master[0] will")
 		e.planIsEmpty()
@@ -187,7 +187,7 @@ func TestALegacyPortOpensAndMoves(t *testing.T) {
 	e.config(block(`resource "ironic_port_v1" "p"`, owner, `address = "MAC:01"`)).planIsEmpty()
 
 	second := block(`resource "ironic_port_v1" "second"`, owner, `address = "MAC:02"`, `extra = { a = 1 }`)
-	e.config(second, block("moved", "from = ironic_port_v1.p", "to = ironic_port.p"), port("p", owner, `address = "MAC:01"`, `pxe_enabled = false`)).
+	e.config(second, block("moved", "from = ironic_port_v1.p", "to = ironic_port.p"), port(owner, `address = "MAC:01"`, `pxe_enabled = false`)).
 		converge().says("1 added, 0 changed, 0 destroyed")
 	require.Len(t, e.writes(), 1)
 	require.Equal(t, false, e.macs("02")["02"]["pxe_enabled"])

@@ -11,9 +11,7 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/lab"
 )
 
-func port(name string, lines ...string) string {
-	return block(`resource "ironic_port" "`+name+`"`, lines...)
-}
+func port(lines ...string) string { return block(`resource "ironic_port" "p"`, lines...) }
 
 const onNode = `node_uuid = ironic_node.n.id`
 
@@ -24,7 +22,7 @@ func TestPortsAndPortgroups(t *testing.T) {
 			return block(`resource "ironic_portgroup" "g"`, append(lines, onNode, `name = "NAME"`)...)
 		}
 		e.config(manageable, bond(`mode = "802.3AD"`, `properties = { miimon = 100 }`, `address = upper("MAC:0a")`),
-			port("p", onNode, `address = replace("MAC:0A", ":", "-")`, `portgroup_uuid = ironic_portgroup.g.id`, `pxe_enabled = false`,
+			port(onNode, `address = replace("MAC:0A", ":", "-")`, `portgroup_uuid = ironic_portgroup.g.id`, `pxe_enabled = false`,
 				`local_link_connection = { switch_id = "AA:BB:CC:00:00:01", port_id = "Gi0/1" }`, `extra = { a = 1, b = [true] }`)).converge()
 		made := e.macs("0a")["0a"]
 		require.Equal(e, e.state()["ironic_portgroup.g"]["id"], made["portgroup_uuid"])
@@ -33,7 +31,7 @@ func TestPortsAndPortgroups(t *testing.T) {
 		e.do(http.MethodPatch, fmt.Sprint("ports/", made["uuid"]), []lab.Object{
 			{"op": "add", "path": "/extra/theirs", "value": "kept"}, {"op": "add", "path": "/extra/a", "value": 2},
 		})
-		changed := []string{manageable, bond(`standalone_ports_supported = false`), port("p", onNode, `address = "MAC:0b"`, `extra = { a = 1 }`)}
+		changed := []string{manageable, bond(`standalone_ports_supported = false`), port(onNode, `address = "MAC:0b"`, `extra = { a = 1 }`)}
 		e.config(changed...).converge().says("0 added, 2 changed, 0 destroyed")
 		now := e.macs("0b")["0b"]
 		require.Equal(e, []any{made["uuid"], nil, true, lab.Object{}, lab.Object{"a": 1.0, "theirs": "kept"}},
@@ -54,16 +52,16 @@ func TestAPortOutlastsFaultsAndWarnsOfAStateThatForbidsAChange(t *testing.T) {
 	e := newEnv(t)
 	owner := e.enroll(nil)
 	e.proxy.Inject(`^POST /v1/ports`, 1, lab.LoseReply)
-	e.config(port("p", owner, `address = "MAC:01"`)).converge()
+	e.config(port(owner, `address = "MAC:01"`)).converge()
 	id := e.macs("01")["01"]["uuid"]
 	require.Equal(t, id, e.state()["ironic_port.p"]["id"])
 
-	e.config(port("p", owner, `address = "MAC:01"`, `pxe_enabled = false`)).applyFails().
+	e.config(port(owner, `address = "MAC:01"`, `pxe_enabled = false`)).applyFails().
 		says("Node NAME cannot take this change of a port", "can not have any connectivity attributes")
 	require.Nil(t, e.state()["ironic_port.p"]["pxe_enabled"])
 
 	e.proxy.Inject(`^GET /v1/ports/`, 1, lab.Answer(http.StatusNotFound, "<html>no such page</html>"))
-	e.config(port("p", owner, `address = "MAC:01"`)).applyFails().says("It stays in the state")
+	e.config(port(owner, `address = "MAC:01"`)).applyFails().says("It stays in the state")
 	e.do(http.MethodDelete, fmt.Sprint("ports/", id), nil)
 	e.converge().says("1 added")
 }

@@ -63,7 +63,7 @@ func (m *Machine) SwitchPower(ctx context.Context, target string) error {
 		err := m.client.SetPower(ctx, m.Node.UUID, target)
 		if sent = err == nil; !sent && !ironic.Rejected(err) && strings.HasSuffix(target, "rebooting") {
 			// Nothing on the node shows whether it did reboot. %v keeps Retry from seeing a reason to repeat it.
-			return m.failure("Look at the machine before you try again.", "it may or may not have rebooted: %v", err) //nolint:errorlint // see above
+			return m.failure("Look at the machine before you try again.", "it may or may not have rebooted: %v", err)
 		}
 		return wrote(err)
 	}))

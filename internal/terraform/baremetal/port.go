@@ -1,7 +1,6 @@
 package baremetal
 
 import (
-	"encoding/json"
 	"slices"
 	"strings"
 
@@ -43,7 +42,7 @@ func portFields() recordFields {
 		"portgroup_uuid": {
 			Attribute: attribute.Text("The port group that it is a member of.", values.BlankOr(values.Parses(values.ParseUUID))...),
 			spell:     values.Spelt(values.UUID),
-			unset:     json.RawMessage("null"), // Ironic ignores a patch that removes it
+			leads:     true,
 		},
 		"is_smartnic": {Attribute: attribute.Flag("Whether it is a smart NIC."), unset: false},
 		"extra":       extraField(),

@@ -29,6 +29,8 @@ type recordField struct {
 	unset any
 	// sticky is set if Ironic cannot be made to forget it.
 	sticky bool
+	// leads is set for a field that Ironic 21.4 sees only in the first operation of a patch.
+	leads bool
 	// keyed is set for an object of which only the declared keys are managed.
 	keyed bool
 	// replaces is set for a field that is never patched: a change replaces the record, or is only recorded.
@@ -144,7 +146,10 @@ func (fs recordFields) patch(live, previous, want ironic.Record) (ops []declared
 				return nil, err
 			}
 			ops = append(ops, more...)
-		case !declared.Equal(field.form(live[api]), value):
+		case declared.Equal(field.form(live[api]), value):
+		case field.leads:
+			ops = slices.Insert(ops, 0, declared.SetField(api, value))
+		default:
 			ops = append(ops, declared.SetField(api, value))
 		}
 	}
