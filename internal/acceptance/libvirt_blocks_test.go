@@ -110,7 +110,6 @@ func (e *virtEnv) inGuest(command string) string {
 	addresses, _ := e.attribute(theDomain, "addresses").([]any)
 	require.NotEmpty(e, addresses)
 	require.NoError(e, e.Write("key", guestKey.Private))
-	// The guest makes new host keys at each boot.
 	ssh := e.libvirt.Command(e.Context(), "ssh", "-F/dev/null", "-i"+filepath.Join(e.Dir, "key"), "-oBatchMode=yes", "-oIdentitiesOnly=yes",
 		"-oStrictHostKeyChecking=no", "-oUserKnownHostsFile=/dev/null", "-oLogLevel=error", "-oConnectionAttempts=5", fmt.Sprint("root@", addresses[0]), command)
 	out, err := ssh.CombinedOutput()

@@ -27,8 +27,13 @@ func TinyGuest(ctx context.Context) (Guest, error) {
 	return buildGuest(ctx, "tiny-guest", tinyGuestScript)
 }
 
+// EtcdGuest is TinyGuest with Debian's etcd and etcdctl in /disk.
+func EtcdGuest(ctx context.Context) (Guest, error) {
+	return buildGuest(ctx, "etcd-guest", tinyGuestScript, "etcd-server", "etcd-client")
+}
+
 // buildGuest runs a builder once for each version of its text, whichever process asks first.
-func buildGuest(ctx context.Context, name, script string) (Guest, error) {
+func buildGuest(ctx context.Context, name, script string, args ...string) (Guest, error) {
 	tools, err := toolsDir(ctx)
 	if err != nil {
 		return Guest{}, err
@@ -50,7 +55,7 @@ func buildGuest(ctx context.Context, name, script string) (Guest, error) {
 	}
 	unfinished := dir + ".unfinished"
 	defer os.RemoveAll(unfinished)
-	if out, err := exec.CommandContext(ctx, "bash", "-c", script, name, unfinished).CombinedOutput(); err != nil {
+	if out, err := exec.CommandContext(ctx, "bash", append([]string{"-c", script, name, unfinished}, args...)...).CombinedOutput(); err != nil {
 		return Guest{}, fmt.Errorf("cannot build the %s: %w\n%s", name, err, out[max(0, len(out)-4000):])
 	}
 	return guest, os.Rename(unfinished, dir)

@@ -1,14 +1,15 @@
 #!/bin/bash
 # Builds a guest that answers SSH seconds after power-on, even without KVM.
 #
-# Usage: tiny-guest.sh DIR
+# Usage: tiny-guest.sh DIR [PACKAGE...]
 #   Leaves DIR/disk.qcow2 (boots with BIOS), and DIR/vmlinuz and DIR/initrd for
 #   direct kernel boot. Give the guest 192 MiB and a virtio network card.
+#   The programs of each PACKAGE go onto the disk, and may need only libc.
 #
 # The guest uses DHCP and lets root in by key. It reads a NoCloud disk (virtio
 # disk, or virtio-scsi or IDE CD-ROM; not SATA): `local-hostname` from meta-data,
-# keys from user-data, meta-data and fw_cfg. It runs nothing from user-data and
-# makes new host keys at each boot. Its boot disk is mounted on /disk. It runs
+# keys from user-data, meta-data and fw_cfg. It runs nothing from user-data. Its
+# boot disk, if it has one, is mounted on /disk and keeps its host keys. It runs
 # qemu-guest-agent if it has the channel.
 #
 # It needs what `install.sh libvirt` installs. The kernel and the tools that would
@@ -144,6 +145,8 @@ done
 
 mount_disk_holding meta-data /seed ro
 mount_disk_holding syslinux.cfg /disk rw
+mkdir -p /disk/keys
+mount --bind /disk/keys /etc/dropbear
 name=$(seed_hostname 2>/dev/null)
 hostname "${name:-guest}"
 seed_keys >/root/.ssh/authorized_keys 2>/dev/null
@@ -193,10 +196,15 @@ EOF
 	mkfs.vfat -C -F 16 -s 64 "$raw_image" $size_kib >/dev/null
 	syslinux --install "$raw_image"
 	mcopy -i "$raw_image" "$out_dir/vmlinuz" "$out_dir/initrd" "$work_dir/syslinux.cfg" ::
+	if (($#)); then
+		mkdir "$work_dir/more"
+		(cd "$work_dir/more" && apt-get download -qq "$@" && printf '%s\n' *.deb | xargs -I{} dpkg-deb --extract {} .)
+		mcopy -i "$raw_image" "$work_dir"/more/usr/bin/* ::
+	fi
 	qemu-img convert -f raw -O qcow2 "$raw_image" "$out_dir/disk.qcow2"
 }
 
-[ $# -eq 1 ] || fail "usage: tiny-guest.sh DIR"
+[ $# -ge 1 ] || fail "usage: tiny-guest.sh DIR [PACKAGE...]"
 # dropbear refuses keys kept below a directory that others can write to.
 umask 022
 mkdir -p "$1"
@@ -212,4 +220,4 @@ export MTOOLS_SKIP_CHECK=1
 unpack_packages
 cp "$packages_dir"/boot/vmlinuz-* "$out_dir/vmlinuz"
 build_initrd
-build_disk
+build_disk "${@:2}"
