@@ -31,44 +31,38 @@ func (e *virtEnv) sshd() *lab.SSHD {
 
 func (e *virtEnv) contentOf(path string) string {
 	e.Helper()
-	text, err := os.ReadFile(e.expand(path))
+	text, err := os.ReadFile(path)
 	require.NoError(e, err)
 	return string(text)
 }
 
-// poolOn is the pool NAME, with the given label in Terraform.
-func poolOn(libvirt *lab.Libvirt, label string, lines ...string) string {
-	return block(`resource "ironic_libvirt_pool" "`+label+`"`, append(lines, `name = "NAME"`, `path = "`+libvirt.Dir+`/NAME"`)...)
-}
-
 func TestSSHConfigAliasOnAnotherPortHasItsHostKeyChecked(t *testing.T) {
-	e := newVirtEnv(t)
+	e := newHypervisor(t)
 	server, former := e.sshd(), lab.NewKey()
 	host, knownHosts := fmt.Sprintf("[127.0.0.1]:%d", server.Port), filepath.Join(e.Dir, ".ssh/known_hosts")
 	e.Env = append(e.Env, "HOME="+e.Dir)
 	require.NoError(t, os.Mkdir(filepath.Dir(knownHosts), 0o700))
 	require.NoError(t, e.Write(".ssh/config", fmt.Sprintf("Host hv1\n HostName 127.0.0.1\n Port %d\n User root\n IdentityFile ~/key\n", server.Port)))
 	const alias = `libvirt_uri = "qemu+ssh://hv1/system"`
-	pool := poolOn(e.libvirt, "p")
 
-	e.config(provider(alias), pool).applyFails().says("hv1", host, server.HostKey.Fingerprint, "is not known", "accept-new")
+	e.config(provider(alias), e.pool()).applyFails().says("hv1", host, server.HostKey.Fingerprint, "is not known", "accept-new")
 	require.NoFileExists(t, knownHosts)
 
 	require.NoError(t, e.Write(".ssh/known_hosts", server.KnownHost(former)))
-	e.config(provider(alias, `ssh = { host_key_policy = "accept-new" }`), pool)
+	e.config(provider(alias, `ssh = { host_key_policy = "accept-new" }`), e.pool())
 	e.applyFails().says(host, server.HostKey.Fingerprint, "has changed", former.Fingerprint, "ssh-keygen -R")
 	require.Equal(t, server.KnownHost(former), e.contentOf(knownHosts))
-	require.NotContains(t, strings.Fields(e.virsh("pool-list", "--all", "--name")), e.name)
+	require.Empty(t, e.virsh("pool-list", "--all"))
 
 	// Not the key that the server would show first.
 	require.NoError(t, e.Write(".ssh/known_hosts", server.KnownHost(server.ECDSAHostKey)))
-	e.config(provider(alias), pool).converge()
-	require.Equal(t, e.virsh("pool-uuid", "NAME"), e.state()["ironic_libvirt_pool.p"]["id"])
-	e.destroy()
+	e.config(provider(alias), e.pool()).converge()
+	require.Equal(t, e.virsh("pool-uuid", "NAME"), e.id(thePool))
+	e.destroyAll()
 }
 
 func TestSSHBlockLogsInOnceThroughAJumpHostAndRecordsNewKeys(t *testing.T) {
-	e := newVirtEnv(t)
+	e := newHypervisor(t)
 	jump, hypervisor := e.sshd(), e.sshd()
 	require.NoError(t, e.Write("jump_key", jump.UserKey.Private))
 	require.NoError(t, e.Write("ssh_config", fmt.Sprintf("Host bastion\n HostName 127.0.0.1\n Port %d\n IdentityFile %s/jump_key\n", jump.Port, e.Dir)))
@@ -76,8 +70,7 @@ func TestSSHBlockLogsInOnceThroughAJumpHostAndRecordsNewKeys(t *testing.T) {
 		return e.config(provider(`libvirt_uri = "qemu+ssh://127.0.0.1/system"`, block("ssh =",
 			`user = "root"`, fmt.Sprint("port = ", hypervisor.Port), `private_key = file("`+key+`")`, `jump_host = "bastion"`,
 			`config_file = "ssh_config"`, `known_hosts_file = "known_hosts"`, `host_key_policy = "`+policy+`"`,
-		)), poolOn(e.libvirt, "p"), block(`resource "ironic_libvirt_volume" "v"`,
-			`count = 5`, `name = "v${count.index}"`, `pool = ironic_libvirt_pool.p.name`, `size_gib = 1`))
+		)), e.pool(), e.volume("v", `count = 5`, `name = "v${count.index}"`, `size_gib = 1`))
 	}
 	e.Env = append(e.Env, "TF_LOG_PROVIDER=trace")
 
@@ -91,82 +84,80 @@ func TestSSHBlockLogsInOnceThroughAJumpHostAndRecordsNewKeys(t *testing.T) {
 	require.Equal(t, before+1, jump.Connections())
 	require.Zero(t, hypervisor.Connections(), "the hypervisor was reached past the jump host")
 	e.Env = append(e.Env, "TF_LOG_PROVIDER=off")
-	e.destroy()
+	e.destroyAll()
 }
 
 func TestEveryTransportAndTwoHypervisorsInOneConfiguration(t *testing.T) {
-	e := newVirtEnv(t)
+	e := newHypervisor(t)
 	second := &virtEnv{e.env, ownLibvirt(t)}
 	tcp, tls, server := e.relay(lab.LibvirtTCP), second.relay(lab.LibvirtTLS), second.sshd()
 	require.NoError(t, e.Write("known_hosts", server.KnownHost(server.HostKey)))
 	image := strings.Repeat(rand.Text(), 40_000)
 	require.NoError(t, e.Write("image", image))
 
-	upload := func(name, pool, uri string) string {
-		return block(`resource "ironic_libvirt_volume" "`+name+`"`, `name = "`+name+`"`, `pool = ironic_libvirt_pool.`+pool+`.name`, `source = "image"`, uri)
-	}
-	overTLS := fmt.Sprintf(`uri = "qemu+tls://%s/system?pkipath=%s"`, tls.Address(), second.libvirt.PKI)
+	overTCP := `uri = "qemu+tcp://` + tcp.Address() + `/system"`
+	overTLS := `uri = "qemu+tls://` + tls.Address() + `/system?pkipath=` + second.libvirt.PKI + `"`
+	overSSH := `uri = "qemu+ssh://root@` + server.Address() + `/system?keyfile=key&known_hosts=known_hosts"`
+	const inSecond = "pool = ironic_libvirt_pool.second.name"
 	e.config(
-		poolOn(e.libvirt, "first"), upload("socket", "first", ""), upload("tcp", "first", `uri = "qemu+tcp://`+tcp.Address()+`/system"`),
-		poolOn(second.libvirt, "second", overTLS), upload("tls", "second", overTLS),
-		upload("ssh", "second", `uri = "qemu+ssh://root@`+server.Address()+`/system?keyfile=key&known_hosts=known_hosts"`),
+		e.pool(), e.volume("socket", source("image")), e.volume("tcp", source("image"), overTCP),
+		strings.Replace(second.pool(overTLS), `"p"`, `"second"`, 1),
+		e.volume("tls", source("image"), inSecond, overTLS), e.volume("ssh", source("image"), inSecond, overSSH),
 	).converge()
 
 	for name, on := range map[string]*virtEnv{"socket": e, "tcp": e, "tls": second, "ssh": second} {
-		require.True(t, image == e.contentOf(on.virsh("vol-path", "--pool", "NAME", name)), "the upload over %s differs", name)
+		require.True(t, image == e.contentOf(on.inPool(name)), "the upload over %s differs", name)
 	}
 	require.NotEqual(t, e.virsh("pool-uuid", "NAME"), second.virsh("pool-uuid", "NAME"))
-	e.destroy()
-	require.Empty(t, second.virsh("pool-list", "--all", "--name"))
-	require.NoDirExists(t, filepath.Join(e.libvirt.Dir, e.name))
+	e.destroyAll()
+	require.Empty(t, second.virshEach("pool-list --all; secret-list"))
 }
 
 func TestLibvirtIsNotContactedUntilItIsNeeded(t *testing.T) {
-	e := newVirtEnv(t)
+	e := newHypervisor(t)
 	hypervisor, fallback := e.relay(lab.LibvirtTCP), e.relay(lab.LibvirtTCP)
 	e.Env = append(e.Env, "LIBVIRT_DEFAULT_URI=qemu+tcp://"+fallback.Address()+"/system")
 	uri := `"qemu+tcp://` + hypervisor.Address() + `/system"`
-	pool := poolOn(e.libvirt, "p")
 
-	e.config(provider("libvirt_uri = "+uri), pool).plan().says("1 to add")
+	e.config(provider("libvirt_uri = "+uri), e.pool()).plan().says("1 to add")
 	// The same apply makes the hypervisor, so that its URI is unknown in the plan.
-	e.config(block(`resource "terraform_data" "hv"`, "input = "+uri), provider("libvirt_uri = terraform_data.hv.output"), pool).plan().says("2 to add")
+	e.config(block(`resource "terraform_data" "hv"`, "input = "+uri), provider("libvirt_uri = terraform_data.hv.output"), e.pool()).plan().says("2 to add")
 	require.Zero(t, hypervisor.Connections())
 
 	e.apply("saved")
 	require.Positive(t, hypervisor.Connections())
-	e.destroy()
+	e.destroyAll()
 	require.Zero(t, fallback.Connections(), "an unknown libvirt_uri fell back to LIBVIRT_DEFAULT_URI")
 }
 
 func TestADeadLinkIsAnErrorAndDropsNothingFromState(t *testing.T) {
-	e := newVirtEnv(t)
+	e := newHypervisor(t)
 	relay := e.relay(lab.LibvirtTCP)
 	uri := "qemu+tcp://" + relay.Address() + "/system"
-	e.config(provider(`libvirt_uri = "`+uri+`"`), poolOn(e.libvirt, "p")).apply()
+	e.config(provider(`libvirt_uri = "`+uri+`"`), e.pool()).apply()
 	id := e.virsh("pool-uuid", "NAME")
 
 	relay.Silence(true)
 	e.applyFails().says("Pool NAME", uri, "no answer for 20s")
 	relay.Close()
 	e.applyFails("-destroy").says("Pool NAME", uri, "connection refused")
-	require.Equal(t, id, e.state()["ironic_libvirt_pool.p"]["id"])
+	require.Equal(t, id, e.id(thePool))
 
 	// Another way to the same hypervisor finds the same pool.
-	e.config(poolOn(e.libvirt, "p")).apply().says("0 added, 0 changed, 0 destroyed")
-	e.destroy()
+	e.config(e.pool()).apply().says("0 added, 0 changed, 0 destroyed")
+	e.destroyAll()
 }
 
 func TestBadConnectionSettingsArePlanErrorsThatQuoteNoSecret(t *testing.T) {
 	e := newVirtEnv(t)
 	require.NoError(t, e.Write("uri", "qemu+ssh://root:hunter2@127.0.0.1/system"))
 	require.NoError(t, e.Write("key", "hunter3"))
-	e.config(provider(`libvirt_uri = file("uri")`, `ssh = { private_key = file("key"), host_key_policy = "off", jump_host = "a b" }`), poolOn(e.libvirt, "p"))
+	e.config(provider(`libvirt_uri = file("uri")`, `ssh = { private_key = file("key"), host_key_policy = "off", jump_host = "a b" }`), e.pool())
 	e.run(1, "plan").lacks("hunter2", "hunter3").says(
 		"Invalid libvirt_uri", "must not hold a password", "Invalid ssh.private_key", "not the text of a private key",
 		"Invalid ssh.host_key_policy", `"strict", "accept-new"`, "Invalid ssh.jump_host", "[user@]host[:port]")
 
-	e.config(poolOn(e.libvirt, "p", `uri = "qemu+ssh://127.0.0.1/system?no_verify=1"`)).run(1, "plan").says("Invalid uri", "host keys are always checked")
+	e.config(e.pool(`uri = "qemu+ssh://127.0.0.1/system?no_verify=1"`)).run(1, "plan").says("Invalid uri", "host keys are always checked")
 	e.Env = append(e.Env, "LIBVIRT_DEFAULT_URI=")
-	e.config(poolOn(e.libvirt, "p")).applyFails().says("does not know where libvirt is", "libvirt_uri", "LIBVIRT_DEFAULT_URI")
+	e.config(e.pool()).applyFails().says("does not know where libvirt is", "libvirt_uri", "LIBVIRT_DEFAULT_URI")
 }

@@ -15,6 +15,9 @@ import (
 //go:embed scripts/tiny-guest.sh
 var tinyGuestScript string
 
+//go:embed scripts/cloud-guest.sh
+var cloudGuestScript string
+
 // Guest is the files of a guest. Nothing may write to them.
 type Guest struct {
 	// Disk is a qcow2 image. Kernel and Initrd are for direct kernel boot.
@@ -30,6 +33,11 @@ func TinyGuest(ctx context.Context) (Guest, error) {
 // EtcdGuest is TinyGuest with Debian's etcd and etcdctl in /disk.
 func EtcdGuest(ctx context.Context) (Guest, error) {
 	return buildGuest(ctx, "etcd-guest", tinyGuestScript, "etcd-server", "etcd-client")
+}
+
+// CloudGuest returns Debian with the real cloud-init, for direct kernel boot. It takes minutes to build and to boot.
+func CloudGuest(ctx context.Context) (Guest, error) {
+	return buildGuest(ctx, "cloud-guest", cloudGuestScript)
 }
 
 // buildGuest runs a builder once for each version of its text, whichever process asks first.

@@ -54,12 +54,20 @@ pinned() {
 # Without libvirt-daemon-system, which would start a daemon and a network on this machine.
 libvirt() {
 	debian libvirt-daemon libvirt-daemon-driver-qemu libvirt-clients qemu-system-x86 qemu-utils ovmf \
-		dnsmasq-base iptables iproute2 netcat-openbsd socat dropbear-bin
+		dnsmasq-base iptables iproute2 mount netcat-openbsd socat dropbear-bin
 	((EUID == 0)) || debian uidmap
 	local mount_point
 	for mount_point in /etc/libvirt /var/{lib,cache,log}/libvirt; do
-		[[ -d $mount_point ]] || "${sudo[@]}" mkdir "$mount_point"
+		[[ -d $mount_point ]] || "${sudo[@]}" mkdir -v "$mount_point"
 	done
+	# A container image may have all the packages, and no lists to find the guest's kernel in.
+	apt-cache show linux-image-cloud-amd64 &>/dev/null || "${sudo[@]}" apt-get -qq update
+	compgen -G "$tools/tiny-guest-*" >/dev/null || echo "The first test that boots a guest unpacks Debian's kernel and busybox into .tools"
+}
+
+cloud_guest() {
+	debian mmdebstrap e2fsprogs
+	compgen -G "$tools/cloud-guest-*" >/dev/null || echo "The test builds a Debian guest in .tools, which takes some minutes"
 }
 
 # Only unpacked: installing the package would start a server on every address.
@@ -81,7 +89,8 @@ for name; do
 	keystone) debian python3-keystone ;;
 	inspector) debian python3-ironic-inspector ;;
 	libvirt | sshd) "$name" ;;
-	debootstrap) debian debootstrap e2fsprogs ;;
+	cloud-guest) cloud_guest ;;
+	bench) debian genisoimage openssh-client ;;
 	race) debian gcc libc6-dev ;;
 	mypy) debian mypy ;;
 	tofu) pinned opentofu tofu ;;
