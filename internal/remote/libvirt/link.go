@@ -66,7 +66,7 @@ func (l *link) Write(data []byte) (written int, err error) {
 			return written, err
 		}
 		// A small write, such as a ping, fits in a buffer on a dead link too.
-		if n == writeChunk {
+		if n > writeChunk/2 {
 			l.alive()
 		}
 	}
