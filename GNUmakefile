@@ -4,8 +4,10 @@ PINNED := PATH="$(TOOLS):$$PATH"
 # The demo takes the user's own CLI. The tests take the pinned ones.
 CLI ?= $(shell command -v terraform || command -v tofu || echo "$(TOOLS)/terraform")
 TESTFLAGS ?=
+BENCH ?= .
+PAIRS ?= 5
 
-.PHONY: build demo lab demo-tools test lint docs docs-check
+.PHONY: build demo lab demo-tools test test-cloud-init bench lint docs docs-check
 
 build:
 	CGO_ENABLED=0 go build -o bin/ .
@@ -23,12 +25,20 @@ test:
 	@$(INSTALL) ironic keystone inspector libvirt sshd race terraform tofu
 	$(PINNED) CGO_ENABLED=1 go test -race -count=1 -timeout=22m -parallel=4 $(TESTFLAGS) ./...
 
+test-cloud-init:
+	@$(INSTALL) ironic libvirt sshd cloud-guest race terraform tofu
+	$(PINNED) CGO_ENABLED=1 go test -race -count=1 -timeout=30m -tags cloudinit -run RealCloudInit $(TESTFLAGS) ./internal/acceptance
+
+bench:
+	@$(INSTALL) libvirt bench terraform
+	$(PINNED) go test -timeout=1h -run '^$$' -bench '$(BENCH)' -benchtime=$(PAIRS)x ./internal/benchmark
+
 lint:
 	@$(INSTALL) golangci-lint ruff mypy terraform
 	CGO_ENABLED=0 go build ./...
-	go vet ./...
+	go vet -tags cloudinit ./...
 	go mod tidy -diff
-	$(TOOLS)/golangci-lint run
+	$(TOOLS)/golangci-lint run --build-tags cloudinit
 	$(TOOLS)/terraform fmt -check -recursive -diff examples internal
 	cd internal/lab && $(TOOLS)/ruff check && $(TOOLS)/ruff format --check && /usr/bin/python3 -m mypy assets
 

@@ -73,7 +73,10 @@ func (u URI) sockets(runDir string) []string {
 	return []string{direct, legacy}
 }
 
-const systemRunDir = "/var/run"
+const (
+	systemRunDir      = "/var/run"
+	socketBufferBytes = 4 << 20
+)
 
 func dialSocket(ctx context.Context, uri URI) (conn net.Conn, err error) {
 	runDir := systemRunDir
@@ -85,6 +88,8 @@ func dialSocket(ctx context.Context, uri URI) (conn net.Conn, err error) {
 		conn, err = new(net.Dialer).DialContext(ctx, "unix", socket)
 		switch {
 		case err == nil:
+			// The default holds less than one packet of an upload, so the two sides would take turns.
+			_ = conn.(*net.UnixConn).SetWriteBuffer(socketBufferBytes)
 			return conn, nil
 		case errors.Is(err, fs.ErrPermission):
 			return nil, fmt.Errorf("%w. Add this user to the socket's group, usually libvirt", err)

@@ -1,0 +1,2 @@
+// Package benchmark measures the provider beside the tools that it replaces. make bench runs it.
+package benchmark

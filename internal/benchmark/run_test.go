@@ -1,0 +1,83 @@
+package benchmark
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/lab"
+)
+
+// runner times the programs of one benchmark.
+type runner struct {
+	*testing.B
+	cliConfig string
+	// peakBytes is the most memory that the provider has held in any apply.
+	peakBytes int
+}
+
+func newRunner(b *testing.B) *runner {
+	cliConfig, err := lab.BuildProvider(b.Context(), b.TempDir())
+	require.NoError(b, err)
+	return &runner{B: b, cliConfig: cliConfig}
+}
+
+// apply times a whole terraform apply of a file in testdata, from the start of the CLI to its exit.
+func (r *runner) apply(file string, env ...string) time.Duration {
+	config, err := os.ReadFile(filepath.Join("testdata", file))
+	require.NoError(r, err)
+	workspace := lab.Workspace{CLI: "terraform", CLIConfig: r.cliConfig, Dir: r.TempDir(), Env: env}
+	require.NoError(r, workspace.Write("main.tf", lab.Requirements+string(config)))
+	return r.time(workspace.Command(r.Context(), "apply", "-auto-approve", "-no-color"))
+}
+
+// script times a shell script in testdata.
+func (r *runner) script(file string, env ...string) time.Duration {
+	path, err := filepath.Abs(filepath.Join("testdata", file))
+	require.NoError(r, err)
+	cmd := exec.CommandContext(r.Context(), "bash", path)
+	cmd.Dir, cmd.Env = r.TempDir(), append(os.Environ(), env...)
+	return r.time(cmd)
+}
+
+func (r *runner) time(cmd *exec.Cmd) time.Duration {
+	var out bytes.Buffer
+	cmd.Stdout, cmd.Stderr = &out, &out
+	began, exited := time.Now(), make(chan error)
+	require.NoError(r, cmd.Start())
+	go func() { exited <- cmd.Wait() }()
+	for {
+		select {
+		case err := <-exited:
+			took := time.Since(began)
+			require.NoError(r, err, out.String())
+			return took
+		case <-time.After(50 * time.Millisecond):
+			r.peakBytes = max(r.peakBytes, providerPeakBytes(cmd.Process.Pid))
+		}
+	}
+}
+
+// providerPeakBytes asks the kernel while the provider runs: the CLI's own rusage would mix the two.
+func providerPeakBytes(cli int) (peak int) {
+	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", cli))
+	for _, thread := range threads {
+		children, _ := os.ReadFile(thread)
+		for child := range strings.FieldsSeq(string(children)) {
+			status, _ := os.ReadFile("/proc/" + child + "/status")
+			if _, rest, found := strings.Cut(string(status), "VmHWM:"); found && bytes.HasPrefix(status, []byte("Name:\tterraform-provi")) {
+				kib, _ := strconv.Atoi(strings.Fields(rest)[0])
+				peak = max(peak, kib<<10)
+			}
+		}
+	}
+	return peak
+}
