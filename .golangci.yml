@@ -5,12 +5,12 @@ linters:
   enable: [bodyclose, containedctx, copyloopvar, depguard, errorlint, gocritic, gosec, misspell, nilerr, nolintlint, revive, unconvert, unparam, usestdlibvars]
   settings:
     depguard:
-      # Imports run one way: provider, terraform, machine, remote, core.
+      # Imports run one way: provider, terraform, role, machine, remote, core.
       rules:
         core:
           files: ["**/internal/core/**", "!**/internal/core/blueprint/**", "!$test"]
           list-mode: strict
-          allow: [bytes, cmp, encoding/json, errors, fmt, maps, math/big, regexp, slices, strconv, strings, github.com/terraformproviderironic/terraform-provider-ironic/internal/core]
+          allow: [bytes, cmp, encoding/json, errors, fmt, maps, math$, math/big, regexp, slices, strconv, strings, gopkg.in/yaml.v3, github.com/terraformproviderironic/terraform-provider-ironic/internal/core]
         blueprint:
           files: ["**/internal/core/blueprint/**", "!$test"]
           list-mode: strict
@@ -19,8 +19,17 @@ linters:
           files: ["**/internal/remote/**"]
           deny:
             - pkg: github.com/terraformproviderironic/terraform-provider-ironic/internal/machine
-        below-terraform:
+        logs:
+          files: ["!**/internal/remote/logs/**"]
+          deny:
+            - pkg: github.com/hashicorp/terraform-plugin-log/tflog$
+              desc: it is not safe for goroutines that share a context; use remote/logs
+        below-role:
           files: ["**/internal/remote/**", "**/internal/machine/**"]
+          deny:
+            - pkg: github.com/terraformproviderironic/terraform-provider-ironic/internal/role
+        below-terraform:
+          files: ["**/internal/remote/**", "**/internal/machine/**", "**/internal/role/**"]
           deny:
             - pkg: github.com/hashicorp/terraform-plugin-framework
             - pkg: github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform

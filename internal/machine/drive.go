@@ -3,10 +3,9 @@ package machine
 import (
 	"context"
 
-	"github.com/hashicorp/terraform-plugin-log/tflog"
-
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/logs"
 )
 
 // Limits bound what an operation may do to a machine.
@@ -111,7 +110,7 @@ func (m *Machine) send(ctx context.Context, j *journey, step provision.Step) err
 		transition = j.arguments()
 	}
 	transition.Target = step.Verb
-	tflog.Info(ctx, "sending a provision verb", map[string]any{"node": m.Name(), "state": m.Node.ProvisionState, "verb": step.Verb})
+	logs.Info(ctx, "sending a provision verb", logs.Fields{"node": m.Name(), "state": m.Node.ProvisionState, "verb": step.Verb})
 
 	err := m.client.Provision(ctx, m.Node.UUID, transition)
 	if !ironic.Rejected(err) {

@@ -8,13 +8,12 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/hashicorp/terraform-plugin-log/tflog"
-
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/rollout"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/logs"
 )
 
 // nodes are Ironic's. A member's marker is part of its deployment's.
@@ -97,7 +96,7 @@ func (n *nodes) raise(ctx context.Context, m *Member, task Task) error {
 			return nil
 		}
 		failure.Advice = "It was quarantined: repair it, and change release_trigger on its ironic_node."
-		tflog.Warn(ctx, "a node was quarantined", map[string]any{"node": failure.Name})
+		logs.Warn(ctx, "a node was quarantined", logs.Fields{"node": failure.Name})
 		n.note(fmt.Sprintf("%s gave up its node. %s", m.Key, failure))
 		if givenUp = append(givenUp, failure); len(givenUp) > n.BareMetal.MaxSpares {
 			return errors.Join(append(givenUp, fmt.Errorf("max_spares = %d allows it no other node in this apply", n.BareMetal.MaxSpares))...)

@@ -98,7 +98,8 @@ func (s Spec) Foresee(m *Member, task Task) (machineID, address string) {
 	}
 	after := *m
 	after.Given = s.Wanted[m.Name].Address
-	stays := m.Machine.Up && task.Work != rollout.Replace
+	// A node that has never been active may be given up for another.
+	stays := (m.Machine.Up || m.Machine.Node != nil && m.Machine.Node.Node.WasActive) && task.Work != rollout.Replace
 	switch {
 	case s.BareMetal == nil && s.Guests == nil:
 	case !stays:

@@ -6,9 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/hashicorp/terraform-plugin-log/tflog"
-
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/rollout"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/logs"
 )
 
 // ErrNotRemoved is wrapped when a member that was to go is still there.
@@ -38,7 +37,7 @@ func (r *Role) Run(ctx context.Context, tasks Tasks) error {
 		for i, member := range batch {
 			turns[i] = &turn{Role: r, m: r.Members[member.Name], Task: tasks[member.Name]}
 		}
-		r.runBatch(tflog.SetField(ctx, "batch", number), turns)
+		r.runBatch(logs.With(ctx, "batch", number), turns)
 
 		var after []rollout.Member
 		for _, t := range turns {
@@ -65,11 +64,11 @@ func (r *Role) runBatch(ctx context.Context, turns []*turn) {
 			if t.err != nil {
 				return
 			}
-			ctx, cancel := context.WithTimeout(tflog.SetField(ctx, "member", t.m.Name), r.MemberTimeout)
+			ctx, cancel := context.WithTimeout(logs.With(ctx, "member", t.m.Name), r.MemberTimeout)
 			defer cancel()
 			if t.err = step(t, ctx, peers); t.err != nil {
 				t.m.Status, t.m.LastError = statusOf(t.err), r.Redact(t.err.Error())
-				tflog.Warn(ctx, "a member has failed", map[string]any{"error": t.m.LastError})
+				logs.Warn(ctx, "a member has failed", logs.Fields{"error": t.m.LastError})
 			}
 		})
 	}
@@ -88,7 +87,7 @@ type turn struct {
 // prepare takes the member out of service as far as its work needs, and brings its machine up.
 func (t *turn) prepare(ctx context.Context, peers peers) error {
 	m, wanted := t.m, t.Wanted[t.m.Name]
-	tflog.Info(ctx, "a member's turn begins", map[string]any{"work": t.Work, "why": t.Why})
+	logs.Info(ctx, "a member's turn begins", logs.Fields{"work": t.Work, "why": t.Why})
 	if t.Refusal != "" {
 		return errors.New(t.Refusal)
 	}
@@ -138,7 +137,7 @@ func (t *turn) retire(ctx context.Context, peers peers) error {
 		}
 	}
 	m.Machine, m.HostKey, m.Installed = Machine{}, "", false
-	tflog.Info(ctx, "a member has left")
+	logs.Info(ctx, "a member has left")
 	return nil
 }
 
@@ -194,6 +193,6 @@ func (t *turn) join(ctx context.Context, peers peers) error {
 		return err
 	}
 	m.Status = rollout.Ready
-	tflog.Info(ctx, "a member is ready", map[string]any{"address": t.Address(m)})
+	logs.Info(ctx, "a member is ready", logs.Fields{"address": t.Address(m)})
 	return nil
 }

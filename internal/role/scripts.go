@@ -8,9 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/hashicorp/terraform-plugin-log/tflog"
-
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/rollout"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/logs"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ssh"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/wait"
 )
@@ -77,7 +76,7 @@ func (r *Role) script(ctx context.Context, name, text string, on *Member, enviro
 	if text == "" {
 		return nil
 	}
-	tflog.Info(ctx, "running a script", map[string]any{"script": name, "on": on.Name})
+	logs.Info(ctx, "running a script", logs.Fields{"script": name, "on": on.Name})
 	ctx, cancel := context.WithTimeout(ctx, r.ScriptTimeout)
 	defer cancel()
 	var output tail
@@ -143,6 +142,12 @@ type errorText struct{ error }
 
 // login waits for a machine that is booting. Any other gets one try, and one more for a connection that had gone stale.
 func (r *Role) login(ctx context.Context, m *Member, booting bool) error {
+	if _, exists := r.source.(hosts); exists {
+		// The same apply may have just made the host, but a dead one must not cost a whole deploy's time.
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, r.ScriptTimeout)
+		defer cancel()
+	}
 	tries := 0
 	err := wait.Until(ctx, func() (err error) {
 		if m.Installed {

@@ -11,9 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hashicorp/terraform-plugin-log/tflog"
-
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/download"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/logs"
 )
 
 const progressInterval = 5 * time.Second
@@ -72,5 +71,5 @@ func logProgress(ctx context.Context, volume string, done, total int64) {
 	if total > 0 {
 		fields["percent"] = done * 100 / total
 	}
-	tflog.Info(ctx, "uploading", fields)
+	logs.Info(ctx, "uploading", fields)
 }

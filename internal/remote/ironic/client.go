@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/gophercloud/gophercloud/v2"
-	"github.com/hashicorp/terraform-plugin-log/tflog"
 
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/logs"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/openstack"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/wait"
 )
@@ -70,7 +70,7 @@ func (c *Client) sendWith(ctx context.Context, req request, headers map[string]s
 	if resp != nil {
 		fields["status"] = resp.StatusCode
 	}
-	tflog.Debug(ctx, "Ironic request", fields)
+	logs.Debug(ctx, "Ironic request", fields)
 
 	if unexpected, ok := errors.AsType[gophercloud.ErrUnexpectedResponseCode](err); ok {
 		if location := unexpected.ResponseHeader.Get("Location"); location != "" {

@@ -12,8 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/hashicorp/terraform-plugin-log/tflog"
-
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/logs"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/openstack"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/wait"
 )
@@ -146,13 +145,13 @@ func (c *Connector) connect(ctx context.Context, config Config) (_ *Client, err 
 	// Unlike the version document, this needs valid credentials.
 	drivers, err := client.drivers(ctx)
 	if api, ok := errors.AsType[*APIError](err); ok && api.FromIronic && api.Status == http.StatusForbidden {
-		tflog.Debug(ctx, "this user may not list drivers, so the provider does not wait for a conductor")
+		logs.Debug(ctx, "this user may not list drivers, so the provider does not wait for a conductor")
 	} else if err != nil {
 		return nil, err
 	} else if len(drivers) == 0 && config.Timeout > 0 {
 		return nil, wait.Again(errNoConductor)
 	}
-	tflog.Info(ctx, "connected to Ironic", map[string]any{"url": service.Endpoint, "microversion": service.Microversion})
+	logs.Info(ctx, "connected to Ironic", logs.Fields{"url": service.Endpoint, "microversion": service.Microversion})
 	return client, nil
 }
 

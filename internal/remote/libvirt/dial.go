@@ -11,11 +11,12 @@ import (
 	"path"
 
 	golibvirt "github.com/digitalocean/go-libvirt"
-	"github.com/hashicorp/terraform-plugin-log/tflog"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/logs"
 )
 
 func (h *Host) connect(ctx context.Context) (*link, error) {
-	tflog.Debug(ctx, "connecting to libvirt", map[string]any{"uri": h.URI()})
+	logs.Debug(ctx, "connecting to libvirt", logs.Fields{"uri": h.URI()})
 	conn, err := h.dial(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("cannot connect: %w", err)

@@ -8,7 +8,8 @@ import (
 
 	"github.com/gophercloud/gophercloud/v2"
 	"github.com/gophercloud/gophercloud/v2/openstack/identity/v3/tokens"
-	"github.com/hashicorp/terraform-plugin-log/tflog"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/logs"
 )
 
 // Session holds the token of one user. It is safe for concurrent use.
@@ -75,7 +76,7 @@ func (s *Session) Renew(ctx context.Context, stale string) error {
 
 	started := time.Now()
 	granted, err := s.login(ctx)
-	tflog.Debug(ctx, "Keystone request", map[string]any{"url": s.URL, "granted": err == nil, "duration": time.Since(started).String()})
+	logs.Debug(ctx, "Keystone request", logs.Fields{"url": s.URL, "granted": err == nil, "duration": time.Since(started).String()})
 	if err != nil {
 		failure := s.explain(err)
 		if failure.refused {

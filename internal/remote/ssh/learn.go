@@ -10,10 +10,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hashicorp/terraform-plugin-log/tflog"
 	"github.com/skeema/knownhosts"
 	gossh "golang.org/x/crypto/ssh"
 	xknownhosts "golang.org/x/crypto/ssh/knownhosts"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/logs"
 )
 
 // Learn logs in to a machine that has just been installed, whatever key it
@@ -35,7 +36,7 @@ func (p *Pool) Learn(ctx context.Context, target Target) (hostKey string, err er
 		shown = certificate.Key
 	}
 	if err := last.replaceKnownKey(shown); err != nil {
-		tflog.Warn(ctx, "known_hosts was not updated", map[string]any{"host": last.String(), "error": err.Error()})
+		logs.Warn(ctx, "known_hosts was not updated", logs.Fields{"host": last.String(), "error": err.Error()})
 	}
 	return keyText(shown), nil
 }

@@ -11,8 +11,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/hashicorp/terraform-plugin-log/tflog"
 	gossh "golang.org/x/crypto/ssh"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/logs"
 )
 
 const (
@@ -143,7 +144,7 @@ func (l *login) isOver() bool {
 
 func (p *Pool) connect(ctx context.Context, route []hop) (*connection, error) {
 	jumps, last := route[:len(route)-1], route[len(route)-1]
-	tflog.Debug(ctx, "connecting with SSH", map[string]any{"host": last.String()})
+	logs.Debug(ctx, "connecting with SSH", logs.Fields{"host": last.String()})
 	// Longer than a jump host's own limit, so that the error names the silent one.
 	limit := p.config.Patience * time.Duration(len(route))
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("no answer for %s", limit))

@@ -8,7 +8,8 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
-	"github.com/hashicorp/terraform-plugin-log/tflog"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/logs"
 )
 
 const (
@@ -75,7 +76,7 @@ func until(ctx context.Context, longest time.Duration, try func() error) error {
 			// A request that the deadline cut short says less than the answer before it.
 		case errors.As(err, &again):
 			last = again.error
-			tflog.Debug(ctx, "waiting", map[string]any{"reason": last.Error()})
+			logs.Debug(ctx, "waiting", logs.Fields{"reason": last.Error()})
 			return struct{}{}, err
 		}
 		return struct{}{}, backoff.Permanent(err)

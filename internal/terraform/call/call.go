@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
-	"github.com/hashicorp/terraform-plugin-log/tflog"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/logs"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/backend"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
 )
@@ -61,7 +61,7 @@ func (c *Call) Close() { c.end() }
 // Hide keeps secrets out of diagnostics and logs.
 func (c *Call) Hide(secrets ...string) {
 	secrets = slices.DeleteFunc(slices.Clone(secrets), func(secret string) bool { return secret == "" })
-	c.Secrets, c.Ctx = append(c.Secrets, secrets...), tflog.MaskLogStrings(c.Ctx, secrets...)
+	c.Secrets, c.Ctx = append(c.Secrets, secrets...), logs.Masking(c.Ctx, secrets...)
 }
 
 // Redact masks the secrets in text.
