@@ -26,7 +26,7 @@ func TestEveryExampleIsValid(t *testing.T) {
 }
 
 func TestEveryPageHasAnExample(t *testing.T) {
-	for _, kind := range []string{"resources", "data-sources", "actions", "list-resources"} {
+	for _, kind := range []string{"resources", "data-sources", "actions", "list-resources", "functions"} {
 		pages, _ := filepath.Glob("../../docs/" + kind + "/*.md")
 		require.NotEmpty(t, pages, kind)
 		for _, page := range pages {

@@ -29,6 +29,8 @@ type env struct {
 	proxy  *lab.Proxy
 	name   string
 	mac    string
+	// patience is the deadline of one command.
+	patience time.Duration
 }
 
 var envs atomic.Int32
@@ -41,6 +43,7 @@ func newEnv(t *testing.T) *env {
 func newEnvOn(t *testing.T, cli string, ironic *lab.Ironic) *env {
 	n := envs.Add(1)
 	e := &env{T: t, ironic: ironic, proxy: lab.NewProxy(ironic.URL), name: fmt.Sprintf("m%d", n), mac: fmt.Sprintf("52:54:00:%02x:%02x", n>>8, n&0xff)}
+	e.patience = 4 * time.Minute
 	e.proxy.Start()
 	t.Cleanup(e.proxy.Close)
 	e.Workspace = lab.Workspace{CLI: cli, CLIConfig: cliConfig, Dir: t.TempDir(), Env: []string{
@@ -79,7 +82,7 @@ func (e *env) another() *env {
 }
 
 func (e *env) expand(text string) string {
-	return strings.NewReplacer("NAME", e.name, "MAC:", e.mac+":").Replace(text)
+	return strings.NewReplacer("_NAME", "_NAME", "NAME", e.name, "MAC:", e.mac+":").Replace(text)
 }
 
 // config replaces the configuration, and forgets the requests so far.
@@ -155,7 +158,7 @@ type running struct {
 }
 
 func (e *env) start(args ...string) running {
-	ctx, cancel := context.WithTimeout(e.Context(), 4*time.Minute)
+	ctx, cancel := context.WithTimeout(e.Context(), e.patience)
 	for i := range args {
 		args[i] = e.expand(args[i])
 	}
@@ -276,4 +279,11 @@ func (e *env) state() map[string]lab.Object {
 		}
 	}
 	return state
+}
+
+// output returns a root output's value.
+func (e *env) output(name string) any {
+	var file lab.Object
+	require.NoError(e, json.Unmarshal([]byte(e.stateText()), &file))
+	return at(file, "outputs/"+name+"/value")
 }

@@ -92,7 +92,7 @@ func TestABadImageStopsAtTheFirstBatch(t *testing.T) {
 	e.node(2).has(state, "active", installed+"image_source", "http://127.0.0.1/one.qcow2")
 
 	e.node(1).set("extra/sim_deploy_fail", nil)
-	e.config(role(`size = 3`, pool()), dependent).converge().says(`"1: reinstall web-01"`).lacks("erases disks", `"2: `)
+	e.config(role(`size = 3`, pool()), dependent).converge().says(`"1: reinstall web-01"`, "0 to add, 1 to change").lacks("erases disks")
 	e.sent("rebuild")
 	e.config(role(`size = 3`, pool(image("two"), `on_change = "ignore"`)), dependent).converge().harmless()
 	e.sent()

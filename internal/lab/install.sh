@@ -93,6 +93,7 @@ for name; do
 	bench) debian genisoimage openssh-client ;;
 	race) debian gcc libc6-dev ;;
 	mypy) debian mypy ;;
+	ansible) debian ansible-core ;;
 	tofu) pinned opentofu tofu ;;
 	terraform | golangci-lint | ruff) pinned "$name" "$name" ;;
 	*) echo "install.sh: unknown name $name" >&2 && exit 2 ;;

@@ -28,7 +28,7 @@ var roleTimeouts = map[string]attribute.Duration{
 	"delete": {Default: 12 * time.Hour, Of: "The removal of all members"},
 	"read":   {Default: call.ReadTimeout, Of: "How long a refresh waits for the machines' server, and then for the members"},
 	"member": {Default: call.WriteTimeout, Of: "One member's machine coming up, and again its scripts"},
-	"script": {Default: 10 * time.Minute, Of: "One script, or all tries of `check`"},
+	"script": {Default: 10 * time.Minute, Of: "One script, all tries of `check`, or the wait for a new host that exists already to answer"},
 }
 
 // settings is a configuration, plan or state.

@@ -1,0 +1,1 @@
+terraform import ironic_cluster_role.compute demo/compute
