@@ -94,6 +94,19 @@ func TestNoHalfUploadPassesForAWholeOne(t *testing.T) {
 	e.destroyAll()
 }
 
+func TestAnUploadThatFillsItsPoolLeavesNoVolume(t *testing.T) {
+	e := newHypervisor(t)
+	const room = 1 << 20
+	require.NoError(t, os.Mkdir(e.inPool(""), 0o750))
+	require.NoError(t, e.libvirt.MountTmpfs(t.Context(), e.inPool(""), room))
+	// libvirtd itself says nothing of a write that fails near the end.
+	for excess, reason := range map[int]string{1: `pool "NAME" is not full`, 32 << 20: "No space left on device"} {
+		require.NoError(t, e.Write("os.img", strings.Repeat("x", room+excess)))
+		e.config(e.pool(), e.volume("disk", source("os.img"))).applyFails().says(reason)
+		require.NotContains(t, e.virsh("vol-list", "NAME"), "disk")
+	}
+}
+
 func TestNoVolumeIsErasedUnannounced(t *testing.T) {
 	e := newHypervisor(t)
 	require.NoError(t, e.Write("os.img", string(rawImage)))

@@ -133,3 +133,11 @@ func (l *Libvirt) enter(ctx context.Context, moreNamespaces []string, name strin
 	cmd.Env = append(os.Environ(), "LIBVIRT_DEFAULT_URI="+l.URI)
 	return cmd
 }
+
+// MountTmpfs puts a small file system on a directory, as the daemon alone sees it.
+func (l *Libvirt) MountTmpfs(ctx context.Context, dir string, bytes int) error {
+	if out, err := l.enter(ctx, []string{"--mount"}, "mount", "-t", "tmpfs", "-o", "size="+strconv.Itoa(bytes), "none", dir).CombinedOutput(); err != nil {
+		return fmt.Errorf("mount: %w: %s", err, out)
+	}
+	return nil
+}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 
 	golibvirt "github.com/digitalocean/go-libvirt"
@@ -22,7 +23,7 @@ var zeroChunk = make([]byte, chunkBytes)
 // full size and read as zeros: long runs of them are then not sent.
 func (h *Host) Upload(ctx context.Context, v Volume, content io.Reader, holes bool) error {
 	return h.Stream(ctx, func(l *golibvirt.Libvirt) error {
-		source := &extents{content: content, holes: holes, buffer: make([]byte, chunkBytes)}
+		source := &extents{content: content, holes: holes, buffer: make([]byte, chunkBytes), last: make([]byte, chunkBytes)}
 		for {
 			if err := source.skipHole(); err != nil || len(source.unsent) == 0 {
 				return err
@@ -33,8 +34,21 @@ func (h *Host) Upload(ctx context.Context, v Volume, content io.Reader, holes bo
 			if source.err != nil && !errors.Is(source.err, io.EOF) {
 				return source.err
 			}
+			if err := checkStored(l, v, source.last, source.lastOffset); err != nil {
+				return err
+			}
 		}
 	})
+}
+
+// checkStored reads back the last data of a stream. libvirtd stops at a write
+// that fails, and reports that only if more is sent after it has noticed.
+func checkStored(l *golibvirt.Libvirt, v Volume, sent []byte, offset uint64) error {
+	var stored bytes.Buffer
+	if err := l.StorageVolDownload(v.ref(), &stored, offset, uint64(len(sent)), 0); err != nil || bytes.Equal(stored.Bytes(), sent) {
+		return err
+	}
+	return fmt.Errorf("the hypervisor has not stored all of the upload: check that pool %q is not full", v.Pool)
 }
 
 // extents reads content one stretch of data at a time.
@@ -44,6 +58,9 @@ type extents struct {
 	buffer, unsent []byte
 	// offset is that of unsent, and zeros the length of the run before it.
 	offset, zeros uint64
+	// last is the latest chunk that was not blank.
+	last       []byte
+	lastOffset uint64
 	// err is what content ended with. go-libvirt never sees it, and so ends each stream cleanly.
 	err error
 }
@@ -57,7 +74,10 @@ func (e *extents) fill() (blank bool) {
 		n += read
 	}
 	e.unsent = e.buffer[:n]
-	return e.holes && n > 0 && bytes.Equal(e.unsent, zeroChunk[:n])
+	if blank = e.holes && n > 0 && bytes.Equal(e.unsent, zeroChunk[:n]); !blank && n > 0 {
+		e.last, e.lastOffset, e.buffer = e.unsent, e.offset, e.last[:chunkBytes]
+	}
+	return blank
 }
 
 func (e *extents) skipHole() error {
