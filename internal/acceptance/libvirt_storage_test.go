@@ -49,7 +49,11 @@ func TestNoHalfUploadPassesForAWholeOne(t *testing.T) {
 	var fault atomic.Value
 	halfSent := make(chan struct{}, 1)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Content-Length", strconv.Itoa(len(rawImage)))
+		if r.URL.Path == "/endless.img" {
+			w.Header().Set("Transfer-Encoding", "identity") // the body ends with the connection
+		} else {
+			w.Header().Set("Content-Length", strconv.Itoa(len(rawImage))) //nolint:gosec // never with the other header
+		}
 		_, _ = w.Write(rawImage[:len(rawImage)-1000])
 		switch fault.Load() {
 		case "cut":
@@ -68,11 +72,12 @@ func TestNoHalfUploadPassesForAWholeOne(t *testing.T) {
 	require.Empty(t, e.filesInPool())
 
 	fault.Store("cut")
-	e.config(e.pool(), e.volume("disk", url)).applyFails().says("/os.img was cut short")
+	e.config(e.pool(), e.volume("disk", url), e.volume("endless", source(server.URL+"/endless.img"))).applyFails().
+		says("/os.img was cut short", "/endless.img does not say where it ends", "source_checksum")
 	require.Empty(t, e.filesInPool())
 
 	fault.Store("stall")
-	apply := e.start("apply", "-auto-approve")
+	apply := e.config(e.pool(), e.volume("disk", url)).start("apply", "-auto-approve")
 	<-halfSent
 	e.awaitVirsh("disk", "vol-list", e.name)
 	apply.interrupt()

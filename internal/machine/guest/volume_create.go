@@ -120,6 +120,9 @@ func (v *Volume) upload(ctx context.Context, first marker.Volume, spec blueprint
 	if image.Bytes < 0 && !v.pool.HoldsFiles() {
 		return false, fmt.Errorf("%s does not say how long it is, which a pool of type %q must know", image.Name, v.pool.Type)
 	}
+	if image.Endless && spec.Checksum == "" {
+		return false, fmt.Errorf("%s does not say where it ends, so a download that is cut short would pass for a whole one: set source_checksum", image.Name)
+	}
 	v.Format, v.Bytes, first.Partial = blueprint.Raw, uint64(max(image.Bytes, 0)), true
 	if v.pool.HoldsFiles() {
 		first.Bytes = v.Bytes

@@ -25,6 +25,8 @@ type Image struct {
 	Bytes int64
 	// Name leaves out a URL's password and query.
 	Name string
+	// Endless is set when only the end of the connection marks its end.
+	Endless bool
 }
 
 // CheckImageSource accepts a path or an http, https or file URL.
@@ -74,7 +76,7 @@ func openFile(name string) (*Image, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Image{file, info.Size(), name}, nil
+	return &Image{ReadCloser: file, Bytes: info.Size(), Name: name}, nil
 }
 
 func (i *Image) request(ctx context.Context, address *url.URL) error {
@@ -96,6 +98,7 @@ func (i *Image) request(ctx context.Context, address *url.URL) error {
 		return fmt.Errorf("the server answered %s", resp.Status)
 	}
 	i.ReadCloser, i.Bytes = body, resp.ContentLength
+	i.Endless = resp.ContentLength < 0 && resp.ProtoMajor == 1 && len(resp.TransferEncoding) == 0
 	return nil
 }
 
