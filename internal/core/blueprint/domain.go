@@ -91,6 +91,9 @@ func (d Domain) Clean() Domain {
 	return d
 }
 
+// Stops reports whether the guest is to be shut off.
+func (d Domain) Stops() bool { return d.Running != nil && !*d.Running }
+
 // Check reports what is wrong among the settings. Empty values are not known yet.
 func (d Domain) Check() error {
 	problems := []error{

@@ -2,6 +2,7 @@ package blueprint
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strings"
 
@@ -153,6 +154,15 @@ func SeedPath(definition *libvirtxml.Domain) string {
 	return ""
 }
 
+// NeedsPool reports whether a definition needs a pool to stay. A file that it opens by path outlives a
+// directory pool, but stopping one of another type unmounts or disconnects it.
+func NeedsPool(definition *libvirtxml.Domain, name, kind, directory string) bool {
+	return slices.ContainsFunc(NamedVolumes(definition), func(volume VolumeName) bool { return volume.Pool == name }) ||
+		slices.ContainsFunc(Paths{}.Files(definition), func(file string) bool {
+			return directory != "" && strings.HasPrefix(file, directory+"/") && (kind != "dir" || SeedOwner(file) != "" && path.Dir(file) == directory)
+		})
+}
+
 // WritesUnseen reports whether a guest may have storage whose writes QEMU does not count.
 func WritesUnseen(definition *libvirtxml.Domain) bool {
 	devices := or(definition.Devices)
@@ -165,6 +175,11 @@ func Attached(definition *libvirtxml.Domain, network Network) bool {
 		card, _ := Layout{}.card(device)
 		return card.Network == network.Name || card.Bridge != "" && card.Bridge == network.Bridge && network.Mode != Bridged
 	})
+}
+
+// HasMAC reports whether a definition has a card with that address.
+func HasMAC(definition *libvirtxml.Domain, mac string) bool {
+	return slices.ContainsFunc(or(definition.Devices).Interfaces, func(device libvirtxml.DomainInterface) bool { return or(device.MAC).Address == mac })
 }
 
 // Target returns the name of the disk that is the volume at path, or "". The definition may be nil.

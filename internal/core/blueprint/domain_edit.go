@@ -112,11 +112,11 @@ func editBootOrder(definition *libvirtxml.Domain, order []string) {
 }
 
 func (l Layout) editDisks(devices *libvirtxml.DomainDeviceList, d Domain, media map[string]Medium, seed string) {
-	kept, taken := map[Disk]libvirtxml.DomainDisk{}, map[string]bool{}
+	kept, taken := map[string]libvirtxml.DomainDisk{}, map[string]bool{}
 	devices.Disks = slices.DeleteFunc(devices.Disks, func(device libvirtxml.DomainDisk) bool {
 		disk, covered := l.disk(device)
 		if covered {
-			kept[disk] = device
+			kept[disk.Volume] = device
 		}
 		replaced := covered || SeedOwner(disk.Volume) != ""
 		taken[or(device.Target).Dev] = !replaced
@@ -129,10 +129,11 @@ func (l Layout) editDisks(devices *libvirtxml.DomainDeviceList, d Domain, media 
 	}
 	letter := 'a'
 	for _, disk := range disks {
-		device, exists := kept[disk]
+		device, exists := kept[disk.Volume]
 		if !exists {
-			device = newDisk(disk, media[disk.Volume])
+			device = newDisk(disk.Volume, media[disk.Volume])
 		}
+		attach(&device, disk)
 		prefix := cmp.Or(map[string]string{virtio: "vd", "ide": "hd", "fdc": "fd"}[disk.Bus], "sd")
 		for taken[prefix+string(letter)] {
 			letter++
@@ -151,20 +152,28 @@ func (l Layout) editDisks(devices *libvirtxml.DomainDeviceList, d Domain, media 
 	}
 }
 
-func newDisk(disk Disk, medium Medium) libvirtxml.DomainDisk {
+func newDisk(volume string, medium Medium) libvirtxml.DomainDisk {
 	device := libvirtxml.DomainDisk{
-		Device: disk.Device,
 		Driver: &libvirtxml.DomainDiskDriver{Name: "qemu", Type: cmp.Or(medium.Format, Raw)},
-		Source: &libvirtxml.DomainDiskSource{File: &libvirtxml.DomainDiskSourceFile{File: disk.Volume}},
-		Target: &libvirtxml.DomainDiskTarget{Bus: disk.Bus},
+		Source: &libvirtxml.DomainDiskSource{File: &libvirtxml.DomainDiskSourceFile{File: volume}},
 	}
 	if medium.Block {
-		device.Source = &libvirtxml.DomainDiskSource{Block: &libvirtxml.DomainDiskSourceBlock{Dev: disk.Volume}}
-	}
-	if disk.ReadOnly {
-		device.ReadOnly = &libvirtxml.DomainDiskReadOnly{}
+		device.Source = &libvirtxml.DomainDiskSource{Block: &libvirtxml.DomainDiskSourceBlock{Dev: volume}}
 	}
 	return device
+}
+
+// attach leaves how the volume is opened: with a guessed format, or without its encryption, a guest would write over its data.
+func attach(device *libvirtxml.DomainDisk, disk Disk) {
+	if or(device.Target).Bus != disk.Bus || cmp.Or(device.Device, "disk") != disk.Device {
+		device.Target, device.Address, device.Model = &libvirtxml.DomainDiskTarget{Bus: disk.Bus}, nil, ""
+		if driver := device.Driver; driver != nil { // its other options may be those of the old bus
+			device.Driver = &libvirtxml.DomainDiskDriver{Name: driver.Name, Type: driver.Type, Cache: driver.Cache, IO: driver.IO, Discard: driver.Discard}
+		}
+	}
+	if device.Device, device.ReadOnly = disk.Device, nil; disk.ReadOnly {
+		device.ReadOnly = &libvirtxml.DomainDiskReadOnly{}
+	}
 }
 
 // editIgnition passes a file, because an inline value would show in the XML and in QEMU's log.

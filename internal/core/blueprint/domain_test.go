@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"gopkg.in/yaml.v3"
+	"libvirt.org/go/libvirtxml"
 )
 
 func TestWhatTakesARestart(t *testing.T) {
@@ -56,5 +57,37 @@ func TestMetaDataGetsDefaultsAndNamesStayText(t *testing.T) {
 		var got map[string]any
 		require.NoError(t, yaml.Unmarshal([]byte(files["meta-data"]), &got))
 		assert.Equal(t, want, got)
+	}
+}
+
+func withDevices(t *testing.T, devices string) *libvirtxml.Domain {
+	definition := &libvirtxml.Domain{}
+	require.NoError(t, definition.Unmarshal("<domain><os/><devices>"+devices+"</devices></domain>"))
+	return definition
+}
+
+func TestADiskOnAnotherBusIsOpenedAsBefore(t *testing.T) {
+	definition := withDevices(t, `<disk type='file'><driver type='raw' queues='4'/><source file='/a'/><target dev='vda' bus='virtio'/>
+		<serial>data</serial><encryption format='luks'/><address type='pci' slot='4'/></disk>`)
+	next := Domain{Disks: []Disk{{Volume: "/a", Bus: "sata", ReadOnly: true}}}.Clean()
+	Layout{}.Edit(definition, next, map[string]Medium{"/a": {Format: QCOW2}}, "")
+	assert.Equal(t, withDevices(t, `<disk type='file' device='disk'><driver type='raw'/><source file='/a'/><target dev='sda' bus='sata'/>
+		<readonly/><serial>data</serial><encryption format='luks'/></disk>`).Devices.Disks, definition.Devices.Disks)
+}
+
+func TestWhichGuestsNeedTheirPool(t *testing.T) {
+	seed := Domain{Seed: Seed{Ignition: "{}"}}.SeedName("00000000-0000-0000-0000-000000000000")
+	for name, tc := range map[string]struct {
+		kind, disk string
+		want       bool
+	}{
+		"by name":           {"dir", `type='volume'><source pool='p' volume='a'/>`, true},
+		"by path":           {"dir", `type='file'><source file='/p/a'/>`, false},
+		"its seed":          {"dir", `type='file'><source file='/p/` + seed + `'/>`, true},
+		"by path, on NFS":   {"netfs", `type='file'><source file='/p/sub/a'/>`, true},
+		"by path, on LVM":   {"logical", `type='block'><source dev='/p/a'/>`, true},
+		"beside that mount": {"netfs", `type='file'><source file='/pool/a'/>`, false},
+	} {
+		assert.Equal(t, tc.want, NeedsPool(withDevices(t, "<disk "+tc.disk+"</disk>"), "p", tc.kind, "/p"), name)
 	}
 }
