@@ -148,9 +148,12 @@ func (h *Host) AutostartDomain(ctx context.Context, d Domain, on bool) error {
 	return h.tell(ctx, func(l *golibvirt.Libvirt) error { return l.DomainSetAutostart(d.ref(), asInt(on)) })
 }
 
-// GrowDisk grows a volume that an active domain has open.
+// GrowDisk grows a volume that an active domain has open. QEMU would as readily cut it short, so its own view of the size counts.
 func (h *Host) GrowDisk(ctx context.Context, d Domain, target string, bytes uint64) error {
 	return h.tell(ctx, func(l *golibvirt.Libvirt) error {
+		if _, capacity, _, err := l.DomainGetBlockInfo(d.ref(), target, 0); err != nil || capacity >= bytes {
+			return err
+		}
 		return l.DomainBlockResize(d.ref(), target, bytes, golibvirt.DomainBlockResizeBytes)
 	})
 }
