@@ -164,6 +164,12 @@ func TestAnotherURIErasesNothingUnannounced(t *testing.T) {
 
 	configure("", "").apply().harmless()
 	configure("libvirt_"+uri(second.Socket), "").planIsEmpty().says("Volume disk stays on its hypervisor")
+
+	// The second one lists the same path, as it might for a file of its own.
+	(&virtEnv{e.env, second}).virsh("pool-create-as", "NAME", "dir", "--target", e.inPool(""))
+	configure("", "").run(0, "state", "rm", theDisk)
+	e.run(0, "import", theDisk, "NAME/disk")
+	configure("libvirt_"+uri(second.Socket), "").plan().says("Volume disk stays on its hypervisor")
 	e.destroyAll()
 }
 

@@ -118,10 +118,11 @@ func (o *operation) refresh(find finder) error {
 		if err != nil {
 			return err
 		}
-		if moved = !there; there {
+		// Until an apply follows its import, a volume has only its path, which another hypervisor may have too.
+		if moved = !there || o.Imported() && strings.HasPrefix(o.ID.ValueString(), "/"); !moved {
 			o.on = now
 		} else {
-			o.warn(" stays on its hypervisor", "The provider's URI is now %s, which does not have it. It is still managed at %s. "+
+			o.warn(" stays on its hypervisor", "The provider's URI is now %s, which is not known to have it. It is still managed at %s. "+
 				"To move it, destroy it and create it again. If that hypervisor is gone for good, use terraform state rm.", now.Host.URI(), o.on.Host.URI())
 		}
 	}
