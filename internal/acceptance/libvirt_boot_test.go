@@ -126,11 +126,22 @@ func TestALeaseWaitOutlivesAKillAndSaysWhatItSaw(t *testing.T) {
 	e.destroyAll()
 }
 
-func TestALeaseWaitEndsWhenQEMUPausesTheGuest(t *testing.T) {
+func TestALeaseWaitEndsWhenQEMUPausesTheGuestAndItsPartsCanBeCorrected(t *testing.T) {
 	e := newHypervisor(t)
-	apply := e.config(e.network(), e.domain(card(awaitsLease))).start("apply", "-auto-approve")
+	configure := func(disk, network string, lines ...string) *env {
+		return e.config(e.pool(), e.volume("disk", "size_gib = 1", disk), e.network(network), e.domain(append(lines, noPatience, onTheDisk)...))
+	}
+	apply := configure("", "", card(awaitsLease)).start("apply", "-auto-approve")
 	e.awaitVirsh("running", "domstate", e.name)
 	// To libvirt this is what an error in KVM is: a pause that it did not ask for.
 	e.virsh("qemu-monitor-command", "NAME", "--hmp", "stop")
 	apply.exits(1).says("QEMU has paused it", `set type = "qemu"`).lacks("timed out")
+	uuid := e.id(theDomain)
+
+	// The unfinished guest is in no state while these change, so it must not stand in their way.
+	configure("", "mtu = 9000", card(), `kernel = "/missing"`).applyFails().says("it is defined and shut off, and does not start")
+	require.Equal(t, uuid, e.id(theDomain))
+	configure(`name = "other"`, `name = "other"`, card()).apply().says("Volume disk: this plan erases disks")
+	require.Equal(t, "running\nother", e.virshEach("domstate NAME; net-list --all --name"))
+	require.Equal(t, []string{"other"}, e.filesInPool())
 }

@@ -33,7 +33,12 @@ func TestDomainDriftIsPutRightAndPowerIsLeftAlone(t *testing.T) {
 	require.Contains(t, e.virsh("domblklist", "NAME"), seed)
 	require.Contains(t, e.virsh("net-dumpxml", "NAME"), reservedIP)
 
-	configure(isOff).apply().says("this plan shuts it down")
+	configure(`running = timestamp() == ""`).plan().says("this plan may shut it down")
+	e.virsh("destroy", "NAME")
+	configure(isOff).plan().lacks("it down")
+	e.virsh("start", "NAME")
+	e.applyFails("saved").says("did not announce a shutdown")
+	e.apply().says("this plan shuts it down")
 	require.Equal(t, "shut off", e.virsh("domstate", "NAME"))
 
 	e.virsh("vol-delete", e.inPool(seed))

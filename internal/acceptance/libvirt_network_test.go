@@ -12,7 +12,7 @@ func TestANetworkChangesLiveAndNeverCutsOffAGuest(t *testing.T) {
 	e.config(e.network(first, `dns_entries = [{ address = "192.0.2.80", hostnames = ["api", "www"] }]`)).converge()
 	uuid := e.id(theNetwork)
 	e.defineByHand("define", `<domain type='qemu'><name>stranger</name><memory unit='MiB'>64</memory><os><type>hvm</type></os>
-		<devices><interface type='network'><source network='NAME'/></interface></devices></domain>`)
+		<devices><interface type='network'><mac address='52:54:00:00:00:09'/><source network='NAME'/></interface></devices></domain>`)
 	e.virshEach(`start stranger --paused; net-update NAME add ip-dhcp-host "<host mac='52:54:00:00:00:09' ip='192.0.2.9'/>" --live --config`)
 
 	swapped := `reservations = [{ mac = "52:54:00:aa:00:01", address = "192.0.2.12" }]` + "\n" + `dns_entries = [{ address = "192.0.2.81", hostnames = ["api"] }]`
@@ -27,6 +27,8 @@ func TestANetworkChangesLiveAndNeverCutsOffAGuest(t *testing.T) {
 	require.NotRegexp(t, `192.0.2.11|192.0.2.80|aa:00:02`, xml)
 
 	e.config(e.network(swapped), e.domain(card(`address = "192.0.2.9"`))).applyFails().says("reserves 192.0.2.9 for 52:54:00:00:00:09 already")
+	// A domain with the stranger's MAC, as a clone's marker or create_before_destroy gives, leaves it the reservation.
+	e.config(e.network(swapped), e.domain(isOff, card(`address = "192.0.2.9"`, `mac = "52:54:00:00:00:09"`))).apply()
 	e.config(e.network(swapped, `mode = "route"`, "mtu = 9000")).applyFails().says("this plan restarts it", "would cut off domain stranger")
 	e.virsh("destroy", "stranger")
 	e.converge()

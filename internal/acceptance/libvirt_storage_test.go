@@ -3,6 +3,7 @@ package acceptance
 import (
 	"bytes"
 	"crypto/sha256"
+	"encoding/binary"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -192,7 +193,11 @@ func TestAVolumeInUseIsNotDeleted(t *testing.T) {
 
 func TestDriftNeverLeadsAGuestBackUnderItsSnapshot(t *testing.T) {
 	e := newHypervisor(t)
-	e.config(e.pool(), e.volume("disk", "size_gib = 1"), e.domain(noPatience, onTheDisk)).apply()
+	configure := func(blocks ...string) *env {
+		return e.config(append(blocks, e.pool(), e.volume("disk", "size_gib = 1"))...)
+	}
+	configure(e.domain(noPatience, onTheDisk, cloudInit())).apply()
+	files := e.filesInPool()
 	snapshot := e.libvirt.Dir + "/snapshot"
 	e.virsh("snapshot-create-as", "NAME", "--disk-only", "--diskspec", "vda,file="+snapshot)
 	e.applyFails().says("is the base of overlay "+snapshot, "virsh blockcommit")
@@ -200,7 +205,28 @@ func TestDriftNeverLeadsAGuestBackUnderItsSnapshot(t *testing.T) {
 
 	e.virsh("blockcommit", "NAME", "vda", "--active", "--pivot")
 	e.planIsEmpty()
+
+	// The snapshot still needs the seed.
+	configure(e.domain(noPatience, onTheDisk)).apply()
+	require.Equal(t, files, e.filesInPool())
+
+	// By default the overlay is beside its base, where the pool does not list it yet.
+	e.virsh("snapshot-create-as", "NAME", "beside", "--disk-only")
+	e.applyFails("-replace=" + theDomain).says("is the base of overlay " + e.inPool("disk.beside"))
+	e.virsh("vol-delete", e.inPool("disk.beside"))
 	e.destroyAll()
+}
+
+func TestNoGuestWritesUnderAnOverlay(t *testing.T) {
+	e := newHypervisor(t)
+	configure := func(power string, blocks ...string) *env {
+		return e.config(append(blocks, e.pool(), e.volume("base", "size_gib = 1"), e.domain(noPatience, power, "disks = [{ volume_id = ironic_libvirt_volume.base.id }]"))...)
+	}
+	clone := e.volume("disk", overlaysIt, "depends_on = ["+theDomain+"]")
+	configure("", clone).applyFails().says("domain NAME is running and writes to it")
+	configure(isOff, clone).apply()
+	configure("running = true", clone).applyFails().says("is the base of overlay " + e.inPool("disk"))
+	require.Equal(t, "shut off", e.virsh("domstate", "NAME"))
 }
 
 func TestANewBaseRemakesItsGuestAndKeepsTheDataDisk(t *testing.T) {
@@ -224,6 +250,13 @@ func TestANewBaseRemakesItsGuestAndKeepsTheDataDisk(t *testing.T) {
 	require.Contains(t, e.virsh("vol-dumpxml", e.inPool("data")), "<format type='qcow2'/>")
 	require.Regexp(t, `type='raw'/>\s*<source file='`+e.inPool("data"), e.virsh("dumpxml", "NAME"))
 
+	// Or it encrypts the disk, and libvirt then leaves the LUKS header out of its size.
+	const payloadOffsetAt = 104
+	data = make([]byte, len(data))
+	copy(data, "LUKS\xba\xbe\x00\x01")
+	binary.BigEndian.PutUint32(data[payloadOffsetAt:], 2048)
+	require.NoError(t, os.WriteFile(e.inPool("data"), data, 0o600))
+	e.virsh("pool-refresh", "NAME")
 	e.converge("-replace=" + theDisk).says("2 added, 0 changed, 2 destroyed")
 	e.holds("data", data)
 	e.destroyAll()

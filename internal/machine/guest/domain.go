@@ -78,20 +78,16 @@ func (d *Domain) describe(ctx context.Context) error {
 	return nil
 }
 
+func (d *Domain) claim() marker.Claim { return d.Marker.Claim }
+
 // CreateDomain defines a guest and, unless spec says otherwise, starts it and waits for its leases.
 func (h Hypervisor) CreateDomain(ctx context.Context, spec blueprint.Domain) (*Domain, error) {
-	claim, err := h.claim(domainKind, spec.Name)
+	claim, d, err := begin(ctx, h, domainKind, spec.Name, h.Domain)
 	if err != nil {
 		return nil, err
 	}
 	id := uuid.NewString()
-	d, err := h.Domain(ctx, libvirt.Ident{Name: spec.Name})
-	switch {
-	case libvirt.IgnoreNotFound(err) != nil:
-		return nil, err
-	case err == nil && !d.Marker.ResumableBy(h.Owner.ID()):
-		return nil, h.taken(domainKind, spec.Name)
-	case err == nil && len(spec.Remade(d.Installed.Domain)) > 0:
+	if d != nil && len(spec.Remade(d.Installed.Domain)) > 0 {
 		if id, err = d.Definition.UUID, d.Remove(ctx, spec.ShutdownSeconds); err != nil {
 			return nil, err
 		}
@@ -114,6 +110,7 @@ func (h Hypervisor) CreateDomain(ctx context.Context, spec blueprint.Domain) (*D
 
 // Permit is what a plan has announced.
 type Permit struct {
+	// Restart lets a running guest be shut down, for a restart or for good.
 	Restart bool
 	// Await waits for the leases of a guest that is running already, too.
 	Await bool
@@ -142,9 +139,15 @@ func (d *Domain) converge(ctx context.Context, spec blueprint.Domain, claim mark
 	switch {
 	case d.Power.Active() && (len(changes) > 0 || d.Marker.Restart) && !permit.Restart:
 		return errors.New("it has been started or changed since the plan, and now needs a restart that the plan did not announce. Nothing was changed: plan again")
+	case d.Power.Active() && spec.Stops() && !permit.Restart:
+		return errors.New("it has been started since the plan, which did not announce a shutdown. Nothing was changed: plan again")
 	case d.Saved && len(changes) > 0:
 		return errors.New("it has a saved image of its memory, which would bring the old hardware back. " +
 			"Start it with virsh start, or drop the image with virsh managedsave-remove, and apply again")
+	case d.defined && !d.Power.Active() && d.runs(spec):
+		if err := d.checkWritable(ctx, spec.Disks); err != nil {
+			return err
+		}
 	}
 	err := d.install(ctx, spec, claim, len(changes) > 0)
 	if err == nil {
@@ -248,26 +251,15 @@ func (d *Domain) define(ctx context.Context, spec blueprint.Domain, next marker.
 // media reads the volumes that are new to the guest.
 func (d *Domain) media(ctx context.Context, spec blueprint.Domain) (map[string]blueprint.Medium, error) {
 	media := map[string]blueprint.Medium{}
-	var overlays map[string][]string
-	for _, disk := range spec.Disks {
-		if slices.Contains(d.Installed.Domain.Disks, disk) {
-			continue
-		}
+	added := slices.DeleteFunc(slices.Clone(spec.Disks), func(disk blueprint.Disk) bool { return slices.Contains(d.Installed.Domain.Disks, disk) })
+	for _, disk := range added {
 		v, err := d.on.wholeVolume(ctx, disk.Volume)
-		if err == nil && overlays == nil {
-			// An external snapshot makes an overlay that no pool lists yet, and drift must not lead the guest back to its base.
-			overlays, err = d.on.overlays(ctx, d.defined)
-		}
 		if err != nil {
 			return nil, err
 		}
-		if above := append(d.layout.Paths.Overlays(d.Definition, v.Path), overlays[v.Path]...); !disk.ReadOnly && len(above) > 0 {
-			return nil, fmt.Errorf("volume %s is the base of %s, which a write to it would corrupt. Give the guest an overlay of its own, or set read_only. "+
-				"After an external snapshot, merge that with virsh blockcommit", v.Path, listed(above))
-		}
 		media[disk.Volume] = blueprint.Medium{Format: v.Format, Block: v.Block}
 	}
-	return media, nil
+	return media, d.checkWritable(ctx, added)
 }
 
 // Remove stops the guest and removes it, with its seed and reservations. Its volumes stay.
@@ -278,7 +270,7 @@ func (d *Domain) Remove(ctx context.Context, shutdownSeconds uint) error {
 	if err := d.reserve(ctx, blueprint.Domain{}); err != nil {
 		return err
 	}
-	if err := d.sweepSeeds(ctx, ""); err != nil {
+	if err := d.sweepSeeds(ctx, true); err != nil {
 		return err
 	}
 	return libvirt.IgnoreNotFound(d.on.Host.UndefineDomain(ctx, d.Domain))

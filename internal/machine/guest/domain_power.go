@@ -16,23 +16,27 @@ const (
 	unwrittenPatience = 30 * time.Second
 )
 
-func (d *Domain) power(ctx context.Context, spec blueprint.Domain, await bool) error {
-	runs := d.Marker.Restart || d.Marker.Unfinished
+// runs reports whether the guest is to be started, if it is not running.
+func (d *Domain) runs(spec blueprint.Domain) bool {
 	if spec.Running != nil {
-		runs = *spec.Running
+		return *spec.Running
 	}
-	if d.Marker.Restart || spec.Running != nil && !runs {
-		if err := d.stop(ctx, spec.ShutdownSeconds, unwrittenPatience); err != nil {
+	return d.Marker.Restart || d.Marker.Unfinished
+}
+
+func (d *Domain) power(ctx context.Context, spec blueprint.Domain, await bool) error {
+	if d.Marker.Restart || spec.Stops() {
+		if err := d.shutDown(ctx, spec.ShutdownSeconds); err != nil {
 			return fmt.Errorf("it did not stop: %w", err)
 		}
 	}
 	if !d.Power.Active() {
-		if err := d.sweepSeeds(ctx, blueprint.SeedPath(d.Definition)); err != nil {
+		if err := d.sweepSeeds(ctx, false); err != nil {
 			return err
 		}
 	}
 	var stale leaseTimes
-	if runs && d.Power != libvirt.Running {
+	if d.runs(spec) && d.Power != libvirt.Running {
 		var err error
 		if !d.Power.Active() && !d.Saved {
 			if stale, err = d.leaseTimes(ctx, spec); err != nil {
@@ -51,6 +55,10 @@ func (d *Domain) power(ctx context.Context, spec blueprint.Domain, await bool) e
 		return err
 	}
 	return d.awaitLeases(ctx, spec, stale)
+}
+
+func (d *Domain) shutDown(ctx context.Context, shutdownSeconds uint) error {
+	return d.stop(ctx, shutdownSeconds, unwrittenPatience)
 }
 
 // stop asks the guest to shut down, and cuts its power when the time is up.

@@ -71,10 +71,15 @@ func (d *Domain) checkReservations(ctx context.Context, spec blueprint.Domain) e
 func (d *Domain) reserve(ctx context.Context, spec blueprint.Domain) error {
 	for _, r := range d.Marker.Reserved {
 		err := d.inNetwork(ctx, r.Network, func(n *Network) error {
-			if slices.ContainsFunc(spec.Interfaces, func(card blueprint.Interface) bool {
-				return card.Network == r.Network && card.Reservation() == n.reservation(r.MAC)
-			}) {
+			switch i := slices.IndexFunc(spec.Interfaces, func(card blueprint.Interface) bool {
+				return card.Network == r.Network && card.MAC == r.MAC && card.Address != ""
+			}); {
+			case i >= 0 && spec.Interfaces[i].Reservation() == n.reservation(r.MAC):
 				return nil
+			case i < 0:
+				if heirs, err := d.heirs(ctx, n, r.MAC); err != nil || len(heirs) > 0 {
+					return err
+				}
 			}
 			return n.release(ctx, r.MAC)
 		})
@@ -90,6 +95,15 @@ func (d *Domain) reserve(ctx context.Context, spec blueprint.Domain) error {
 		}
 	}
 	return nil
+}
+
+// heirs are the other domains that a reservation serves: a clone's marker lists those of its
+// original, and create_before_destroy makes a second guest with the same MAC.
+func (d *Domain) heirs(ctx context.Context, n *Network, mac string) ([]string, error) {
+	attached := n.attached(false)
+	return d.on.users(ctx, func(other libvirt.Definitions) bool {
+		return other.Stored.UUID != d.Definition.UUID && blueprint.HasMAC(other.Stored, mac) && attached(other)
+	})
 }
 
 func (d *Domain) inNetwork(ctx context.Context, name string, work func(*Network) error) error {

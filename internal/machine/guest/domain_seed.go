@@ -89,8 +89,12 @@ func (d *Domain) seedPool(ctx context.Context, spec blueprint.Domain) (libvirt.S
 	return pool, err
 }
 
-// sweepSeeds deletes the guest's seeds, but for keep and those that a snapshot or a clone needs.
-func (d *Domain) sweepSeeds(ctx context.Context, keep string) error {
+// sweepSeeds deletes the guest's seeds that nothing needs. If the guest leaves, only a clone still can.
+func (d *Domain) sweepSeeds(ctx context.Context, leaves bool) error {
+	keep, gone := blueprint.SeedPath(d.Definition), ""
+	if leaves {
+		keep, gone = "", d.Definition.UUID
+	}
 	pools, err := d.on.Host.StoragePools(ctx)
 	for _, pool := range pools {
 		seeds, errList := d.on.Host.Volumes(ctx, pool, func(name string) bool {
@@ -98,21 +102,16 @@ func (d *Domain) sweepSeeds(ctx context.Context, keep string) error {
 		})
 		err = errors.Join(err, errList)
 		for _, seed := range seeds {
-			users, errUsers := (&Volume{Volume: seed, on: d.on}).domains(ctx)
-			if keep == "" {
-				users = slices.DeleteFunc(users, func(user string) bool { return user == "domain "+d.Definition.Name })
-			}
-			if err = errors.Join(err, errUsers); err == nil && len(users) == 0 {
-				err = d.on.Host.DeleteVolume(ctx, seed)
-			}
+			err = errors.Join(err, d.on.deleteSeed(ctx, seed, gone))
 		}
 	}
 	return err
 }
 
-// deleteSeed deletes one whose domain has gone, unless a clone uses it.
-func (h Hypervisor) deleteSeed(ctx context.Context, seed libvirt.Volume) error {
-	if users, err := (&Volume{Volume: seed, on: h}).domains(ctx); err != nil || len(users) > 0 {
+// deleteSeed leaves one that any domain uses but that with the UUID gone.
+func (h Hypervisor) deleteSeed(ctx context.Context, seed libvirt.Volume, gone string) error {
+	users, err := h.users(ctx, func(domain libvirt.Definitions) bool { return domain.Stored.UUID != gone && opens(seed)(domain) })
+	if err != nil || len(users) > 0 {
 		return err
 	}
 	return h.Host.DeleteVolume(ctx, seed)

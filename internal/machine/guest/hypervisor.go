@@ -45,6 +45,23 @@ func (h Hypervisor) claim(kind, name string) (marker.Claim, error) {
 	return claim, nil
 }
 
+// begin claims a name, and returns what an unfinished create has left under it, or nil.
+func begin[T interface{ claim() marker.Claim }](
+	ctx context.Context, h Hypervisor, kind, name string, read func(context.Context, libvirt.Ident) (T, error),
+) (claim marker.Claim, none T, err error) {
+	if claim, err = h.claim(kind, name); err != nil {
+		return claim, none, err
+	}
+	left, err := read(ctx, libvirt.Ident{Name: name})
+	switch {
+	case err != nil:
+		return claim, none, libvirt.IgnoreNotFound(err)
+	case !left.claim().ResumableBy(h.Owner.ID()):
+		return claim, none, h.taken(kind, name)
+	}
+	return claim, left, nil
+}
+
 // hold returns the finished claim that an update stamps in place of found.
 func (h Hypervisor) hold(found marker.Claim, token string) (marker.Claim, error) {
 	if Foreign(found, token) {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 
 	"github.com/google/uuid"
-	"libvirt.org/go/libvirtxml"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/blueprint"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
@@ -60,20 +59,16 @@ func (n *Network) inTurn(ctx context.Context, work func() error) error {
 	})
 }
 
+func (n *Network) claim() marker.Claim { return n.Marker.Claim }
+
 // CreateNetwork defines and starts one.
 func (h Hypervisor) CreateNetwork(ctx context.Context, spec blueprint.Network) (*Network, error) {
-	claim, err := h.claim(networkKind, spec.Name)
+	claim, old, err := begin(ctx, h, networkKind, spec.Name, h.Network)
 	if err != nil {
 		return nil, err
 	}
 	id := uuid.NewString()
-	old, err := h.Network(ctx, libvirt.Ident{Name: spec.Name})
-	switch {
-	case libvirt.IgnoreNotFound(err) != nil:
-		return nil, err
-	case err == nil && !old.Marker.ResumableBy(h.Owner.ID()):
-		return nil, h.taken(networkKind, spec.Name)
-	case err == nil:
+	if old != nil {
 		if id, err = old.Definition.UUID, old.stop(ctx); err != nil {
 			return nil, err
 		}
@@ -153,6 +148,9 @@ func (n *Network) stop(ctx context.Context) error {
 	if !n.Active {
 		return nil
 	}
+	if err := n.on.clearAway(ctx, n.attached(true), (*Domain).shutDown); err != nil {
+		return err
+	}
 	running, err := n.Guests(ctx, true)
 	if len(running) > 0 {
 		return fmt.Errorf("the change restarts it, which would cut off %s. Shut that down first, for example with running = false", listed(running))
@@ -166,17 +164,14 @@ func (n *Network) stop(ctx context.Context) error {
 
 // Guests names the domains on the network, or only the running ones.
 func (n *Network) Guests(ctx context.Context, running bool) (names []string, err error) {
+	return n.on.users(ctx, n.attached(running))
+}
+
+func (n *Network) attached(running bool) use {
 	settings, _ := n.Settings()
-	attached := func(definition *libvirtxml.Domain) bool {
-		return definition != nil && blueprint.Attached(definition, settings)
+	return func(domain libvirt.Definitions) bool {
+		return domain.Live != nil && blueprint.Attached(domain.Live, settings) || !running && blueprint.Attached(domain.Stored, settings)
 	}
-	domains, err := n.on.Host.AllDomains(ctx)
-	for _, domain := range domains {
-		if attached(domain.Live) || !running && attached(domain.Stored) {
-			names = append(names, "domain "+domain.Stored.Name)
-		}
-	}
-	return names, err
 }
 
 // Spare leaves the network for the next create to take over.
@@ -184,6 +179,9 @@ func (n *Network) Spare(ctx context.Context) error { return n.mark(ctx, n.on.spa
 
 // Remove refuses while any domain is on the network.
 func (n *Network) Remove(ctx context.Context) error {
+	if err := n.on.clearAway(ctx, n.attached(false), (*Domain).Remove); err != nil {
+		return err
+	}
 	guests, err := n.Guests(ctx, false)
 	if err != nil {
 		return err

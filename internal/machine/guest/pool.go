@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/google/uuid"
+	"libvirt.org/go/libvirtxml"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/blueprint"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
@@ -41,25 +42,21 @@ func (h Hypervisor) Pool(ctx context.Context, ident libvirt.Ident) (*Pool, error
 	return p, err
 }
 
+func (p *Pool) claim() marker.Claim { return p.Marker.Claim }
+
 // CreatePool makes the directory too, if it is missing.
 func (h Hypervisor) CreatePool(ctx context.Context, spec blueprint.Pool) (*Pool, error) {
-	claim, err := h.claim(poolKind, spec.Name)
-	if err != nil {
-		return nil, err
-	}
+	claim, p, err := begin(ctx, h, poolKind, spec.Name, h.Pool)
 	id := uuid.NewString()
-	p, err := h.Pool(ctx, libvirt.Ident{Name: spec.Name})
 	switch {
-	case libvirt.IgnoreNotFound(err) != nil:
+	case err != nil:
 		return nil, err
-	case err == nil && !p.Marker.ResumableBy(h.Owner.ID()):
-		return nil, h.taken(poolKind, spec.Name)
-	case err == nil && p.Path == spec.Path:
+	case p != nil && p.Path == spec.Path:
 		if err := p.mark(ctx, claim); err != nil {
 			return nil, err
 		}
 		return p, p.finish(ctx, spec)
-	case err == nil:
+	case p != nil:
 		id = p.UUID
 		if err := p.Remove(ctx, true); err != nil {
 			return nil, err
@@ -161,18 +158,14 @@ func (p *Pool) Remove(ctx context.Context, moves bool) error {
 	return host.EraseNote(ctx, poolKind, p.Name)
 }
 
-// checkUnused minds the domains that need the pool itself. One that opens a file in it by path does not.
 func (p *Pool) checkUnused(ctx context.Context) error {
-	domains, err := p.on.Host.AllDomains(ctx)
-	var users []string
-	for _, domain := range domains {
-		for _, definition := range domain.All {
-			named := slices.ContainsFunc(blueprint.NamedVolumes(definition), func(v blueprint.VolumeName) bool { return v.Pool == p.Name })
-			if named || path.Dir(blueprint.SeedPath(definition)) == p.Path {
-				users = append(users, "domain "+domain.Stored.Name)
-			}
-		}
+	needs := inAnyDefinition(func(definition *libvirtxml.Domain) bool {
+		return blueprint.NeedsPool(definition, p.Name, p.Type, p.Path)
+	})
+	if err := p.on.clearAway(ctx, needs, (*Domain).Remove); err != nil {
+		return err
 	}
+	users, err := p.on.users(ctx, needs)
 	if len(users) > 0 {
 		return fmt.Errorf("it is in use by %s. Destroy that first", listed(users))
 	}
@@ -204,7 +197,7 @@ func (p *Pool) tidy(ctx context.Context, moves bool) error {
 	seeds, err := host.Volumes(ctx, p.StoragePool, func(name string) bool { return blueprint.SeedOwner(name) != "" })
 	for _, seed := range seeds {
 		if _, missing := host.Domain(ctx, libvirt.Ident{UUID: blueprint.SeedOwner(seed.Name)}); errors.Is(missing, libvirt.ErrNotFound) {
-			err = errors.Join(err, p.on.deleteSeed(ctx, seed))
+			err = errors.Join(err, p.on.deleteSeed(ctx, seed, ""))
 		}
 	}
 	return err

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/blueprint"
@@ -23,7 +24,7 @@ type Volume struct {
 
 	pool libvirt.StoragePool
 	on   Hypervisor
-	// disguised is set when libvirt takes a raw volume for the image that its guest wrote into it.
+	// disguised is set when libvirt takes a raw volume for the image, or the LUKS container, that its guest wrote into it.
 	disguised bool
 }
 
@@ -116,7 +117,7 @@ func (h Hypervisor) volumeIn(ctx context.Context, pool libvirt.StoragePool, name
 	if v.Marker.Partial && v.Marker.Bytes != 0 && v.Marker.Bytes != v.FileBytes {
 		v.Marker = marker.Volume{}
 	}
-	if v.disguised = v.Marker.Format == blueprint.Raw && v.Format != blueprint.Raw; v.disguised {
+	if v.disguised = v.Marker.Format == blueprint.Raw && (v.Format != blueprint.Raw || v.Bytes < v.FileBytes); v.disguised {
 		v.Format, v.Bytes, v.Base = blueprint.Raw, v.FileBytes, ""
 	}
 	v.Marker.Place, v.Format = place(pool, name), cmp.Or(v.Marker.Format, v.Format)
@@ -224,23 +225,27 @@ func (v *Volume) grow(ctx context.Context, bytes uint64) error {
 	}
 	// QEMU locks what it has open, so a running guest's disk grows through QEMU.
 	for _, domain := range domains {
-		if target := v.paths().Target(domain.Live, v.Path); target != "" && !v.Block {
+		if target := pathOf(v.Volume).Target(domain.Live, v.Path); target != "" && !v.Block {
 			return v.on.Host.GrowDisk(ctx, libvirt.Domain{Definition: domain.Live}, target, bytes)
 		}
 	}
 	if v.disguised {
-		return errors.New("libvirt takes this raw volume for the image that a guest has written into it. Start the guest, and apply again")
+		return errors.New("libvirt takes this raw volume for the image or LUKS container that a guest has written into it. Start the guest, and apply again")
 	}
 	return v.on.Host.GrowVolume(ctx, v.Volume, bytes)
 }
 
 // Remove erases the volume, unless anything uses it.
 func (v *Volume) Remove(ctx context.Context) error {
-	users, err := v.users(ctx)
-	if err != nil {
+	if err := v.on.clearAway(ctx, opens(v.Volume), (*Domain).Remove); err != nil {
+		return err
+	}
+	domains, errDomains := v.on.users(ctx, opens(v.Volume))
+	overlays, errOverlays := v.on.overlays(ctx, anyPool)
+	if err := errors.Join(errDomains, errOverlays); err != nil {
 		return fmt.Errorf("cannot tell whether it is in use: %w", err)
 	}
-	if len(users) > 0 {
+	if users := slices.Concat(domains, overlays[v.Path]); len(users) > 0 {
 		return fmt.Errorf("it is in use by %s, so it was not deleted. Take it out of the domain's disks, or destroy what uses it, "+
 			"in an apply of its own: Terraform destroys a volume before it updates a domain", listed(users))
 	}

@@ -93,6 +93,9 @@ func (v *Volume) allocate(ctx context.Context, first marker.Volume, spec bluepri
 	}
 	if spec.Base != "" {
 		base, err := v.on.wholeVolume(ctx, spec.Base)
+		if err == nil {
+			err = base.checkUnwritten(ctx)
+		}
 		if err != nil {
 			return false, fmt.Errorf("base_volume_id: %w", err)
 		}

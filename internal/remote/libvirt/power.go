@@ -47,8 +47,8 @@ func (h *Host) AskToShutDown(ctx context.Context, d Domain) error {
 func (h *Host) CutPower(ctx context.Context, d Domain) error {
 	return h.tell(ctx, func(l *golibvirt.Libvirt) error {
 		err := l.DomainDestroy(d.ref())
-		if power, errPower := readPower(l, d.ref()); errPower == nil && !power.Active() {
-			return nil
+		if power, errPower := readPower(l, d.ref()); isMissing(errPower) || errPower == nil && !power.Active() {
+			return errPower
 		}
 		return err
 	})

@@ -50,11 +50,15 @@ func findDomain(s shared, into **guest.Domain) finder {
 	}
 }
 
-func recordDomain(op *operation, domain *guest.Domain, from tftypes.Value, private resume.Private) record {
-	domainKey.Set(op.Ctx, private, domainSnapshot{domain.Installed, domain.Power, domain.Marker.Restart}, op.Diags)
+func warnIfForced(op *operation, domain *guest.Domain) {
 	if domain.Forced {
 		op.Warn("had its power cut", errors.New("it did not shut down within shutdown_timeout. Check that the guest handles the ACPI power button"))
 	}
+}
+
+func recordDomain(op *operation, domain *guest.Domain, from tftypes.Value, private resume.Private) record {
+	domainKey.Set(op.Ctx, private, domainSnapshot{domain.Installed, domain.Power, domain.Marker.Restart}, op.Diags)
+	warnIfForced(op, domain)
 	given, stated := values.Attributes(from), decode[blueprint.Domain](from)
 	live := stated.Seen(domain.Installed.Domain)
 	if stated.Running != nil {
@@ -126,7 +130,12 @@ func (r *domainResource) Delete(ctx context.Context, req resource.DeleteRequest,
 		stated.ShutdownSeconds = defaultShutdownSeconds // no apply has followed the import
 	}
 	var domain *guest.Domain
-	if op.removable(op.load(op.Timeouts.Delete, domainTimeout, findDomain(op.shared, &domain))) && !op.spared(req.Private, domain.Spare) {
+	switch {
+	case !op.removable(op.load(op.Timeouts.Delete, domainTimeout, findDomain(op.shared, &domain))):
+	case op.spared(req.Private, domain.Spare):
+		domain.Yield(stated.ShutdownSeconds)
+	default:
 		op.Failed("was not destroyed", domain.Remove(op.Ctx, stated.ShutdownSeconds))
+		warnIfForced(op, domain)
 	}
 }

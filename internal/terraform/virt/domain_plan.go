@@ -38,7 +38,8 @@ func (r *domainResource) ModifyPlan(ctx context.Context, req resource.ModifyPlan
 			p.checkAddresses(spec, live.Interfaces)
 			p.planDomainUpdate(spec, seen)
 		} else if !p.Diags.HasError() {
-			p.warn(": this plan replaces it", "%s\n\nThe guest is shut down, and made again with a new UUID. That deletes none of its volumes.", p.because(remade))
+			p.warn(": this plan replaces it", "%s\n\nThe guest is shut down, and made again with a new UUID. Its snapshots, "+
+				"UEFI variables and TPM state go with it. That deletes none of its volumes.", p.because(remade))
 		}
 	}
 }
@@ -141,14 +142,17 @@ func (p *planner) announceRestart(spec blueprint.Domain, seen domainSnapshot, ch
 	if len(changes) > 0 {
 		reason = p.because(changes)
 	}
-	active := seen.Power.Active()
-	p.permit.Restart = active && (len(changes) > 0 || seen.Restart)
-	switch stops := spec.Running != nil && !*spec.Running; {
-	case active && stops:
+	active, restarts, mayStop := seen.Power.Active(), len(changes) > 0 || seen.Restart, isUnknown(p.config["running"])
+	p.permit.Restart = active && (restarts || spec.Stops() || mayStop)
+	if active && mayStop {
+		p.warn(": this plan may shut it down", "running is known only after apply.\n\n%s", how)
+	}
+	switch {
+	case active && spec.Stops():
 		p.warn(": this plan shuts it down", how)
-	case p.permit.Restart:
+	case active && restarts:
 		p.warn(": this plan restarts it", "%s\n\n%s", reason, how)
-	case seen.Restart && !stops:
+	case seen.Restart && !spec.Stops():
 		p.warn(": this plan starts it", "An earlier apply has shut it down for a restart, and did not get it running again.")
 	}
 }

@@ -23,7 +23,7 @@ import (
 type permit struct {
 	// Erase lets a volume be deleted.
 	Erase bool `json:"erase,omitempty"`
-	// Restart lets a running guest be restarted.
+	// Restart lets a running guest be restarted or shut down.
 	Restart bool `json:"restart,omitempty"`
 	// Moves is set when a pool is replaced by one at another path.
 	Moves bool `json:"moves,omitempty"`
