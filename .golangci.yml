@@ -38,7 +38,7 @@ linters:
     presets: [std-error-handling]
     rules:
       # The lab and the tests run programs, and read files, that they have made themselves.
-      - path: internal/(lab|acceptance)/
+      - path: internal/(lab|acceptance|benchmark)/
         linters: [gosec]
         text: "G(101|204|304|703|704|705)"
 

@@ -25,7 +25,7 @@ func TestSpellingsOfAURI(t *testing.T) {
 }
 
 func TestABadURISaysWhy(t *testing.T) {
-	for text, cause := range map[string]string{
+	for text, cause := range map[string]string{ //nolint:gosec // the password is made up
 		"":                                        "such as",
 		"root@hv1":                                "such as",
 		"qemu://system":                           "three slashes",
