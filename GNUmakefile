@@ -30,7 +30,7 @@ test-cloud-init:
 	$(PINNED) CGO_ENABLED=1 go test -race -count=1 -timeout=30m -tags cloudinit -run RealCloudInit $(TESTFLAGS) ./internal/acceptance
 
 bench:
-	@$(INSTALL) libvirt bench terraform
+	@$(INSTALL) ironic libvirt sshd ansible bench terraform
 	$(PINNED) go test -timeout=1h -run '^$$' -bench '$(BENCH)' -benchtime=$(PAIRS)x ./internal/benchmark
 
 lint:

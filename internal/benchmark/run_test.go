@@ -32,11 +32,19 @@ func newRunner(b *testing.B) *runner {
 
 // apply times a whole terraform apply of a file in testdata, from the start of the CLI to its exit.
 func (r *runner) apply(file string, env ...string) time.Duration {
+	return r.terraform(r.workspace(file, env...), "apply", "-auto-approve")
+}
+
+func (r *runner) workspace(file string, env ...string) lab.Workspace {
 	config, err := os.ReadFile(filepath.Join("testdata", file))
 	require.NoError(r, err)
 	workspace := lab.Workspace{CLI: "terraform", CLIConfig: r.cliConfig, Dir: r.TempDir(), Env: env}
 	require.NoError(r, workspace.Write("main.tf", lab.Requirements+string(config)))
-	return r.time(workspace.Command(r.Context(), "apply", "-auto-approve", "-no-color"))
+	return workspace
+}
+
+func (r *runner) terraform(workspace lab.Workspace, args ...string) time.Duration {
+	return r.time(workspace.Command(r.Context(), append(args, "-no-color")...))
 }
 
 // script times a shell script in testdata.

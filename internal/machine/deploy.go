@@ -53,6 +53,8 @@ type DeploySpec struct {
 	Digest string
 	// Stale is set when the marker shows Digest, but someone has since installed something else.
 	Stale bool
+	// Ready, if set, is the marker of a role's member from the write that ends the deploy.
+	Ready *marker.Member
 }
 
 // NewInstance begins a create: on a free node, or where an unfinished one
@@ -137,6 +139,7 @@ func (d *deployment) run(ctx context.Context) error {
 	return d.drive(ctx, &journey{
 		Limits: d.spec.Limits,
 		goal:   d.spec.goal(),
+		keeps:  true,
 		arguments: func() ironic.Transition {
 			return ironic.Transition{ConfigDrive: d.spec.ConfigDrive, DeploySteps: d.spec.DeploySteps}
 		},
@@ -172,6 +175,7 @@ func (d *deployment) prepare(ctx context.Context, step provision.Step) error {
 	switch {
 	case step.Action == provision.Done:
 		d.spec.Stale, d.creating, d.mark.Adopted = false, false, mark.Adopted
+		d.mark.Member = cmp.Or(d.spec.Ready, d.mark.Member)
 		return d.finish(ctx, d.spec.Digest, nil)
 	case step.Harm&provision.Installs != 0, step.Verb == provision.VerbAdopt:
 		return d.request(ctx, mark)

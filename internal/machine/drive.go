@@ -1,11 +1,15 @@
 package machine
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"time"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/logs"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/wait"
 )
 
 // Limits bound what an operation may do to a machine.
@@ -35,9 +39,13 @@ type journey struct {
 	prepare func(provision.Step) error
 	// arguments returns those of a deploy, a rebuild or a manual clean.
 	arguments func() ironic.Transition
+	// keeps is set if the journey's end destroys nothing and drops nothing from state, so that a list may show it.
+	keeps bool
 
-	sent     *sentVerb
-	failures map[provision.State]int
+	// busySince is when the journey last sent a verb, or else began.
+	busySince time.Time
+	sent      *sentVerb
+	failures  map[provision.State]int
 	// undeployed is set once the journey has sent an undeploy.
 	undeployed bool
 	// vacated is set once the instance that the plan saw has surely gone.
@@ -51,22 +59,32 @@ type sentVerb struct {
 }
 
 func (m *Machine) drive(ctx context.Context, j *journey) error {
-	j.failures = map[provision.State]int{}
-	return m.takeTurns(ctx, func() error { return m.step(ctx, j) })
+	j.failures, j.busySince = map[provision.State]int{}, time.Now()
+	err := m.takeTurns(ctx, func() error { return m.step(ctx, j) })
+	m.fresh = err == nil && j.keeps
+	return err
+}
+
+// poll ends the turn once the node has been read again.
+func (m *Machine) poll(ctx context.Context, j *journey, reason error) error {
+	return cmp.Or(wait.Because(m.seeRead(m.client.Poll(ctx, m.Node, time.Since(j.busySince))), reason), errWaited)
 }
 
 func (m *Machine) step(ctx context.Context, j *journey) error {
 	node, err := j.observe()
-	if err != nil {
+	step, unknown := provision.Next(node, j.goal)
+	harmless := err == nil && unknown == nil && (step.Action == provision.Wait || step.Action == provision.Done && j.keeps)
+	switch {
+	case m.Node.Listed && !harmless:
+		return errWaited
+	case err != nil:
 		return err
-	}
-	step, err := provision.Next(node, j.goal)
-	if err != nil {
-		return m.failure("Upgrade the provider, or move the node with Ironic's own client.", "%w", err)
+	case unknown != nil:
+		return m.failure("Upgrade the provider, or move the node with Ironic's own client.", "%w", unknown)
 	}
 	j.vacated = j.vacated || !node.State.Deployed()
 	if step.Action == provision.Wait {
-		return m.settled()
+		return m.poll(ctx, j, m.settled())
 	}
 	j.countOutcome(m.Node)
 	if failures := j.failures[node.State]; failures >= j.MaxAttempts {
@@ -119,7 +137,17 @@ func (m *Machine) send(ctx context.Context, j *journey, step provision.Step) err
 			j.undeployed, j.vacated = true, j.vacated || err == nil
 		}
 	}
-	return wrote(err)
+	if ironic.IsCrowded(err) {
+		return cmp.Or(wait.Because(m.client.AwaitRoom(ctx), err), errWaited)
+	} else if err != nil {
+		return err
+	}
+	j.busySince = time.Now()
+	if err := m.poll(ctx, j, nil); !errors.Is(err, errWaited) {
+		m.lastLook(ctx) // or the state would show the node as it was before the verb
+		return wait.Because(err, m.settled())
+	}
+	return errWrote
 }
 
 // countOutcome counts the verb last sent as a failed attempt, if that is how it ended.

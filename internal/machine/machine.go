@@ -5,14 +5,11 @@ package machine
 import (
 	"cmp"
 	"context"
-	"errors"
 	"time"
 
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/wait"
 )
 
 // A last look after an interrupt must not hold up Terraform's exit.
@@ -24,8 +21,9 @@ type Machine struct {
 	Markers marker.Set
 
 	client *ironic.Client
-	// fresh is set while nothing has been sent or slept since Node was read.
-	fresh bool
+	// fresh is set while nothing has been sent since Node was read, at readAt.
+	fresh  bool
+	readAt time.Time
 	// kept is the allocation to make again after an undeploy.
 	kept *marker.Allocation
 }
@@ -49,13 +47,16 @@ func Of(client *ironic.Client, node *ironic.Node) (*Machine, error) {
 func (m *Machine) Name() string { return cmp.Or(m.Node.Name, m.Node.UUID) }
 
 func (m *Machine) see(node *ironic.Node) (err error) {
-	m.Node, m.fresh = node, true
+	m.Node, m.fresh, m.readAt = node, true, time.Now()
 	m.Markers, err = marker.Read(node.Extra)
 	return err
 }
 
 func (m *Machine) reload(ctx context.Context) error {
-	node, err := m.client.Node(ctx, m.Node.UUID)
+	return m.seeRead(m.client.Node(ctx, m.Node.UUID))
+}
+
+func (m *Machine) seeRead(node *ironic.Node, err error) error {
 	if err != nil {
 		return err
 	}
@@ -68,59 +69,6 @@ func (m *Machine) lastLook(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastLookTimeout)
 	defer cancel()
 	return m.reload(ctx) == nil
-}
-
-// errWrote ends a turn that changed the node: the next starts without a pause.
-var errWrote = errors.New("the node has changed")
-
-// takeTurns calls turn on a freshly read node, until it neither writes nor asks to wait.
-func (m *Machine) takeTurns(ctx context.Context, turn func() error) error {
-	// A server that takes a write and does not keep it must not be asked for ever.
-	const mostWrites = 1000
-	for range mostWrites {
-		err := ironic.Retry(ctx, func() error {
-			if !m.fresh {
-				if err := m.reload(ctx); err != nil {
-					return err
-				}
-			}
-			m.fresh = false
-			return turn()
-		})
-		if !errors.Is(err, errWrote) {
-			return err
-		}
-	}
-	return errors.New("the node keeps losing what is written to it: is something else managing it?")
-}
-
-// wrote ends a turn after a write.
-func wrote(err error) error { return cmp.Or(err, errWrote) }
-
-// patch ends the turn, unless there is nothing to patch.
-func (m *Machine) patch(ctx context.Context, ops []declared.Op) error {
-	if len(ops) == 0 {
-		return nil
-	}
-	if err := m.settled(); err != nil {
-		return err
-	}
-	node, err := m.client.PatchNode(ctx, m.Node.UUID, ops)
-	if err != nil {
-		return err
-	}
-	return wrote(m.see(node))
-}
-
-// settled asks to wait while Ironic works on the node.
-func (m *Machine) settled() error {
-	switch {
-	case m.Node.Reservation != "":
-		return wait.Againf("the node is locked by host %s", m.Node.Reservation)
-	case m.Node.ProvisionState.Busy():
-		return wait.Againf("the node is still in %q", m.Node.ProvisionState)
-	}
-	return nil
 }
 
 // Observe returns what decides the node's way.

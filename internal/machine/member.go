@@ -27,7 +27,10 @@ func (m *Machine) Member(owner *Owner) (*Instance, *marker.Member) {
 
 // Enlist stores a member's marker.
 func (i *Instance) Enlist(ctx context.Context, member marker.Member) error {
-	return i.explain(i.takeTurns(ctx, func() error {
+	if stored := i.Markers.Deployment; stored != nil && stored.Member != nil && *stored.Member == member {
+		return nil
+	}
+	return i.explain(i.takeMarkerTurns(ctx, func() error {
 		if _, err := i.observe(); err != nil {
 			return err
 		}

@@ -23,6 +23,8 @@ type Enrollment struct {
 	Recorded bool
 
 	creating bool
+	// portless is set from the create until the first port is sent.
+	portless bool
 	previous NodeSettings
 }
 
@@ -102,6 +104,7 @@ func create(ctx context.Context, client *ironic.Client, owner *Owner, claim mark
 	node, mayExist, err := client.CreateNode(ctx, id, body)
 	switch {
 	case err == nil:
+		e.portless = true
 		return e, e.see(node)
 	case ironic.IsDuplicate(err):
 		return nil, nameTaken(spec.Name(), err)
@@ -156,7 +159,7 @@ func (e *Enrollment) converge(ctx context.Context, spec NodeSpec) error {
 		return err
 	}
 	edit := newEditor(e, spec)
-	j := &journey{Limits: spec.Limits, goal: spec.Goal, arguments: edit.cleanSteps}
+	j := &journey{Limits: spec.Limits, goal: spec.Goal, arguments: edit.cleanSteps, keeps: true}
 	j.observe = func() (provision.Node, error) {
 		node, err := e.observe()
 		return spec.Foresee(e.previous, node, e.Hardware()), err
@@ -183,7 +186,7 @@ const EditAdvice = `Make the change while the node is manageable (target_state =
 // Finish ends a create: from here on no other create takes the node over.
 func (e *Enrollment) Finish(ctx context.Context, settings NodeSettings) error {
 	e.creating = false
-	return e.explain(e.takeTurns(ctx, func() error {
+	return e.explain(e.takeMarkerTurns(ctx, func() error {
 		if _, err := e.observe(); err != nil {
 			return err
 		}

@@ -23,6 +23,14 @@ func (m *Machine) Ports(ctx context.Context) (map[string]ironic.Record, error) {
 	return ports, err
 }
 
+// RecallPorts is Ports for a refresh, which needs only some.
+func (m *Machine) RecallPorts(ctx context.Context, macs []string) (map[string]ironic.Record, error) {
+	if ports := m.client.RecallPorts(ctx, m.Node.UUID, macs); ports != nil {
+		return ports, nil
+	}
+	return m.Ports(ctx)
+}
+
 // syncPorts makes the declared ports, and deletes those no longer declared.
 // Ports that inspection or anyone else added stay.
 func (e *editor) syncPorts(ctx context.Context) error {
@@ -30,10 +38,14 @@ func (e *editor) syncPorts(ctx context.Context) error {
 	if len(e.spec.Ports)+len(e.previous.Ports) == 0 || e.portsSeenAt != nil && *e.portsSeenAt == inspected {
 		return nil
 	}
-	live, err := e.Ports(ctx)
-	if err != nil {
-		return err
+	var live map[string]ironic.Record
+	if !e.portless {
+		var err error
+		if live, err = e.Ports(ctx); err != nil {
+			return err
+		}
 	}
+	e.portless = false
 	var writes []func() error
 	complete := true
 	for _, mac := range sortedKeys(e.spec.Ports) {
@@ -64,6 +76,7 @@ func (e *editor) syncPorts(ctx context.Context) error {
 		e.portsSeenAt = &inspected
 	}
 	if len(writes) > 0 {
+		e.fresh = true // ports are no part of the node's own record
 		return errWrote
 	}
 	return nil

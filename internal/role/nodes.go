@@ -19,21 +19,9 @@ import (
 // nodes are Ironic's. A member's marker is part of its deployment's.
 type nodes struct {
 	*Role
-	pool nodePool
+	pool *nodePool
 	// instances are those that this operation has read, by member.
 	instances sync.Map
-}
-
-func (n *nodes) survey(ctx context.Context, known Members) (found []*Member, _ map[string]error, _ error) {
-	machines, err := n.list(ctx, known)
-	for _, node := range machines {
-		if instance, mark := node.Member(n.Owner); mark != nil {
-			if m := n.found(*mark, describeNode(instance)); m != nil {
-				found = append(found, m)
-			}
-		}
-	}
-	return found, nil, err
 }
 
 func describeNode(instance *machine.Instance) Machine {
@@ -148,6 +136,12 @@ func (n *nodes) install(ctx context.Context, m *Member, instance *machine.Instan
 	}
 	if !spec.Adopt {
 		spec.ConfigDrive = n.configDrive(m, wanted)
+	}
+	if !n.Scripts.Any() && instance.Node.InspectionFinishedAt == "" {
+		// With no script to run and no address to learn after the deploy, its last write can mark the member ready too.
+		spec.Ready = new(m.Member)
+		spec.Ready.Claim, spec.Ready.Installed = n.Claim, m.Installed || task.Work == rollout.Reinstall
+		spec.Ready.Entered, spec.Ready.Joined, spec.Ready.Setup = true, true, n.Scripts.digest()
 	}
 	var err error
 	if task.Work == rollout.Reinstall && !m.Installed {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -24,6 +23,8 @@ type nodePool struct {
 	spare     []string
 	// handed has each node that a member has been offered.
 	handed map[string]bool
+	// pins never changes.
+	pins map[string]bool
 }
 
 func (p *nodePool) prefer(member, uuid string) {
@@ -32,51 +33,17 @@ func (p *nodePool) prefer(member, uuid string) {
 	p.preferred[member], p.handed[uuid] = uuid, true
 }
 
-// list reads the pool, the pinned nodes and those of the members.
-func (n *nodes) list(ctx context.Context, known Members) ([]*machine.Machine, error) {
-	idents := slices.Clone(n.BareMetal.Candidates)
-	for name, m := range known {
-		idents = append(idents, m.Machine.ID, n.Wanted[name].Node)
+func newNodePool(wanted map[string]Wanted) *nodePool {
+	p := &nodePool{preferred: map[string]string{}, handed: map[string]bool{}, pins: map[string]bool{}}
+	for _, w := range wanted {
+		p.pins[strings.ToLower(w.Node)] = w.Node != ""
 	}
-	byIdent := map[string]*machine.Machine{"": nil, Unknown: nil}
-	var all []*machine.Machine
-	add := func(m *machine.Machine) {
-		if byIdent[m.Node.UUID] == nil {
-			all, byIdent[m.Node.UUID], byIdent[m.Name()] = append(all, m), m, m
-		}
-	}
-	if class := n.BareMetal.ResourceClass; class != "" && class != Unknown && len(n.BareMetal.Candidates) == 0 && len(known) > 0 {
-		client, err := n.Ironic(ctx)
-		if err != nil {
-			return nil, err
-		}
-		listed, err := client.Nodes(ctx, url.Values{"resource_class": {class}})
-		if err != nil {
-			return nil, err
-		}
-		for _, node := range listed {
-			// One whose markers cannot be read is nobody's to take. If it is a member's, the read below says so.
-			if m, err := machine.Of(client, node); err == nil {
-				add(m)
-			}
-		}
-	}
-	for _, ident := range idents {
-		if _, seen := byIdent[ident]; !seen {
-			m, err := n.load(ctx, ident)
-			if err == nil {
-				add(m)
-			} else if !errors.Is(err, ironic.ErrNotFound) {
-				return nil, fmt.Errorf("node %s: %w", ident, err)
-			}
-		}
-	}
-	slices.SortFunc(all, func(a, b *machine.Machine) int { return byName(a.Name(), b.Name()) })
-	return all, nil
+	return p
 }
 
-func names(node *machine.Machine, ident string) bool {
-	return ident == node.Node.UUID || strings.EqualFold(ident, node.Node.Name) && ident != ""
+// isAmong takes names and UUIDs in lower case.
+func isAmong(node *machine.Machine, idents map[string]bool) bool {
+	return idents[node.Node.UUID] || idents[strings.ToLower(node.Node.Name)]
 }
 
 // unfit returns why a node of the pool cannot be taken, or "".
@@ -99,20 +66,18 @@ func (n *nodes) unfit(m *machine.Machine) string {
 		return "retired"
 	case node.ProvisionState != provision.Available:
 		return fmt.Sprintf("in %q", node.ProvisionState)
-	}
-	for _, wanted := range n.Wanted {
-		if names(m, wanted.Node) {
-			return "pinned to a member"
-		}
+	case isAmong(m, n.pool.pins):
+		return "pinned to a member"
 	}
 	return ""
 }
 
 // free returns the nodes that can be taken, and says why the others cannot.
 func (n *nodes) free(ctx context.Context) (uuids []string, others string, err error) {
-	machines, err := n.list(ctx, Members{"": {}})
-	unfit := map[string][]string{}
+	machines, err := n.list(ctx, nil)
+	unfit, exists := map[string][]string{}, map[string]bool{}
 	for _, m := range machines {
+		exists[m.Node.UUID], exists[strings.ToLower(m.Node.Name)] = true, true
 		if why := n.unfit(m); why != "" {
 			unfit[why] = append(unfit[why], m.Name())
 		} else {
@@ -120,7 +85,7 @@ func (n *nodes) free(ctx context.Context) (uuids []string, others string, err er
 		}
 	}
 	for _, candidate := range n.BareMetal.Candidates {
-		if !slices.ContainsFunc(machines, func(m *machine.Machine) bool { return names(m, candidate) }) {
+		if !exists[strings.ToLower(candidate)] {
 			unfit["not in Ironic"] = append(unfit["not in Ironic"], candidate)
 		}
 	}
@@ -197,7 +162,7 @@ func (n *nodes) take(ctx context.Context, m *Member) (*machine.Machine, error) {
 }
 
 func (n *nodes) offer(ctx context.Context, member string) (uuid string, _ error) {
-	p := &n.pool
+	p := n.pool
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if uuid = p.preferred[member]; uuid != "" {

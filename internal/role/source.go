@@ -66,7 +66,7 @@ func New(spec Spec, world World, members Members, claim marker.Claim) *Role {
 	r := &Role{Spec: spec, World: world, Members: members, Claim: claim}
 	switch {
 	case spec.BareMetal != nil:
-		r.source = &nodes{Role: r, pool: nodePool{preferred: map[string]string{}, handed: map[string]bool{}}}
+		r.source = &nodes{Role: r, pool: newNodePool(spec.Wanted)}
 	case spec.Guests != nil:
 		r.source = guests{r}
 	default:

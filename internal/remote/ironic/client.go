@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"sync"
 	"time"
 
 	"github.com/gophercloud/gophercloud/v2"
@@ -23,6 +24,24 @@ type Client struct {
 	keystone *openstack.Session
 	// version is what requests use, and offered the newest that the server has.
 	version, offered Version
+	shared           *shared
+}
+
+// shared is what keeps the requests of a fleet few.
+type shared struct {
+	readers, waiters *gatherer
+	nodes, ports     *census
+	verbs            *queue
+}
+
+func newClient(service *gophercloud.ServiceClient, keystone *openstack.Session) *Client {
+	c := &Client{service: service, keystone: keystone}
+	costs := new(sync.Map)
+	c.shared = &shared{
+		readers: &gatherer{client: c, costs: costs}, waiters: &gatherer{client: c, costs: costs, pausePerReader: pollPerNode},
+		nodes: newCensus(nodes), ports: newCensus(Ports), verbs: newQueue(),
+	}
+	return c
 }
 
 type request struct {
@@ -87,7 +106,7 @@ func (c *Client) sendWith(ctx context.Context, req request, headers map[string]s
 // get outlasts any server error: a read that follows an hour's cleaning is worth the wait.
 func (c *Client) get(ctx context.Context, path string, query url.Values, into any) error {
 	return wait.Until(ctx, func() error {
-		err := c.send(ctx, request{method: http.MethodGet, path: path, query: query, status: http.StatusOK, into: into})
+		err := c.getOnce(ctx, path, query, into)
 		if isTransient(err) || isServerError(err) {
 			return wait.Again(err)
 		}

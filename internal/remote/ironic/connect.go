@@ -136,7 +136,7 @@ func (c *Connector) connect(ctx context.Context, config Config) (_ *Client, err 
 	if err != nil {
 		return nil, err
 	}
-	client := &Client{service: service, keystone: config.Keystone}
+	client := newClient(service, config.Keystone)
 	if client.version, err = client.negotiate(ctx, config.Version); err != nil {
 		return nil, err
 	}

@@ -91,7 +91,7 @@ func (d *Driver) UnmarshalJSON(text []byte) error {
 
 // Drivers lists the drivers by name.
 func (c *Client) Drivers(ctx context.Context) ([]Driver, error) {
-	drivers, err := list[Driver](ctx, c, "drivers", "drivers", url.Values{"detail": {"true"}})
+	drivers, err := list[Driver](ctx, c, &pager{path: "drivers", collection: "drivers", query: url.Values{"detail": {"true"}}})
 	slices.SortFunc(drivers, func(a, b Driver) int { return strings.Compare(a.Name, b.Name) })
 	return drivers, err
 }

@@ -126,8 +126,7 @@ func isTransient(err error) bool {
 			return true
 		}
 	}
-	return says(err, http.StatusConflict, "is locked by host", "state transition is in progress", `in state "inspecting"`) ||
-		says(err, http.StatusInternalServerError, "concurrent action limit")
+	return says(err, http.StatusConflict, "is locked by host", "state transition is in progress", `in state "inspecting"`) || IsCrowded(err)
 }
 
 func isServerError(err error) bool {

@@ -5,34 +5,81 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"net/http"
 	"net/url"
 )
 
-// list reads every page of a collection. Ironic's next links drop the filters,
-// so only their marker is used.
-func list[T any](ctx context.Context, c *Client, path, collection string, filters url.Values) ([]T, error) {
+// pager walks a collection. Ironic's next links drop the filters, so only their marker is used.
+type pager struct {
+	path, collection string
+	query            url.Values
+	ended            bool
+}
+
+func newPager(kind Kind, filters url.Values) *pager {
 	query := url.Values{}
 	maps.Copy(query, filters)
-	var all []T
-	for {
-		var page map[string]json.RawMessage
-		if err := c.get(ctx, path, query, &page); err != nil {
+	return &pager{path: kind.collection + "/detail", collection: kind.collection, query: query}
+}
+
+type getter func(ctx context.Context, path string, query url.Values, into any) error
+
+// getOnce is for a list that only saves other requests, which follow if it fails.
+func (c *Client) getOnce(ctx context.Context, path string, query url.Values, into any) error {
+	return c.send(ctx, request{method: http.MethodGet, path: path, query: query, status: http.StatusOK, into: into})
+}
+
+func nextPage[T any](ctx context.Context, p *pager, get getter) (items []T, _ error) {
+	var page map[string]json.RawMessage
+	if err := get(ctx, p.path, p.query, &page); err != nil {
+		return nil, err
+	}
+	if err := decode(page[p.collection], &items); err != nil || items == nil {
+		return nil, fmt.Errorf("the answer to GET %s is not a list of %s", p.path, p.collection)
+	}
+	var next string
+	if _ = json.Unmarshal(page["next"], &next); next == "" {
+		p.ended = true
+		return items, nil
+	}
+	link, err := url.Parse(next)
+	if err != nil || link.Query().Get("marker") == p.query.Get("marker") {
+		return nil, fmt.Errorf("the list of %s has a next link that leads nowhere: %q", p.collection, next)
+	}
+	p.query.Set("marker", link.Query().Get("marker"))
+	return items, nil
+}
+
+// list reads every page of a collection.
+func list[T any](ctx context.Context, c *Client, pages *pager) (all []T, _ error) {
+	for !pages.ended {
+		items, err := nextPage[T](ctx, pages, c.get)
+		if err != nil {
 			return nil, err
 		}
-		var items []T
-		if err := decode(page[collection], &items); err != nil || items == nil {
-			return nil, fmt.Errorf("the answer to GET %s is not a list of %s", path, collection)
-		}
 		all = append(all, items...)
-
-		var next string
-		if _ = json.Unmarshal(page["next"], &next); next == "" {
-			return all, nil
-		}
-		link, err := url.Parse(next)
-		if err != nil || link.Query().Get("marker") == query.Get("marker") {
-			return nil, fmt.Errorf("the list of %s has a next link that leads nowhere: %q", collection, next)
-		}
-		query.Set("marker", link.Query().Get("marker"))
 	}
+	return all, nil
+}
+
+// listed keeps documents as text by what names them, so that each reader decodes a copy of its own.
+type listed map[string]json.RawMessage
+
+func (l listed) add(documents []json.RawMessage) {
+	for _, document := range documents {
+		var names struct{ UUID, Name, Address string }
+		_ = json.Unmarshal(document, &names) // one that does not fit is read by itself
+		l[names.UUID], l[names.Name], l[names.Address] = document, document, document
+	}
+	delete(l, "")
+}
+
+// node returns nil for one that the list lacks.
+func (l listed) node(ident string) *Node {
+	node := &Node{}
+	if json.Unmarshal(l[ident], node) != nil {
+		return nil
+	}
+	node.Listed = true
+	return node
 }

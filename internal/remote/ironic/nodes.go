@@ -20,6 +20,7 @@ type Node struct {
 	UUID                 string          `json:"uuid"`
 	Name                 string          `json:"name"`
 	Driver               string          `json:"driver"`
+	ResourceClass        string          `json:"resource_class"`
 	ProvisionState       provision.State `json:"provision_state"`
 	TargetProvisionState provision.State `json:"target_provision_state"`
 	ProvisionUpdatedAt   string          `json:"provision_updated_at"`
@@ -42,6 +43,8 @@ type Node struct {
 	InstanceInfo         declared.Object `json:"instance_info"`
 	// Fields is the whole document.
 	Fields declared.Object `json:"-"`
+	// Listed is set if it is from a list. Nothing is destroyed, or dropped from state, on the word of one.
+	Listed bool `json:"-"`
 }
 
 // UnmarshalJSON refuses JSON that is no node, such as a proxy's.
@@ -81,7 +84,11 @@ func (c *Client) Node(ctx context.Context, ident string) (*Node, error) {
 
 // Nodes lists the nodes that match filters.
 func (c *Client) Nodes(ctx context.Context, filters url.Values) ([]*Node, error) {
-	return list[*Node](ctx, c, "nodes/detail", "nodes", filters)
+	found, err := list[*Node](ctx, c, newPager(nodes, filters))
+	for _, node := range found {
+		node.Listed = true
+	}
+	return found, err
 }
 
 // CreateNode is Create for a node.
@@ -118,7 +125,11 @@ type Transition struct {
 
 // Provision sends a verb.
 func (c *Client) Provision(ctx context.Context, uuid string, transition Transition) error {
-	return c.writeNode(ctx, http.MethodPut, uuid, "/states/provision", transition, http.StatusAccepted)
+	err := c.writeNode(ctx, http.MethodPut, uuid, "/states/provision", transition, http.StatusAccepted)
+	if err == nil {
+		c.shared.verbs.advance()
+	}
+	return err
 }
 
 // SetTargetRAID stores the logical disks that the next RAID step makes.

@@ -64,7 +64,7 @@ func (c *Client) Get(ctx context.Context, kind Kind, ident string) (record Recor
 
 // List returns the ports or port groups that match filters, such as node or address.
 func (c *Client) List(ctx context.Context, kind Kind, filters url.Values) ([]Record, error) {
-	return list[Record](ctx, c, kind.collection+"/detail", kind.collection, filters)
+	return list[Record](ctx, c, newPager(kind, filters))
 }
 
 // Create makes an object under the caller's UUID, which makes it safe to

@@ -87,3 +87,21 @@ func until(ctx context.Context, longest time.Duration, try func() error) error {
 	}
 	return err
 }
+
+// For waits for a signal, or for the channel to close.
+func For(ctx context.Context, signal <-chan struct{}) error {
+	select {
+	case <-signal:
+		return nil
+	case <-ctx.Done():
+		return &ExpiredError{Cause: ctx.Err()}
+	}
+}
+
+// Because gives a wait that has expired without a reason this one.
+func Because(err, reason error) error {
+	if expired, ok := errors.AsType[*ExpiredError](err); ok && expired.Last == nil {
+		return &ExpiredError{Cause: expired.Cause, Last: reason}
+	}
+	return err
+}

@@ -13,7 +13,6 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/call"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/identity"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
@@ -59,7 +58,10 @@ func (r *deploymentResource) Read(ctx context.Context, req resource.ReadRequest,
 	op.redacted = state.LastError.ValueString()
 	defer op.Close()
 	defer func() { identity.Set(ctx, resp.Identity, state.ID.ValueString(), diags) }()
-	m, err := op.load(r.Backend, state.Timeouts.Read, call.ReadTimeout, state.ID.ValueString())
+	m, err := op.recall(r.Backend, state.Timeouts.Read, state.ID.ValueString())
+	if err == nil && m.Node.Listed && state.goneFrom(m, r.Owner) {
+		m, err = op.read(r.Backend, op.client.Node, m.Node.UUID)
+	}
 	if errors.Is(err, ironic.ErrNotFound) {
 		resp.State.RemoveResource(ctx)
 		return
@@ -68,12 +70,11 @@ func (r *deploymentResource) Read(ctx context.Context, req resource.ReadRequest,
 		return
 	}
 
-	instance := state.instance(m, r.Owner)
-	undeployed := m.Node.ProvisionState.Idle() && m.Node.InstanceUUID == "" && !state.Incomplete.ValueBool()
-	if m.Node.ProvisionState.Known() && (!instance.Held() || undeployed) {
+	if state.goneFrom(m, r.Owner) {
 		resp.State.RemoveResource(ctx)
 		return
 	}
+	instance := state.instance(m, r.Owner)
 	if state.Incomplete.ValueBool() {
 		warnings{diags, m.Name()}.add(": its deployment is not finished", "It is in %q. %s", m.Node.ProvisionState, resume.Kept)
 	}
@@ -94,6 +95,11 @@ func (r *deploymentResource) Read(ctx context.Context, req resource.ReadRequest,
 	}
 	deploymentKey.Set(ctx, resp.Private, seen, diags)
 	diags.Append(resp.State.Set(ctx, &state)...)
+}
+
+func (d *deploymentModel) goneFrom(m *machine.Machine, owner *machine.Owner) bool {
+	undeployed := m.Node.ProvisionState.Idle() && m.Node.InstanceUUID == "" && !d.Incomplete.ValueBool()
+	return m.Node.ProvisionState.Known() && (!d.instance(m, owner).Held() || undeployed)
 }
 
 func snapshotOf(instance *machine.Instance, last finish) deploymentSnapshot {

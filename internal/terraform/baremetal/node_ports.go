@@ -84,7 +84,20 @@ func (p *portWiring) refresh(ctx context.Context, port ironic.Record) {
 	}
 }
 
-func (n *nodeModel) refreshPorts(ctx context.Context, live map[string]ironic.Record) {
+func (n *nodeModel) refreshPorts(ctx context.Context, m *machine.Machine, importing bool) error {
+	if importing {
+		live, err := m.Ports(ctx)
+		n.importPorts(ctx, live)
+		return err
+	}
+	var macs []string
+	for _, port := range n.ports(ctx) {
+		macs = append(macs, values.MAC(port.Address.ValueString()))
+	}
+	if len(macs) == 0 {
+		return nil
+	}
+	live, err := m.RecallPorts(ctx, macs)
 	ports := []nodePort{}
 	for _, port := range n.ports(ctx) {
 		if found, exists := live[values.MAC(port.Address.ValueString())]; exists {
@@ -93,6 +106,7 @@ func (n *nodeModel) refreshPorts(ctx context.Context, live map[string]ironic.Rec
 		}
 	}
 	n.Ports, _ = types.ListValueFrom(ctx, n.Ports.ElementType(ctx), ports)
+	return err
 }
 
 func (n *nodeModel) importPorts(ctx context.Context, live map[string]ironic.Record) {

@@ -15,7 +15,6 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/call"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/identity"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
@@ -43,7 +42,7 @@ func (r *nodeResource) Read(ctx context.Context, req resource.ReadRequest, resp 
 	op.redacted = state.LastError.ValueString()
 	defer op.Close()
 	defer func() { identity.Set(ctx, resp.Identity, state.ID.ValueString(), &resp.Diagnostics) }()
-	m, err := op.load(r.Backend, state.Timeouts.Read, call.ReadTimeout, state.ID.ValueString())
+	m, err := op.recall(r.Backend, state.Timeouts.Read, state.ID.ValueString())
 	if errors.Is(err, ironic.ErrNotFound) {
 		resp.State.RemoveResource(ctx)
 		return
@@ -106,16 +105,8 @@ func (n *nodeModel) refresh(op *operation, m *machine.Machine) error {
 	if importing {
 		n.importSettings(op.Ctx, m.Node)
 	}
-	if importing || len(n.Ports.Elements()) > 0 {
-		ports, err := m.Ports(op.Ctx)
-		if err != nil {
-			return err
-		}
-		if importing {
-			n.importPorts(op.Ctx, ports)
-		} else {
-			n.refreshPorts(op.Ctx, ports)
-		}
+	if err := n.refreshPorts(op.Ctx, m, importing); err != nil {
+		return err
 	}
 	n.observe(op, m)
 	n.refreshFields(m.Node)

@@ -41,7 +41,23 @@ func (o *operation) load(from *backend.Backend, timeout call.Deadline, fallback 
 	if err := o.connect(from, timeout, fallback); err != nil {
 		return nil, err
 	}
-	m, err := machine.Load(o.Ctx, o.client, ident)
+	return o.read(from, o.client.Node, ident)
+}
+
+// recall is load for a refresh. The node may be from a list that all refreshes share.
+func (o *operation) recall(from *backend.Backend, timeout call.Deadline, ident string) (*machine.Machine, error) {
+	if err := o.connect(from, timeout, call.ReadTimeout); err != nil {
+		return nil, err
+	}
+	return o.read(from, o.client.Recall, ident)
+}
+
+func (o *operation) read(from *backend.Backend, get func(context.Context, string) (*ironic.Node, error), ident string) (*machine.Machine, error) {
+	node, err := get(o.Ctx, ident)
+	if err != nil {
+		return nil, err
+	}
+	m, err := machine.Of(o.client, node)
 	if err == nil {
 		o.Subject = "Node " + m.Name()
 		o.Hide(from.Secrets(m.Node.UUID)...)

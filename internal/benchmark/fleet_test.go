@@ -1,0 +1,149 @@
+package benchmark
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/lab"
+)
+
+var hardware = lab.Object{"sim_clean_wait": 3, "sim_deploy_wait": 7}
+
+// fleet is a new Ironic, behind a proxy that counts requests.
+type fleet struct {
+	*runner
+	*lab.Ironic
+	proxy *lab.Proxy
+}
+
+func (r *runner) newFleet(available int, knobs lab.Object) fleet {
+	ironic, err := lab.StartIronic(r.Context(), lab.IronicOptions{})
+	require.NoError(r, err)
+	f := fleet{r, ironic, lab.NewProxy(ironic.URL)}
+	f.proxy.Start()
+	r.Cleanup(f.close)
+	if available > 0 {
+		require.NoError(r, ironic.Stock(r.Context(), available, knobs))
+	}
+	return f
+}
+
+func (f fleet) close() {
+	f.proxy.Close()
+	f.Close()
+}
+
+func (f fleet) workspace(file string, size int) lab.Workspace {
+	return f.runner.workspace(file, "IRONIC_ENDPOINT="+f.proxy.URL, fmt.Sprint("TF_VAR_size=", size))
+}
+
+func (f fleet) requests() int { return len(f.proxy.Requests("")) }
+
+// deployed checks from Ironic's side that the work was done, and ends the fleet.
+func (f fleet) deployed(machines int) {
+	page, err := f.Do(f.Context(), http.MethodGet, "nodes?provision_state=active", nil)
+	require.NoError(f, err)
+	require.Len(f, page["nodes"], machines)
+	f.close()
+}
+
+// compareWithBareClient returns the most requests that the provider sent for each machine.
+func compareWithBareClient(b *testing.B, most float64, file string, available, machines int, work bareWork) (requests float64) {
+	r := newRunner(b)
+	compare(b, most, func() time.Duration {
+		f := r.newFleet(available, hardware)
+		defer f.deployed(machines)
+		took := r.terraform(f.workspace(file, machines), "apply", "-auto-approve")
+		requests = max(requests, float64(f.requests())/float64(machines))
+		return took
+	}, func() time.Duration {
+		f := r.newFleet(available, hardware)
+		defer f.deployed(machines)
+		took, err := driveAll(b.Context(), f.proxy.URL, machines, work)
+		require.NoError(b, err)
+		return took
+	})
+	b.ReportMetric(requests, "requests/machine")
+	return requests
+}
+
+func BenchmarkThirtyMachines(b *testing.B) {
+	require.LessOrEqual(b, compareWithBareClient(b, 1.5, "nodes_and_role.tf", 0, 30, (*bareClient).enrollAndDeploy), 15.0, "requests for each machine")
+}
+
+func BenchmarkRoleOf300(b *testing.B) {
+	compareWithBareClient(b, 1.2, "role.tf", 300, 300, (*bareClient).deploy)
+}
+
+// imported returns a workspace that manages the first nodes of the fleet.
+func (f fleet) imported(nodes int) lab.Workspace {
+	workspace := f.workspace("imported_nodes.tf", nodes)
+	f.terraform(workspace, "apply", "-auto-approve")
+	// The import block would add the same time to both sides.
+	config, err := os.ReadFile(filepath.Join(workspace.Dir, "main.tf"))
+	require.NoError(f, err)
+	kept, _, _ := strings.Cut(string(config), "import {")
+	require.NoError(f, workspace.Write("main.tf", kept))
+	return workspace
+}
+
+// emptyPlan returns how long a plan took, and its requests.
+func (f fleet) emptyPlan(workspace lab.Workspace, args ...string) (time.Duration, int) {
+	f.proxy.Forget()
+	return f.terraform(workspace, append([]string{"plan", "-detailed-exitcode"}, args...)...), f.requests()
+}
+
+func BenchmarkPlanOf1000Nodes(b *testing.B) {
+	f, most := newRunner(b).newFleet(1000, hardware), 0
+	workspace := f.imported(1000)
+	compare(b, 2, func() time.Duration {
+		took, requests := f.emptyPlan(workspace)
+		most = max(most, requests)
+		return took
+	}, func() time.Duration {
+		took, _ := f.emptyPlan(workspace, "-refresh=false")
+		return took
+	})
+	b.ReportMetric(float64(most), "requests")
+	require.LessOrEqual(b, most, 60, "requests")
+}
+
+// The baseline is the same plan in an Ironic that holds nothing else.
+func BenchmarkPlanOf3NodesAmong5000(b *testing.B) {
+	r := newRunner(b)
+	plan := func(nodes int) func() time.Duration {
+		f := r.newFleet(nodes, hardware)
+		workspace := f.imported(3)
+		return func() time.Duration {
+			took, requests := f.emptyPlan(workspace)
+			require.Empty(b, f.proxy.Requests(`^GET /v1/(nodes|ports)(/detail)?(\?(limit|marker)\S*)? $`), "a list of all")
+			b.ReportMetric(float64(requests), "requests")
+			return took
+		}
+	}
+	compare(b, 1.5, plan(5000), plan(3))
+}
+
+// The baseline is ten times a role of 100.
+func BenchmarkRoleOf1000(b *testing.B) {
+	r, megabytes := newRunner(b), map[int]float64{}
+	apply := func(members int) time.Duration {
+		f := r.newFleet(members, hardware)
+		defer f.deployed(members)
+		r.peakBytes = 0
+		took := r.terraform(f.workspace("role.tf", members), "apply", "-auto-approve")
+		megabytes[members] = max(megabytes[members], float64(r.peakBytes)/1e6)
+		return took
+	}
+	compare(b, 1.2, func() time.Duration { return apply(1000) }, func() time.Duration { return 10 * apply(100) })
+	b.ReportMetric(megabytes[100], "MB-for-100")
+	b.ReportMetric(megabytes[1000], "MB-for-1000")
+	require.Less(b, megabytes[1000], min(200, 10*megabytes[100]), "the provider's peak memory, in MB")
+}

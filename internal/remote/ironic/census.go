@@ -1,0 +1,75 @@
+package ironic
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/wait"
+)
+
+// readsPerDoubling is how many reads it takes to double the pages that a census may list.
+const readsPerDoubling = 8
+
+// census serves the refreshes of one plan, which Terraform sends only ten at a time.
+// It cannot know how many will follow, so it lists more pages as more have come.
+type census struct {
+	pages *pager
+	// turn guards the rest.
+	turn           chan struct{}
+	reads, fetched int
+	found          listed
+}
+
+func newCensus(kind Kind) *census {
+	c := &census{pages: newPager(kind, nil), turn: make(chan struct{}, 1), found: listed{}}
+	c.turn <- struct{}{}
+	return c
+}
+
+// find returns what the pages so far hold of the keys. It leaves the reader half of its time.
+func (s *census) find(ctx context.Context, c *Client, keys ...string) listed {
+	patience := listTimeout
+	if deadline, bounded := ctx.Deadline(); bounded {
+		patience = time.Until(deadline) / 2
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	if wait.For(ctx, s.turn) != nil {
+		return nil
+	}
+	defer func() { s.turn <- struct{}{} }()
+
+	s.reads++
+	found := listed{}
+	for _, key := range keys {
+		for s.found[key] == nil && !s.pages.ended && s.fetched < 1<<min(s.reads/readsPerDoubling, 16)-1 {
+			documents, err := nextPage[json.RawMessage](ctx, s.pages, c.getOnce)
+			s.found.add(documents)
+			s.fetched, s.pages.ended = s.fetched+1, s.pages.ended || err != nil
+		}
+		found[key] = s.found[key]
+	}
+	return found
+}
+
+// Recall is Node for a refresh. The result may be Listed, and then is from any time since the plan began.
+func (c *Client) Recall(ctx context.Context, uuid string) (*Node, error) {
+	if node := c.shared.nodes.find(ctx, c, uuid).node(uuid); node != nil {
+		return node, nil
+	}
+	return c.Node(ctx, uuid)
+}
+
+// RecallPorts is Recall for a node's ports, by MAC. It returns nil unless it knows them all.
+func (c *Client) RecallPorts(ctx context.Context, nodeUUID string, macs []string) map[string]Record {
+	found, ports := c.shared.ports.find(ctx, c, macs...), map[string]Record{}
+	for _, mac := range macs {
+		var port Record
+		if json.Unmarshal(found[mac], &port) != nil || port.Text("node_uuid") != nodeUUID {
+			return nil
+		}
+		ports[mac] = port
+	}
+	return ports
+}

@@ -1,0 +1,54 @@
+package ironic
+
+import (
+	"context"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/wait"
+)
+
+// IsCrowded reports whether a verb was turned away because Ironic has all the work that it takes at once.
+func IsCrowded(err error) bool {
+	return says(err, http.StatusInternalServerError, "concurrent action limit") ||
+		says(err, http.StatusServiceUnavailable, "concurrent action limit", "free conductor workers")
+}
+
+// queue lets the verbs that found Ironic crowded try again one at a time.
+type queue struct {
+	length atomic.Int64
+	// head is free while nobody is first in line, and moved is signalled when Ironic takes a verb.
+	head, moved chan struct{}
+}
+
+func newQueue() *queue {
+	q := &queue{head: make(chan struct{}, 1), moved: make(chan struct{}, 1)}
+	q.head <- struct{}{}
+	return q
+}
+
+func (q *queue) advance() {
+	select {
+	case q.moved <- struct{}{}:
+	default:
+	}
+}
+
+// AwaitRoom returns when it is the caller's turn to try a verb again.
+func (c *Client) AwaitRoom(ctx context.Context) error {
+	const pausePerVerb, longestPause = 500 * time.Millisecond, 4 * time.Second
+	q := c.shared.verbs
+	q.length.Add(1)
+	defer q.length.Add(-1)
+	if err := wait.For(ctx, q.head); err != nil {
+		return err
+	}
+	defer func() { q.head <- struct{}{} }()
+	pause, cancel := context.WithTimeout(ctx, min(time.Duration(q.length.Load())*pausePerVerb, longestPause))
+	defer cancel()
+	if err := wait.For(pause, q.moved); ctx.Err() != nil {
+		return err
+	}
+	return nil
+}
