@@ -34,8 +34,11 @@ func TestARoleOfHostsGrowsChangesAndShrinks(t *testing.T) {
 			e.ran("teardown c")
 
 			e.onHosts("ba", scripts, version(2)).planIsEmpty()
+			e.hosts["z"] = e.host("a")
+			e.onHosts("bz", scripts, version(2)).apply()
+			e.ran("teardown a", "setup z 2 join 2")
 			e.destroy()
-			e.ran("teardown a; teardown b")
+			e.ran("teardown b; teardown z")
 			left, _ := filepath.Glob(filepath.Join(libvirt.Dir, "home/.terraform-provider-ironic", e.name+",*"))
 			require.Empty(t, left)
 		})
@@ -45,7 +48,7 @@ func TestARoleOfHostsGrowsChangesAndShrinks(t *testing.T) {
 func TestAFirstCreateThatFailsKeepsItsReadyHosts(t *testing.T) {
 	e := newSSHEnv(t)
 	e.breaks("setup-b", true)
-	e.onHosts("abc", e.logs("setup", "$ROLE_PHASE"), `serial = 2`).applyFails().
+	e.onHosts("abc", e.logs("setup", "$ROLE_PHASE"), e.logs("teardown", ""), `serial = 2`).applyFails().
 		says("1 of 3 members have failed", "b (failed): setup failed", "it broke", "The work done so far is kept")
 	e.ran("setup a bootstrap; setup b bootstrap")
 	require.Equal(t, map[string]any{"a": "ready", "b": "failed", "c": "pending"}, e.members("status"))
@@ -62,6 +65,7 @@ func TestAFirstCreateThatFailsKeepsItsReadyHosts(t *testing.T) {
 	copied.run(0, "import", theRole, "NAME/web")
 	copied.converge().says("only records")
 	require.Equal(t, []any{"a", "b", "c"}, copied.attribute(theRole, "ready_members"))
+	e.destroy()
 	e.ran()
 }
 
@@ -71,8 +75,12 @@ func TestADeadHostBlocksNoPlanAndIsEvicted(t *testing.T) {
 	e.onHosts("abc", scripts).apply()
 	e.ran("setup a; setup b; setup c")
 
+	const noQuorum = "to change a, 2 of 3 members must be healthy meanwhile, and 1 would be"
+	e.onHosts("abc", scripts, `environment = { V = 2 }`, `skip = ["c"]`).plan().lacks(noQuorum)
 	e.host("c").Close()
-	e.onHosts("abc", scripts, `environment = { V = 2 }`).applyFails().says("to change a, 2 of 3 members must be healthy meanwhile, and 1 would be", "c (unreachable)")
+	e.applyFails("saved").says(noQuorum)
+	e.plan().says(noQuorum)
+	e.onHosts("abc", scripts, `environment = { V = 2 }`).applyFails().says(noQuorum, "c (unreachable)")
 	e.ran()
 	e.onHosts("abd", scripts).converge().says("removes unreachable members", `"1: remove c"`, `"2: add d"`)
 	e.ran("evict c a=127.0.0.1,b=127.0.0.1", "setup d")
@@ -119,13 +127,25 @@ func TestAnInterruptEndsTheScriptAndKeepsTheReadyMembers(t *testing.T) {
 		return func() bool { _, err := os.Stat(filepath.Join(e.Dir, file)); return err == nil }
 	}
 	e.breaks("slow-b", true)
-	run := e.onHosts("ab", `setup = file("setup.sh")`, `serial = ["1"]`).start("apply", "-auto-approve")
+	settings := `setup = file("setup.sh")` + "\n" + `serial = ["1"]`
+	run := e.onHosts("ab", settings).start("apply", "-auto-approve")
 	require.Eventually(t, exists("waiting"), time.Minute, 100*time.Millisecond)
 	run.interrupt()
 	require.Eventually(t, exists("ended"), time.Minute, 100*time.Millisecond)
 	e.breaks("slow-b", false)
 	e.converge()
 	e.ran("setup a", "setup b", "setup b")
+
+	// The state misses what a killed apply did, and the hosts' markers do not.
+	e.breaks("waiting", false)
+	e.breaks("slow-b", true)
+	run = e.onHosts("ab", settings, `environment = { V = 2 }`).start("apply", "-auto-approve")
+	require.Eventually(t, exists("waiting"), time.Minute, 100*time.Millisecond)
+	run.kill()
+	e.breaks("slow-b", false)
+	e.ran("setup a", "setup b")
+	e.onHosts("ab", settings).apply()
+	e.ran("setup b", "setup a")
 }
 
 func TestARoleWithNoMembersNeedsNoServer(t *testing.T) {

@@ -87,7 +87,8 @@ func TestABadImageStopsAtTheFirstBatch(t *testing.T) {
 	}
 	e.config(role(`size = 3`, pool(image("bad")), `max_fail_percentage = 100`), dependent).applyFails().
 		says("0 to add, 1 to change, 0 to destroy", "reinstalls members", `"3: reinstall web-03"`, "The other members were not touched").lacks("erases disks")
-	e.sent("rebuild")
+	e.applyFails().says("The other members were not touched")
+	e.sent("rebuild", "rebuild")
 	e.node(1).has(state, "deploy failed", cleans, 1)
 	e.node(2).has(state, "active", installed+"image_source", "http://127.0.0.1/one.qcow2")
 
@@ -185,4 +186,33 @@ func TestARoleIsErasedOnlyAsThePlanShows(t *testing.T) {
 	e.config(block(`resource "terraform_data" "size"`, `input = 0`), role(`size = terraform_data.size.output`, `name = "db"`, pool())).
 		converge().says("erases disks, depending on values known only after apply")
 	e.sent("deleted")
+}
+
+func TestNoMachineOfARoleIsOrphaned(t *testing.T) {
+	e := newEnv(t)
+	e.rack(5, 2)
+	from := func(size int, candidates string) *env {
+		return e.config(role(fmt.Sprint("size = ", size), pool(`resource_class = null`, `candidate_nodes = [for i in `+candidates+` : "NAME-${i}"]`)))
+	}
+	from(2, "[1, 2]").applyFails()
+	from(0, "[1, 2]").applyFails().says("the machines of web-01 would be in no state", "terraform untaint")
+	from(2, "[3, 4]").apply()
+	e.sent("active")
+
+	e.node(5).set("extra/sim_deploy_wait", 3)
+	run := from(3, "[5]").start("apply", "-auto-approve")
+	e.node(5).await("wait call-back")
+	run.kill()
+	from(3, "[4, 5]").apply("-refresh=false")
+	e.sent()
+
+	e.node(1).set("extra", lab.Object{})
+	e.planIsEmpty()
+	e.node(3).set("protected", true)
+	e.applyFails("-destroy").says("web-02 cannot take this change now", "Set protected = false")
+	e.node(3).set("protected", false)
+	e.destroy()
+	for _, i := range []int{1, 3, 4, 5} {
+		e.node(i).has(state, "available", "instance_uuid", nil)
+	}
 }

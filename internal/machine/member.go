@@ -25,6 +25,18 @@ func (m *Machine) Member(owner *Owner) (*Instance, *marker.Member) {
 	return instance, mark.Member
 }
 
+// UnmarkedMember is Member for a node that has lost its marker, and still holds the instance that state knows.
+func (m *Machine) UnmarkedMember(owner *Owner, instanceUUID, digest string, member marker.Member) (*Instance, *marker.Member) {
+	if m.Markers.Deployment != nil || instanceUUID == "" || m.Node.InstanceUUID != instanceUUID {
+		return nil, nil
+	}
+	instance := m.Deployed(owner, member.Token, instanceUUID)
+	if instance.mark.Settings, instance.mark.Member = digest, &member; !instance.Held() {
+		return nil, nil
+	}
+	return instance, &member
+}
+
 // Enlist stores a member's marker.
 func (i *Instance) Enlist(ctx context.Context, member marker.Member) error {
 	if stored := i.Markers.Deployment; stored != nil && stored.Member != nil && *stored.Member == member {

@@ -26,18 +26,10 @@ func (g guests) hypervisor(uri string) (guest.Hypervisor, error) {
 	return guest.Hypervisor{Host: host, Owner: g.Owner}, err
 }
 
-// uri is where the member is, or else where it is to be.
-func (g guests) uri(m *Member) string {
-	if m.Machine.Guest != nil {
-		return m.Machine.Guest.URI
-	}
-	return g.Guests.Hypervisor(g.Wanted[m.Name].URI)
-}
-
 func (g guests) survey(ctx context.Context, known Members) (found []*Member, unseen map[string]error, _ error) {
 	placed := map[string][]string{}
 	for name, m := range known {
-		placed[g.uri(m)] = append(placed[g.uri(m)], name)
+		placed[g.Place(m)] = append(placed[g.Place(m)], name)
 	}
 	delete(placed, Unknown)
 	unseen = map[string]error{}
@@ -132,7 +124,7 @@ func (g guests) open(ctx context.Context, m *Member) (parts, error) {
 }
 
 func (g guests) marker(ctx context.Context, m *Member) (on guest.Hypervisor, mark marker.Guest, err error) {
-	if on, err = g.hypervisor(g.uri(m)); err != nil {
+	if on, err = g.hypervisor(g.Place(m)); err != nil {
 		return on, mark, err
 	}
 	text, err := on.Host.Note(ctx, memberNote, g.domainName(m.Name))
@@ -164,6 +156,13 @@ func (g guests) stamp(ctx context.Context, m *Member) error {
 	return g.write(ctx, m, on, &mark)
 }
 
+func (g guests) admit(ctx context.Context, m *Member, _ Task) error {
+	if _, mark, err := g.marker(ctx, m); err == nil && !g.owns(m, mark.Member) {
+		return errTakenOver
+	}
+	return nil
+}
+
 // vet keeps a member from losing its disk for one that cannot be made.
 func (g guests) vet(ctx context.Context, members Members, tasks Tasks) error {
 	vetted := map[string]bool{}
@@ -192,6 +191,7 @@ func (g guests) begin(ctx context.Context, m *Member) (parts, error) {
 		return parts{}, err
 	case g.owns(m, mark.Member), g.found(mark.Member, Machine{}) != nil && mark.ResumableBy(g.Owner.ID()):
 		// Its hypervisor was out of reach when the role looked for it.
+		m.Member = mark.Member
 		return g.read(ctx, on, mark)
 	case mark.Name != "":
 		return parts{}, fmt.Errorf("the domain %s is a member of the role %s/%s in another state. Choose another name, or run: terraform import <address> %[2]s/%[3]s",

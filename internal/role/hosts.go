@@ -10,6 +10,7 @@ import (
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/rollout"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ssh"
 )
 
@@ -32,6 +33,36 @@ func (h hosts) run(ctx context.Context, m *Member, script string) (string, error
 	return output, err
 }
 
+// marker returns the zero value if the host has none.
+func (h hosts) marker(ctx context.Context, m *Member) (marker.Member, error) {
+	text, err := h.run(ctx, m, "cat "+h.file(m)+" || true")
+	mark, _ := marker.Parse[marker.Member](lastLine(text))
+	return mark, err
+}
+
+// refresh takes in what a killed apply had no time to store, or notices that another state has the host now.
+func (h hosts) refresh(ctx context.Context, m *Member) error {
+	mark, err := h.marker(ctx, m)
+	switch {
+	case mark.Name == "":
+	case h.owns(m, mark):
+		m.Member = mark
+	default:
+		m.lose(errGone)
+	}
+	return err
+}
+
+func (h hosts) admit(ctx context.Context, m *Member, _ Task) error {
+	if h.Scripts.Setup == "" || m.Status == rollout.Unreachable {
+		return nil
+	}
+	if mark, _ := h.marker(ctx, m); mark.Name != "" && !h.owns(m, mark) {
+		return errTakenOver
+	}
+	return nil
+}
+
 func (h hosts) survey(ctx context.Context, known Members) (found []*Member, _ map[string]error, _ error) {
 	if h.Scripts.Setup == "" {
 		return nil, nil, nil
@@ -39,8 +70,7 @@ func (h hosts) survey(ctx context.Context, known Members) (found []*Member, _ ma
 	var mu sync.Mutex
 	Together(known.Sorted(), func(m *Member) {
 		// A host that does not answer now fails in its own turn.
-		text, _ := h.run(ctx, m, "cat "+h.file(m))
-		mark, _ := marker.Parse[marker.Member](lastLine(text))
+		mark, _ := h.marker(ctx, m)
 		if member := h.found(mark, Machine{Up: true}); member != nil {
 			mu.Lock()
 			defer mu.Unlock()

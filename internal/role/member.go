@@ -17,6 +17,8 @@ type Member struct {
 	Status    rollout.Status `json:"status"`
 	LastError string         `json:"last_error,omitempty"`
 	Machine   Machine        `json:"machine"`
+	// Canary is set from a failure that stopped a rollout until the member is ready again.
+	Canary bool `json:"canary,omitempty"`
 
 	// These outlast the member's settings, for its teardown.
 	Key   string            `json:"key"`
@@ -87,6 +89,7 @@ func (s Spec) Enlist(members Members) Members {
 	for name, m := range members {
 		if _, wanted := s.Wanted[name]; wanted || m.Machine.Held || m.Entered {
 			all[name], taken[m.Index] = new(*m), true
+			all[name].Canary = m.Canary && m.Status != rollout.Ready
 		}
 	}
 	free := 1
@@ -116,8 +119,4 @@ func (m *Member) lose(err error) {
 	if m.Entered {
 		m.fail(rollout.Unreachable, err)
 	}
-}
-
-func (m *Member) standing(work rollout.Work) rollout.Member {
-	return rollout.Member{Name: m.Name, Work: work, Status: m.Status, Voter: m.Entered, Joined: m.Joined}
 }

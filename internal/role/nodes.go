@@ -42,7 +42,7 @@ func (n *nodes) instance(ctx context.Context, m *Member) (*machine.Instance, err
 	if err != nil {
 		return nil, err
 	}
-	instance, mark := node.Member(n.Owner)
+	instance, mark := n.instanceOn(node, m)
 	if mark == nil || !n.owns(m, *mark) {
 		return nil, fmt.Errorf("node %s: %w", node.Name(), errTakenOver)
 	}
@@ -56,6 +56,14 @@ func (n *nodes) load(ctx context.Context, ident string) (*machine.Machine, error
 		return nil, err
 	}
 	return machine.Load(ctx, client, ident)
+}
+
+func (n *nodes) admit(ctx context.Context, m *Member, task Task) error {
+	instance, err := n.instance(ctx, m)
+	if err != nil {
+		return err
+	}
+	return obstacle(instance.Snapshot(), task)
 }
 
 func (n *nodes) stamp(ctx context.Context, m *Member) error {

@@ -2,6 +2,7 @@ package role
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
@@ -62,6 +63,8 @@ func (b *BareMetal) foresee(w Wanted, m *Member, task *Task) {
 	switch {
 	case w.Adopt && task.Erases && b.pins(w, m):
 		task.Erases, task.Refusal = false, "replacing it would wipe its node, and then adopt it empty. Set adopt = false to install it afresh"
+	case w.Adopt && m.Machine.Emptied && !m.Machine.Held:
+		task.Refusal = "what was installed has gone, so it would be adopted empty. Set adopt = false to install it afresh, or take it out of the role for one apply"
 	case fresh && w.Adopt:
 	case fresh && (w.Node == "" || w.Node == Unknown):
 		route, _ := machine.Policy{Quarantine: true}.Route(provision.Node{State: provision.Available})
@@ -69,4 +72,18 @@ func (b *BareMetal) foresee(w Wanted, m *Member, task *Task) {
 	case fresh, task.Work == rollout.Reinstall:
 		task.Harm = provision.Installs
 	}
+}
+
+func obstacle(seen machine.Snapshot, task Task) error {
+	why := provision.IsProtected
+	switch {
+	case !task.Work.Wipes() || !seen.Node.State.Deployed():
+		return nil
+	case seen.Node.Maintenance == provision.OperatorMaintenance:
+		why = provision.InMaintenance
+	case !seen.Node.Protected:
+		return nil
+	}
+	cause, advice := machine.Explain(why, seen.Node)
+	return fmt.Errorf("node %s: %s. %s", seen.Name, cause, advice)
 }

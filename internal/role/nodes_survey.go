@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
 )
@@ -17,25 +18,28 @@ func (n *nodes) survey(ctx context.Context, known Members) (found []*Member, _ m
 	if len(known) == 0 {
 		return nil, nil, nil
 	}
-	var idents []string
+	idents, err := n.marked(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
 	holders := map[string]*Member{}
 	for name, m := range known {
 		idents, holders[m.Machine.ID] = append(idents, m.Machine.ID, n.Wanted[name].Node), m
 	}
-	// The whole pool, because a node that a killed apply has taken is in no state.
 	machines, err := n.list(ctx, idents)
 	if err != nil {
 		return nil, nil, err
 	}
 	for _, node := range machines {
-		m := n.memberOn(node)
-		if holder := holders[node.Node.UUID]; holder != nil && node.Node.Listed && (m == nil || m.Token != holder.Token || m.Machine.Emptied) {
+		holder := holders[node.Node.UUID]
+		m := n.memberOn(node, holder)
+		if holder != nil && node.Node.Listed && (m == nil || m.Token != holder.Token || m.Machine.Emptied) {
 			if node, err = n.load(ctx, node.Node.UUID); errors.Is(err, ironic.ErrNotFound) {
 				continue
 			} else if err != nil {
 				return nil, nil, err
 			}
-			m = n.memberOn(node)
+			m = n.memberOn(node, holder)
 		}
 		if m != nil {
 			found = append(found, m)
@@ -44,8 +48,33 @@ func (n *nodes) survey(ctx context.Context, known Members) (found []*Member, _ m
 	return found, nil, nil
 }
 
-func (n *nodes) memberOn(node *machine.Machine) *Member {
-	if instance, mark := node.Member(n.Owner); mark != nil {
+// marked returns the reserved nodes that carry this role's name. A node that a killed
+// or failed apply has taken is in no state, and the pool may have changed since.
+func (n *nodes) marked(ctx context.Context) (uuids []string, _ error) {
+	client, err := n.Ironic(ctx)
+	if err != nil {
+		return nil, err
+	}
+	reserved, err := client.ReservedExtras(ctx)
+	for _, node := range reserved {
+		marks, _ := marker.Read(node.Object("extra"))
+		if mark := marks.Deployment; mark != nil && mark.Member != nil && n.found(*mark.Member, Machine{}) != nil {
+			uuids = append(uuids, node.Text("uuid"))
+		}
+	}
+	return uuids, err
+}
+
+// instanceOn knows the holder's instance also after someone has overwritten the node's extra.
+func (n *nodes) instanceOn(node *machine.Machine, holder *Member) (*machine.Instance, *marker.Member) {
+	if instance, mark := node.Member(n.Owner); mark != nil || holder == nil || holder.Machine.Node == nil {
+		return instance, mark
+	}
+	return node.UnmarkedMember(n.Owner, holder.Machine.Node.Instance, holder.Machine.Node.Image, holder.Member)
+}
+
+func (n *nodes) memberOn(node *machine.Machine, holder *Member) *Member {
+	if instance, mark := n.instanceOn(node, holder); mark != nil {
 		return n.found(*mark, describeNode(instance))
 	}
 	return nil

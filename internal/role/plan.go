@@ -1,6 +1,8 @@
 package role
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -60,6 +62,8 @@ func (s Spec) decide(m *Member) (task Task) {
 		task = Task{Work: rollout.Change, Why: "setup or environment"}
 	case moved:
 		task = Task{Work: rollout.Change, Why: "address or port"}
+	case m.Installed && s.Scripts.Any():
+		task = Task{Work: rollout.Change, Why: "the first login, which learns its host key"}
 	}
 	task.Erases = erases && task.Work == rollout.Replace
 	if s.BareMetal != nil && task.Work != rollout.None {
@@ -81,14 +85,33 @@ func (s Spec) Allowed(tasks Tasks) Tasks {
 
 // Forecast returns the batches of an apply in which nothing fails.
 func (s Spec) Forecast(members Members, tasks Tasks) ([]rollout.Batch, *rollout.Halt) {
-	return rollout.Forecast(standings(members, tasks), s.Policy)
+	return rollout.Forecast(s.standings(members, tasks), s.Policy)
 }
 
-func standings(members Members, tasks Tasks) (all []rollout.Member) {
+func (s Spec) standings(members Members, tasks Tasks) (all []rollout.Member) {
+	wanted := map[string]bool{}
+	for name, w := range s.Wanted {
+		wanted[w.Node], wanted[socket(cmp.Or(w.Address, s.FQDN(name)), w.Port)] = w.Node != "", true
+	}
 	for _, m := range members.Sorted() {
-		all = append(all, m.standing(tasks[m.Name].Work))
+		standing := m.standing(tasks[m.Name].Work)
+		standing.Vacates = wanted[socket(s.Address(m), m.Port)]
+		if node := m.Machine.Node; node != nil {
+			standing.Vacates = standing.Vacates || wanted[node.Name] || wanted[node.UUID]
+		}
+		if s.Wanted[m.Name].Adopt && !m.Machine.Emptied {
+			// The cluster counts it already, so the others join one at a time.
+			standing.Voter, standing.Joined = true, true
+		}
+		all = append(all, standing)
 	}
 	return all
+}
+
+func socket(address string, port int) string { return fmt.Sprint(address, " ", cmp.Or(port, 22)) }
+
+func (m *Member) standing(work rollout.Work) rollout.Member {
+	return rollout.Member{Name: m.Name, Work: work, Status: m.Status, Voter: m.Entered, Joined: m.Joined, Canary: m.Canary}
 }
 
 // Foresee returns the machine and the address that a member has after its task. Either may be Unknown.
@@ -124,7 +147,7 @@ func (s Spec) Settle(members Members) {
 func (tasks Tasks) Milder() (kept Tasks, deferred []string) {
 	kept = Tasks{}
 	for name, task := range tasks {
-		if task.Erases || task.Work == rollout.Restart || task.Work == rollout.Reinstall || task.Work == rollout.Remove {
+		if task.Work.Wipes() || task.Work == rollout.Restart {
 			deferred = append(deferred, name)
 		} else {
 			kept[name] = task
@@ -132,4 +155,31 @@ func (tasks Tasks) Milder() (kept Tasks, deferred []string) {
 	}
 	slices.SortFunc(deferred, byName)
 	return kept, deferred
+}
+
+// Places returns the servers on which a create looks for members. It has Unknown if that cannot be told.
+func (s Spec) Places() (places []string) {
+	for _, m := range s.Enlist(nil) {
+		places = append(places, s.Place(m))
+	}
+	return slices.Compact(slices.Sorted(slices.Values(places)))
+}
+
+// Place returns the server that has a member's machine, or else the one that is to have it.
+func (s Spec) Place(m *Member) string {
+	switch {
+	case s.Guests == nil:
+		return "Ironic"
+	case m.Machine.Guest != nil:
+		return m.Machine.Guest.URI
+	}
+	return s.Guests.Hypervisor(s.Wanted[m.Name].URI)
+}
+
+// Obstacle returns what keeps Ironic from taking a member's task, as far as the last read tells.
+func (m *Member) Obstacle(task Task) error {
+	if node := m.Machine.Node; node != nil {
+		return obstacle(node.Snapshot, task)
+	}
+	return nil
 }

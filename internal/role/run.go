@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/rollout"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/logs"
@@ -19,14 +20,21 @@ func (r *Role) Run(ctx context.Context, tasks Tasks) error {
 	if err := r.source.vet(ctx, r.Members, r.Allowed(tasks)); err != nil {
 		return err
 	}
-	run := rollout.New(standings(r.Members, tasks), r.Policy)
+	run := rollout.New(r.standings(r.Members, tasks), r.Policy)
 	var stuck []*Member
 	for number := 1; ; number++ {
 		batch, halt := run.Next()
+		if r.Policy.Quorum && len(r.Wanted) > 0 && len(batch) > 0 && batch[0].Status == rollout.Ready {
+			r.takeRollCall(ctx, run, batch[0].Name)
+			batch, halt = run.Next()
+		}
 		switch {
 		case ctx.Err() != nil:
 			return fmt.Errorf("the rollout was cut short: %w", ctx.Err())
 		case halt != nil:
+			for _, m := range halt.Canaries {
+				r.Members[m.Name].Canary = true
+			}
 			return halt
 		case len(batch) == 0 && len(stuck) > 0:
 			return fmt.Errorf("%w: %s", ErrNotRemoved, Names(stuck))
@@ -53,6 +61,33 @@ func (r *Role) Run(ctx context.Context, tasks Tasks) error {
 	}
 }
 
+// takeRollCall checks the other ready members before one goes down: any may have died since the plan.
+// One that has is failed, and never unreachable, because only a plan may turn a teardown into an eviction.
+func (r *Role) takeRollCall(ctx context.Context, run *rollout.Rollout, next string) {
+	// Long enough for an election.
+	const patience = 30 * time.Second
+	peers := r.peers()
+	others := slices.DeleteFunc(r.Members.Sorted(), func(m *Member) bool {
+		return m.Status != rollout.Ready || m.Name == next || m.Installed || !r.Scripts.Any()
+	})
+	Together(others, func(m *Member) {
+		brief, cancel := context.WithTimeout(ctx, patience)
+		defer cancel()
+		err := r.login(brief, m, false)
+		if err == nil {
+			err = r.check(brief, m, r.environment(m, updating, peers))
+		}
+		if err != nil && ctx.Err() == nil {
+			m.Status, m.LastError = rollout.Failed, r.Redact(err.Error())
+		}
+	})
+	for _, m := range others {
+		if m.Status != rollout.Ready {
+			run.Fail(m.Name)
+		}
+	}
+}
+
 // runBatch has every machine up before any setup runs, so that each learns the addresses of the others.
 func (r *Role) runBatch(ctx context.Context, turns []*turn) {
 	for _, step := range []func(*turn, context.Context, peers) error{(*turn).prepare, (*turn).join} {
@@ -72,127 +107,4 @@ func (r *Role) runBatch(ctx context.Context, turns []*turn) {
 			}
 		})
 	}
-}
-
-// turn is one member's work.
-type turn struct {
-	*Role
-	Task
-	m *Member
-	// booting is set if the machine may take a while to answer.
-	booting bool
-	err     error
-}
-
-// prepare takes the member out of service as far as its work needs, and brings its machine up.
-func (t *turn) prepare(ctx context.Context, peers peers) error {
-	m, wanted := t.m, t.Wanted[t.m.Name]
-	logs.Info(ctx, "a member's turn begins", logs.Fields{"work": t.Work, "why": t.Why})
-	if t.Refusal != "" {
-		return errors.New(t.Refusal)
-	}
-	// A member whose drain has failed is still in service.
-	serves := m.Status == rollout.Ready || m.Status == rollout.Failed && m.Setup != "" && !t.Scripts.RefreshCheck
-	if t.Work == rollout.Remove || t.Work == rollout.Replace {
-		if err := t.retire(ctx, peers); err != nil || t.Work == rollout.Remove {
-			return err
-		}
-	}
-	if serves && (t.Work == rollout.Restart || t.Work == rollout.Reinstall) {
-		if err := t.script(ctx, "drain", t.Scripts.Drain, m, t.environment(m, updating, peers)); err != nil {
-			return err
-		}
-	}
-	t.booting = !m.Machine.Up || m.Installed || t.Work == rollout.Restart || t.Work == rollout.Reinstall
-	if !m.Machine.Held {
-		m.Claim, m.Trigger = t.Claim, wanted.trigger()
-	}
-	m.Status, m.LastError, m.Given, m.Port = rollout.Pending, "", wanted.Address, wanted.Port
-	if m.Setup != "" {
-		// So that work which is killed is not taken for finished.
-		m.Setup = ""
-		if err := t.source.stamp(ctx, m); err != nil {
-			return err
-		}
-	}
-	return t.source.raise(ctx, m, t.Task)
-}
-
-// retire has the member leave the cluster, and erases its machine.
-func (t *turn) retire(ctx context.Context, peers peers) error {
-	m := t.m
-	if m.Entered {
-		if err := t.leave(ctx, peers); err != nil {
-			return fmt.Errorf("%w\n\nIts machine was left as it is", err)
-		}
-		m.Entered, m.Joined, m.Setup = false, false, ""
-		if m.Machine.Held && !m.Machine.Emptied {
-			// Only so that teardown is not repeated: the release that follows reports a machine that is out of reach.
-			_ = t.source.stamp(ctx, m)
-		}
-	}
-	if m.Machine.Held {
-		if err := t.source.release(ctx, m); err != nil {
-			return err
-		}
-	}
-	m.Machine, m.HostKey, m.Installed = Machine{}, "", false
-	logs.Info(ctx, "a member has left")
-	return nil
-}
-
-func (t *turn) leave(ctx context.Context, peers peers) error {
-	m, environment := t.m, t.environment(t.m, updating, peers)
-	unreachable := m.Status == rollout.Unreachable
-	switch {
-	case unreachable && t.Scripts.Evict != "" && len(peers.hosts) > 0:
-		return t.script(ctx, "evict on "+peers.hosts[0].Key, t.Scripts.Evict, &peers.hosts[0], environment)
-	case unreachable && t.Scripts.Evict != "" && len(t.Wanted) > 0:
-		return unreachableError{errors.New("it is unreachable, and there is no ready member to evict it on")}
-	case m.Machine.Emptied, unreachable && t.Scripts.Evict != "", t.Scripts.Teardown == "":
-		return nil
-	}
-	if err := t.login(ctx, m, false); err != nil {
-		return fmt.Errorf("teardown cannot run: %w. An evict script removes a member that the plan shows as unreachable", err)
-	}
-	return t.script(ctx, "teardown", t.Scripts.Teardown, m, environment)
-}
-
-// join runs setup and the check.
-func (t *turn) join(ctx context.Context, peers peers) error {
-	if t.Work == rollout.Remove {
-		return nil
-	}
-	m, phase := t.m, bootstrapping
-	if m.Joined {
-		phase = updating
-	} else if peers.formed {
-		phase = joining
-	}
-	if t.Scripts.Any() {
-		before := m.Member
-		if err := t.login(ctx, m, t.booting); err != nil {
-			return err
-		}
-		if m.Entered = true; m.Member != before {
-			if err := t.source.stamp(ctx, m); err != nil {
-				return err
-			}
-		}
-		environment := t.environment(m, phase, peers)
-		if err := t.script(ctx, "setup", t.Scripts.Setup, m, environment); err != nil {
-			return err
-		}
-		if err := t.check(ctx, m, environment); err != nil {
-			return err
-		}
-	}
-	m.Entered, m.Joined, m.Setup = true, true, t.Scripts.digest()
-	if err := t.source.stamp(ctx, m); err != nil {
-		m.Setup = ""
-		return err
-	}
-	m.Status = rollout.Ready
-	logs.Info(ctx, "a member is ready", logs.Fields{"address": t.Address(m)})
-	return nil
 }

@@ -29,7 +29,7 @@ var Variables = []string{
 // peers is the role at one moment. A batch's members change as they go, so they share a copy.
 type peers struct {
 	all, ready string
-	// hosts are the ready members, and formed is set if any member has ever been one.
+	// hosts are the ready members that scripts may run on, and formed is set if any member has ever been one.
 	hosts  []Member
 	formed bool
 }
@@ -42,7 +42,9 @@ func (r *Role) peers() (p peers) {
 			all = append(all, entry)
 		}
 		if p.formed = p.formed || m.Joined; m.Status == rollout.Ready {
-			ready, p.hosts = append(ready, entry), append(p.hosts, *m)
+			if ready = append(ready, entry); !r.Policy.Skip[m.Name] && !m.Installed {
+				p.hosts = append(p.hosts, *m)
+			}
 		}
 	}
 	p.all, p.ready = strings.Join(all, ","), strings.Join(ready, ",")

@@ -22,6 +22,8 @@ type source interface {
 	survey(ctx context.Context, known Members) (found []*Member, unseen map[string]error, err error)
 	// vet fails if the tasks cannot be worth beginning.
 	vet(ctx context.Context, members Members, tasks Tasks) error
+	// admit fails if the task is known to be in vain, before a script takes the member out of service for it.
+	admit(ctx context.Context, m *Member, task Task) error
 	// raise takes the member's machine to its settings, and gets one first if it has none.
 	raise(ctx context.Context, m *Member, task Task) error
 	// stamp stores the member's marker.

@@ -42,15 +42,20 @@ type Member struct {
 	Status Status
 	// Voter is set once the cluster may count the member, and Joined once it has been ready.
 	Voter, Joined bool
+	// Canary is set if its failure has stopped an earlier run, and it has not been ready since.
+	Canary bool
+	// Vacates is set if it is removed from a machine or an address that another member is to have.
+	Vacates bool
 
 	tried bool
 }
 
-// stage orders the work: broken members first, and a removal only when its successor is there.
+// stage orders the work: broken members first, and removals after the members that may succeed them.
 type stage int
 
 const (
 	repairing stage = iota
+	vacating
 	adding
 	changing
 	removing
@@ -63,6 +68,8 @@ func (m Member) stage() stage {
 		return repairing
 	case m.Status != Ready:
 		return adding
+	case m.Work == Remove && m.Vacates:
+		return vacating
 	case m.Work == Remove:
 		return removing
 	}

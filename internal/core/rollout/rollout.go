@@ -57,12 +57,14 @@ const (
 type Halt struct {
 	Reason Reason
 	Cause  string
+	// Canaries are the members of a batch that has failed.
+	Canaries Batch
 }
 
 func (h *Halt) Error() string { return h.Cause }
 
 func halt(reason Reason, format string, args ...any) *Halt {
-	return &Halt{reason, fmt.Sprintf(format, args...)}
+	return &Halt{Reason: reason, Cause: fmt.Sprintf(format, args...)}
 }
 
 // Next returns the next batch. With neither that nor a halt, the rollout has succeeded.
@@ -98,7 +100,7 @@ func (r *Rollout) waiting() (first stage, waiting Batch) {
 	first = stages
 	var others Batch
 	for _, m := range r.members {
-		if m.Work == None || m.tried || !r.policy.Allows(m.Name) || m.stage() > first {
+		if !r.due(m) || m.stage() > first {
 			continue
 		}
 		if m.stage() < first {
@@ -129,9 +131,8 @@ func (r *Rollout) count() (c count) {
 	}
 	for _, m := range r.members {
 		counted := m.Work != Remove && !r.policy.Skip[m.Name]
-		due := m.Work != None && !m.tried && r.policy.Allows(m.Name)
 		c.total += one(counted)
-		c.degraded += one(counted && !due && m.Status.Degraded())
+		c.degraded += one(counted && !r.due(m) && m.Status.Degraded())
 		c.staying += one(m.Work != Remove || !r.policy.Allows(m.Name))
 		c.voters += one(m.Voter)
 		c.healthy += one(m.Status == Ready)
@@ -159,6 +160,8 @@ func (c count) withQuorum(waiting Batch) (Batch, *Halt) {
 		if healthy--; next.Work == Remove {
 			voters--
 		}
+	case !next.Voter && healthy < voters:
+		voters++ // it may fail too
 	}
 	if healthy < majority(voters) {
 		return nil, halt(NoQuorum, "to %s %s, %d of %d members must be healthy meanwhile, and %d would be", next.Work, next.Name, majority(voters), voters, healthy)
@@ -173,10 +176,10 @@ func (r *Rollout) Record(batch Batch, after []Member) {
 	for _, m := range batch {
 		outcomes[m.Name] = nil
 	}
-	failed := 0
+	failed := map[string]bool{}
 	for _, m := range after {
 		if outcomes[m.Name] = &m; m.Status != Ready || m.Work == Remove {
-			failed++
+			failed[m.Name] = true
 		}
 	}
 	kept := r.members[:0]
@@ -190,10 +193,22 @@ func (r *Rollout) Record(batch Batch, after []Member) {
 		}
 		kept = append(kept, m)
 	}
-	r.members, r.failures = kept, r.failures || failed > 0
-	if failed == len(batch) && batch[0].Status == Ready && r.count().staying > 0 {
-		r.stalled = halt(BatchFailed, "every member of a batch was ready before, and has failed")
+	r.members, r.failures = kept, r.failures || len(failed) > 0
+
+	// Or each new run of a bad change would break one more member.
+	changesFollow := slices.ContainsFunc(r.members, func(m Member) bool { return m.stage() == changing && r.due(m) })
+	canaries := slices.DeleteFunc(slices.Clone(batch), func(m Member) bool { return m.Status != Ready && (!m.Canary || !changesFollow) })
+	if len(canaries) > 0 && !slices.ContainsFunc(canaries, func(m Member) bool { return !failed[m.Name] }) && r.count().staying > 0 {
+		r.stalled = halt(BatchFailed, "every member of a batch was ready before the change, and has failed")
+		r.stalled.Canaries = canaries
 	}
+}
+
+func (r *Rollout) due(m Member) bool { return m.Work != None && !m.tried && r.policy.Allows(m.Name) }
+
+// Fail notes that a member has been found broken outside its turn.
+func (r *Rollout) Fail(name string) {
+	r.members[slices.IndexFunc(r.members, func(m Member) bool { return m.Name == name })].Status = Failed
 }
 
 // Forecast returns the batches of a run in which nothing fails.

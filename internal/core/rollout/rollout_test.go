@@ -19,6 +19,7 @@ func TestMain(m *testing.M) {
 }
 
 // role reads members such as "a+ b~ c-": new, to change, to remove. "!" makes one failed, and a bare name is ready.
+// "?" is a canary, and ">" vacates.
 func role(text string) (members []Member) {
 	for word := range strings.FieldsSeq(text) {
 		m := Member{Name: word[:1], Status: Ready, Voter: true, Joined: true}
@@ -35,6 +36,7 @@ func role(text string) (members []Member) {
 				m.Work = Retry
 			}
 		}
+		m.Canary, m.Vacates = strings.Contains(word, "?"), strings.Contains(word, ">")
 		members = append(members, m)
 	}
 	return members
@@ -83,6 +85,11 @@ func TestBatches(t *testing.T) {
 		"over the budget":          {members: "a+ b+ c+ d+", policy: Policy{Budget: 24, Serial: serial("2")}, failing: "b", batches: "ab", halt: OverBudget},
 		"a failed canary":          {members: "a~ b~ c~", policy: Policy{Budget: 100}, failing: "a", batches: "a", halt: BatchFailed},
 		"a dead member":            {members: "a~! b~ c~", policy: Policy{Budget: 50}, failing: "a", batches: "a b c"},
+		"a canary again":           {members: "a~!? b~ c~", policy: Policy{Budget: 50}, failing: "a", batches: "a", halt: BatchFailed},
+		"a canary is mended":       {members: "a~!? b~ c~", policy: Policy{Budget: 50}, batches: "a b c"},
+		"a canary holds no add":    {members: "a~!? b c+", policy: Policy{Budget: 50}, failing: "a", batches: "a c"},
+		"a renamed host":           {members: "a-> b- c+", batches: "a c b"},
+		"adds that fail":           {members: "a b c d+ e+ f+", policy: Policy{Quorum: true, Budget: 100}, failing: "def", batches: "d e", halt: NoQuorum},
 		"skip is uncounted":        {members: "a! b~", policy: Policy{Skip: set("a")}, batches: "b"},
 		"limit is counted":         {members: "a! b~", policy: Policy{Limit: set("b")}, halt: OverBudget},
 		"a repair over the budget": {members: "a! b!", policy: Policy{Limit: set("b")}, batches: "b", halt: OverBudget},

@@ -91,6 +91,11 @@ func (c *Client) Nodes(ctx context.Context, filters url.Values) ([]*Node, error)
 	return found, err
 }
 
+// ReservedExtras lists the uuid and extra of the nodes that have an instance_uuid.
+func (c *Client) ReservedExtras(ctx context.Context) ([]Record, error) {
+	return list[Record](ctx, c, &pager{path: "nodes", collection: "nodes", query: url.Values{"associated": {"true"}, "fields": {"uuid,extra"}}})
+}
+
 // CreateNode is Create for a node.
 func (c *Client) CreateNode(ctx context.Context, uuid string, fields declared.Object) (node *Node, mayExist bool, err error) {
 	driver, _ := fields["driver"].(string)

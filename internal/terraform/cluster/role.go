@@ -190,7 +190,9 @@ func (r *roleResource) Update(ctx context.Context, req resource.UpdateRequest, r
 		return
 	}
 	if s.Settle(op.Members); token != "" && len(tasks) > 0 {
-		err = op.Run(op.Ctx, tasks)
+		if err = op.Recover(op.Ctx, tasks); err == nil {
+			err = op.Run(op.Ctx, tasks)
+		}
 		op.report(err)
 	}
 	if op.Ctx.Err() == nil {
@@ -215,7 +217,7 @@ func (o *operation) report(err error, notes ...string) {
 	if halt, isHalt := errors.AsType[*rollout.Halt](err); isHalt {
 		notes = append([]string{advice(halt)}, notes...)
 	} else if errors.Is(err, role.ErrNotRemoved) {
-		notes = append([]string{"Remove the cause, and run the same command again. To go on without them, name them in skip."}, notes...)
+		notes = append([]string{"Remove the cause, and run the same command again. To go on without them, name them in skip, and apply that first."}, notes...)
 	}
 	if len(degraded) > 0 {
 		notes = append([]string{troubles(degraded)}, notes...)
@@ -275,7 +277,11 @@ func (r *roleResource) Delete(ctx context.Context, req resource.DeleteRequest, r
 	switch {
 	case diags.HasError(), op.Failed("was not destroyed", err):
 	case intent.Spares(status, s.identity()):
-		op.Spared(intent, op.Spare(op.Ctx))
+		places, _ := placesKey.Get(ctx, req.Private, diags)
+		if err = op.Spare(op.Ctx); err == nil {
+			err = s.leftBehind(op.Members, places)
+		}
+		op.Spared(intent, err)
 	case intent.Resumes:
 		op.Failed("was not destroyed", errors.New("the plan did not show what becomes of its members"), intent.TaintNote()...)
 	default:

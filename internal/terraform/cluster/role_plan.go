@@ -27,6 +27,8 @@ const (
 	membersKey resume.Key[role.Members] = "members"
 	// tasksKey bounds an Update.
 	tasksKey resume.Key[role.Tasks] = "tasks"
+	// placesKey tells the Delete of an unfinished role where the Create that follows will look for members.
+	placesKey resume.Key[[]string] = "places"
 )
 
 func (r *roleResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
@@ -36,12 +38,18 @@ func (r *roleResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 	var planned declared.Object
 	switch {
 	case req.Plan.Raw.IsNull():
-		r.settings(req.State.Raw).planRemoval(members, diags)
+		s := r.settings(req.State.Raw)
+		if s.planRemoval(members, diags); values.Attributes(req.State.Raw)["claim_id"] == nil {
+			s.warn(diags, " only leaves the state", "No apply has followed its import, so its members are not known, and stay as they are. To remove them, apply first.")
+		}
 	case req.State.Raw.IsNull():
 		// Only a role that is not tainted hands its private data to the plan of its replacement.
 		s := r.settings(req.Plan.Raw)
-		if intent.Resumes = !wasSeen; !s.opaque {
+		if intent.Resumes = !wasSeen; s.Cluster != "" && s.Name != "" && s.hasMachines() == s.mayHaveMachines {
 			intent.Keep = s.identity()
+		}
+		if !s.opaque {
+			placesKey.Set(ctx, resp.Private, append([]string{}, s.Places()...), diags)
 		}
 		planned = r.planCreate(ctx, s, req.Config.Raw.IsFullyKnown(), !wasSeen, diags)
 	default:
@@ -55,6 +63,16 @@ func (r *roleResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 
 // identity is what a create must share with an unfinished one, to carry on with it.
 func (s settings) identity() string { return s.ID() + " " + s.source() }
+
+// leftBehind fails if a create that looks in these places would miss a member's machine. Nil places were not known.
+func (s settings) leftBehind(members role.Members, places []string) error {
+	missed := among(members, func(m *role.Member) bool { return m.Machine.Held && !slices.Contains(places, s.Place(m)) })
+	if len(missed) == 0 || places == nil || !s.hasMachines() || slices.Contains(places, role.Unknown) {
+		return nil
+	}
+	return fmt.Errorf("the machines of %s would be in no state, because the new settings have no member on %s. "+
+		"Run terraform untaint on the resource: the next plan then shows what becomes of them", role.Names(missed), s.Place(missed[0]))
+}
 
 // emptied returns the role with no members, and the members that are to go.
 func (s settings) emptied(members role.Members) (settings, role.Members) {

@@ -89,7 +89,7 @@ func (*roleResource) Schema(_ context.Context, _ resource.SchemaRequest, resp *r
 			},
 			"environment_wo": schema.MapAttribute{
 				Optional: true, Sensitive: true, WriteOnly: true, ElementType: types.StringType, Validators: variables,
-				MarkdownDescription: "Variables that stay out of the state. Terraform does not pass them to a refresh or a destroy.",
+				MarkdownDescription: "Variables that stay out of the state, and out of the digest in a member's marker. Terraform does not pass them to a refresh or a destroy.",
 			},
 			"environment_wo_version": schema.Int64Attribute{Optional: true, MarkdownDescription: "Change it to run `setup` with a new `environment_wo`."},
 
@@ -104,7 +104,7 @@ func (*roleResource) Schema(_ context.Context, _ resource.SchemaRequest, resp *r
 			},
 			"quorum":          attribute.Flag("After the first start, changes one member at a time, and only while a majority stays healthy. `serial` does not apply."),
 			"limit":           textSet("Changes only these members. An empty set changes none."),
-			"skip":            textSet("Leaves these members untouched and out of the budget, also in a destroy."),
+			"skip":            textSet("Leaves these members untouched and out of the budget. Once applied, it holds in a destroy too."),
 			"member_triggers": attribute.TextMap("Any text for a member's name. A new or changed entry replaces that member."),
 			"refresh_check":   attribute.Flag("Runs `check` on each refresh, so that the plan retries a member that fails it."),
 			"timeouts":        attribute.Durations(roleTimeouts),

@@ -85,6 +85,11 @@ func (f forecast) announce(diags *diag.Diagnostics) {
 	for _, m := range among(f.members, func(m *role.Member) bool { return f.tasks[m.Name].Refusal != "" }) {
 		f.warn(diags, ": "+m.Key+" cannot take this change", "The apply fails for it: %s.", f.tasks[m.Name].Refusal)
 	}
+	for _, m := range f.members.Sorted() {
+		if err := m.Obstacle(f.tasks[m.Name]); err != nil {
+			f.warn(diags, ": "+m.Key+" cannot take this change now", "Unless this apply changes that first, it fails for %s", err)
+		}
+	}
 	if f.halt != nil && len(f.tasks) > 0 {
 		f.warn(diags, " cannot finish this rollout", "Unless its members recover first, the apply stops after %d batches: %s.\n\n%s", len(f.batches), f.halt, advice(f.halt))
 	}
@@ -111,7 +116,7 @@ func advice(halt *rollout.Halt) string {
 	case rollout.NoQuorum:
 		return "Repair, replace or remove the members that are not ready first. To go on without a majority, as a role of one or two must, set quorum = false."
 	case rollout.BatchFailed:
-		return "The other members were not touched. Correct the change or take it back, and apply again."
+		return "The other members were not touched. Correct the change or take it back, and apply again. If the machines are to blame, name them in skip."
 	}
 	return "Repair them and apply again, which retries only those. Or name them in skip, or raise max_fail_percentage."
 }

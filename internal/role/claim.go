@@ -1,0 +1,115 @@
+package role
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/rollout"
+)
+
+// Discover returns the members that a role with no state would take over: unfinished ones, or after an import all.
+func (r *Role) Discover(ctx context.Context, imported bool) (Members, error) {
+	found, unseen, err := r.source.survey(ctx, r.Enlist(nil))
+	if err != nil {
+		return nil, err
+	}
+	for name, err := range unseen {
+		if imported {
+			return nil, fmt.Errorf("cannot look for %s: %w", name, err)
+		}
+	}
+	members, finished := Members{}, Members{}
+	for _, f := range found {
+		switch {
+		case f.Owner != r.Owner.ID():
+		case !imported && !f.Unfinished:
+			finished[f.Name] = f
+		case members[f.Name] == nil || f.Machine.Up:
+			members[f.Name] = f
+			f.Given, f.Port = r.Wanted[f.Name].Address, r.Wanted[f.Name].Port
+		}
+	}
+	if len(finished) > 0 {
+		return nil, &ExistsError{r.ID(), finished}
+	}
+	return members, nil
+}
+
+// ExistsError is a role that some other state holds.
+type ExistsError struct {
+	id      string
+	members Members
+}
+
+func (e *ExistsError) Error() string {
+	return fmt.Sprintf("it exists already, with the members %s, and was left as it is. To manage it here, run: terraform import <address> %s\n\n"+
+		"For a role of its own, give this workspace another cluster name or owner_id. If this is a replacement, turn create_before_destroy off",
+		Names(e.members.Sorted()), e.id)
+}
+
+// Names lists members.
+func Names(members []*Member) string {
+	names := make([]string, len(members))
+	for i, m := range members {
+		names[i] = m.Key
+	}
+	return strings.Join(names, ", ")
+}
+
+// Import records the members that exist, and changes none of them.
+func (r *Role) Import(ctx context.Context) error {
+	found, err := r.Discover(ctx, true)
+	if err != nil {
+		return err
+	}
+	r.Members = r.Enlist(found)
+	if _, exist := r.source.(hosts); exist {
+		for name, m := range r.Members {
+			if found[name] == nil {
+				m.Setup, m.Trigger, m.Entered, m.Joined = r.Scripts.digest(), r.Wanted[name].trigger(), true, true
+				m.Status, m.Machine = rollout.Ready, Machine{Held: true, Up: true}
+			}
+		}
+	}
+	r.Settle(r.Members)
+	return r.Reclaim(ctx, r.Claim)
+}
+
+// Spare leaves the machines of a create that failed to the next one, whose owner_id may be another.
+func (r *Role) Spare(ctx context.Context) error {
+	if _, exist := r.source.(hosts); exist {
+		return nil
+	}
+	found, _, err := r.source.survey(ctx, r.Enlist(nil))
+	if err != nil {
+		return err
+	}
+	r.merge(found, nil)
+	return r.Reclaim(ctx, marker.Claim{Token: r.Claim.Token, Owner: r.Owner.ID(), Unfinished: true})
+}
+
+// Reclaim stamps claim on every machine that lacks it. It fails only for a member that is ready.
+func (r *Role) Reclaim(ctx context.Context, claim marker.Claim) error {
+	// A node that hangs in a deploy takes no write, and must not hold up the others.
+	const patience = time.Minute
+	r.Claim = claim
+	members := r.Members.Sorted()
+	failures := make(chan error, len(members))
+	Together(members, func(m *Member) {
+		same := m.Token == claim.Token && m.Owner == claim.Owner && m.Unfinished == claim.Unfinished
+		if !m.Machine.Held || same || m.Machine.Node != nil && m.Machine.Node.Node.State.Busy() {
+			return
+		}
+		ctx, cancel := context.WithTimeout(ctx, patience)
+		defer cancel()
+		if err := r.source.stamp(ctx, m); err != nil && m.Status == rollout.Ready && !errors.As(err, new(unreachableError)) {
+			failures <- fmt.Errorf("%s: %w", m.Key, err)
+		}
+	})
+	close(failures)
+	return <-failures
+}

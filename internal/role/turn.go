@@ -1,0 +1,141 @@
+package role
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/rollout"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/logs"
+)
+
+// turn is one member's work.
+type turn struct {
+	*Role
+	Task
+	m *Member
+	// booting is set if the machine may take a while to answer.
+	booting bool
+	err     error
+}
+
+// prepare takes the member out of service as far as its work needs, and brings its machine up.
+func (t *turn) prepare(ctx context.Context, peers peers) error {
+	m, wanted := t.m, t.Wanted[t.m.Name]
+	logs.Info(ctx, "a member's turn begins", logs.Fields{"work": t.Work, "why": t.Why})
+	if t.Refusal != "" {
+		return errors.New(t.Refusal)
+	}
+	if m.Machine.Held && t.Scripts.Any() {
+		if err := t.source.admit(ctx, m, t.Task); err != nil {
+			return err
+		}
+	}
+	// A member whose drain has failed is still in service.
+	serves := m.Status == rollout.Ready || m.Status == rollout.Failed && m.Setup != "" && !t.Scripts.RefreshCheck
+	if t.Work == rollout.Remove || t.Work == rollout.Replace {
+		if err := t.retire(ctx, peers); err != nil || t.Work == rollout.Remove {
+			return err
+		}
+	}
+	if serves && t.Scripts.Drain != "" && (t.Work == rollout.Restart || t.Work == rollout.Reinstall) {
+		if err := t.login(ctx, m, false); err != nil {
+			return err
+		}
+		if err := t.script(ctx, "drain", t.Scripts.Drain, m, t.environment(m, updating, peers)); err != nil {
+			return err
+		}
+	}
+	t.booting = !m.Machine.Up || m.Installed || t.Work == rollout.Restart || t.Work == rollout.Reinstall
+	if !m.Machine.Held {
+		m.Claim, m.Trigger = t.Claim, wanted.trigger()
+	}
+	m.Status, m.LastError, m.Given, m.Port = rollout.Pending, "", wanted.Address, wanted.Port
+	if m.Setup != "" {
+		// So that work which is killed is not taken for finished.
+		m.Setup = ""
+		if err := t.source.stamp(ctx, m); err != nil {
+			return err
+		}
+	}
+	return t.source.raise(ctx, m, t.Task)
+}
+
+// retire has the member leave the cluster, and erases its machine.
+func (t *turn) retire(ctx context.Context, peers peers) error {
+	m := t.m
+	if m.Entered {
+		if err := t.leave(ctx, peers); err != nil {
+			return fmt.Errorf("%w\n\nIts machine was left as it is", err)
+		}
+		m.Entered, m.Joined, m.Setup = false, false, ""
+		if m.Machine.Held && !m.Machine.Emptied {
+			// Only so that teardown is not repeated: the release that follows reports a machine that is out of reach.
+			_ = t.source.stamp(ctx, m)
+		}
+	}
+	if m.Machine.Held {
+		if err := t.source.release(ctx, m); err != nil {
+			return err
+		}
+	}
+	m.Machine, m.HostKey, m.Installed = Machine{}, "", false
+	logs.Info(ctx, "a member has left")
+	return nil
+}
+
+func (t *turn) leave(ctx context.Context, peers peers) error {
+	m, environment := t.m, t.environment(t.m, updating, peers)
+	unreachable := m.Status == rollout.Unreachable
+	switch {
+	case unreachable && t.Scripts.Evict != "" && len(peers.hosts) > 0:
+		return t.script(ctx, "evict on "+peers.hosts[0].Key, t.Scripts.Evict, &peers.hosts[0], environment)
+	case unreachable && t.Scripts.Evict != "" && len(t.Wanted) > 0:
+		return unreachableError{errors.New("it is unreachable, and there is no ready member to evict it on")}
+	case m.Machine.Emptied, unreachable && t.Scripts.Evict != "", t.Scripts.Teardown == "":
+		return nil
+	}
+	if err := t.login(ctx, m, false); err != nil {
+		return fmt.Errorf("teardown cannot run: %w. An evict script removes a member that the plan shows as unreachable", err)
+	}
+	return t.script(ctx, "teardown", t.Scripts.Teardown, m, environment)
+}
+
+// join runs setup and the check.
+func (t *turn) join(ctx context.Context, peers peers) error {
+	if t.Work == rollout.Remove {
+		return nil
+	}
+	m, phase := t.m, bootstrapping
+	if m.Joined {
+		phase = updating
+	} else if peers.formed {
+		phase = joining
+	}
+	if t.Scripts.Any() {
+		before := m.Member
+		if err := t.login(ctx, m, t.booting); err != nil {
+			return err
+		}
+		if m.Entered = true; m.Member != before {
+			if err := t.source.stamp(ctx, m); err != nil {
+				return err
+			}
+		}
+		environment := t.environment(m, phase, peers)
+		if err := t.script(ctx, "setup", t.Scripts.Setup, m, environment); err != nil {
+			return err
+		}
+		if err := t.check(ctx, m, environment); err != nil {
+			return err
+		}
+	}
+	m.Entered, m.Joined, m.Setup = true, true, t.Scripts.digest()
+	if err := t.source.stamp(ctx, m); err != nil {
+		m.Setup = ""
+		return err
+	}
+	m.Status, m.Canary = rollout.Ready, false
+	logs.Info(ctx, "a member is ready", logs.Fields{"address": t.Address(m)})
+	return nil
+}
