@@ -22,7 +22,7 @@ demo-tools:
 	@$(INSTALL) ironic $(if $(filter $(TOOLS)/%,$(CLI)),terraform)
 
 test:
-	@$(INSTALL) ironic keystone inspector libvirt sshd ansible race terraform tofu
+	@$(INSTALL) ironic keystone nova inspector libvirt sshd ansible race terraform tofu
 	$(PINNED) CGO_ENABLED=1 go test -race -count=1 -timeout=22m -parallel=4 $(TESTFLAGS) ./...
 
 test-cloud-init:

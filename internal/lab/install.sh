@@ -70,17 +70,29 @@ cloud_guest() {
 	compgen -G "$tools/cloud-guest-*" >/dev/null || echo "The test builds a Debian guest in .tools, which takes some minutes"
 }
 
+unpack() {
+	local into=$tools/$1 archive
+	shift
+	echo "Unpacking into .tools: $*"
+	mkdir -p "$into"
+	(
+		cd "$into"
+		apt-get -qq download "$@" 2>/dev/null || { "${sudo[@]}" apt-get -qq update && apt-get -qq download "$@"; }
+		for archive in *.deb; do dpkg-deb --extract "$archive" . && rm "$archive"; done
+	)
+}
+
 # Only unpacked: installing the package would start a server on every address.
 sshd() {
 	debian openssh-client libwrap0
-	[[ ! -x $tools/openssh/usr/sbin/sshd ]] || return 0
-	echo "Unpacking openssh-server into .tools"
-	mkdir -p "$tools/openssh"
-	(
-		cd "$tools/openssh"
-		apt-get -qq download openssh-server 2>/dev/null || { "${sudo[@]}" apt-get -qq update && apt-get -qq download openssh-server; }
-		dpkg-deb --extract openssh-server_*.deb . && rm openssh-server_*.deb
-	)
+	[[ -x $tools/openssh/usr/sbin/sshd ]] || unpack openssh openssh-server
+}
+
+# Only unpacked: installing the packages would start iscsid, and add a user.
+nova() {
+	debian python3-{placement,castellan,cinderclient,cursive,glanceclient,migrate,neutronclient,paramiko,psutil,retrying,rfc3986,tooz} \
+		python3-os-{vif,win} python3-oslo.{limit,privsep,reports,rootwrap,versionedobjects}
+	[[ -d $tools/nova/usr/lib/python3/dist-packages/os_brick ]] || unpack nova nova-common python3-nova python3-os-brick
 }
 
 for name; do
@@ -88,7 +100,7 @@ for name; do
 	ironic) debian python3-ironic ;;
 	keystone) debian python3-keystone ;;
 	inspector) debian python3-ironic-inspector ;;
-	libvirt | sshd) "$name" ;;
+	libvirt | sshd | nova) "$name" ;;
 	cloud-guest) cloud_guest ;;
 	bench) debian genisoimage openssh-client ;;
 	race) debian gcc libc6-dev ;;
