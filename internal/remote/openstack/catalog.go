@@ -15,8 +15,11 @@ import (
 // Interfaces are those that a catalog can have.
 var Interfaces = []string{"public", "internal", "admin"}
 
-// Endpoint returns the catalog's URL for a type of service, such as "baremetal". It fails with an *Error.
+// Endpoint returns the override or the catalog's URL for a type of service, such as "baremetal". It fails with an *Error.
 func (s *Session) Endpoint(ctx context.Context, service string) (string, error) {
+	if override := s.cloud.settings[service+"_endpoint_override"]; override != "" {
+		return override, nil
+	}
 	if s.identity == nil {
 		return "", &Error{message: fmt.Sprintf("%v, so there is no catalog to find the %s endpoint in", s.cloud.needs("auth_url"), service)}
 	}
@@ -29,6 +32,12 @@ func (s *Session) Endpoint(ctx context.Context, service string) (string, error) 
 		return "", err
 	}
 	return s.choose(s.current.Load().catalog, service)
+}
+
+// ForgetCatalog makes the next Endpoint ask Keystone again.
+func (s *Session) ForgetCatalog() {
+	known := s.current.Load()
+	s.current.CompareAndSwap(known, &grant{token: known.token})
 }
 
 func (s *Session) choose(catalog []tokens.CatalogEntry, service string) (string, error) {
@@ -60,7 +69,11 @@ func (s *Session) choose(catalog []tokens.CatalogEntry, service string) (string,
 		problem = fmt.Sprintf("has no %s endpoint that is %s in %s: set `region` and `interface` to one that it has (%s)",
 			service, wanted, cmp.Or(s.cloud.Region, "any region"), listed(others))
 	case len(services) > 0:
-		problem = fmt.Sprintf("has no %s endpoint: register one, or set `url` (its services are %s)", service, listed(services))
+		setting := service + "_endpoint_override"
+		if service == "baremetal" {
+			setting = "url"
+		}
+		problem = fmt.Sprintf("has no %s endpoint: register one, or set `%s` (its services are %s)", service, setting, listed(services))
 	default:
 		problem = fmt.Sprintf("is empty, as it is for a token with no scope: give a project or a system scope in %s", s.cloud.Source)
 	}

@@ -23,6 +23,8 @@ type Error struct {
 	Temporary bool
 
 	refused bool
+	// garbled is set for a success that holds no token, which a proxy may send in a restart.
+	garbled bool
 	message string
 	cause   error
 }
@@ -37,7 +39,7 @@ func IsTemporary(err error) bool {
 }
 
 func (s *Session) explain(err error) *Error {
-	if answer, ok := errors.AsType[gophercloud.ErrUnexpectedResponseCode](err); ok {
+	if answer, ok := errors.AsType[gophercloud.ErrUnexpectedResponseCode](err); ok && answer.Actual/100 != 2 {
 		return s.explainAnswer(answer)
 	}
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
@@ -48,12 +50,14 @@ func (s *Session) explain(err error) *Error {
 			"the certificate of the Keystone at %s is not trusted: give its CA as ca_file, as cacert in clouds.yaml, or as OS_CACERT (%v)", s.URL, err)}
 	case WantsClientCertificate(err):
 		return &Error{message: fmt.Sprintf("the Keystone at %s wants a client certificate that it trusts: set cert_file and key_file (%v)", s.URL, err)}
-	case errors.Is(err, http.ErrSchemeMismatch), errors.Is(err, errNoToken):
+	case errors.Is(err, http.ErrSchemeMismatch):
 		return s.notKeystone(err.Error())
 	case isNetwork, errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled), errors.Is(err, io.ErrUnexpectedEOF):
 		return &Error{Temporary: true, cause: err, message: fmt.Sprintf("no answer from Keystone: %v", err)}
 	}
-	return s.notKeystone("its answer is not a token")
+	failure := s.notKeystone("its answer holds no token")
+	failure.garbled = true
+	return failure
 }
 
 func (s *Session) explainAnswer(answer gophercloud.ErrUnexpectedResponseCode) *Error {

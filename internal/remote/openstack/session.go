@@ -19,6 +19,7 @@ type Session struct {
 
 	cloud    Cloud
 	auth     tokens.AuthOptions
+	client   *gophercloud.ProviderClient
 	identity *gophercloud.ServiceClient
 	current  atomic.Pointer[grant]
 
@@ -40,6 +41,9 @@ func NewSession(cloud Cloud, userAgent string) (_ *Session, err error) {
 	if s.auth, err = cloud.credentials(); err != nil {
 		return nil, err
 	}
+	if s.client, err = NewHTTP(cloud.TLS, userAgent); err != nil {
+		return nil, err
+	}
 	if cloud.Method == Token && cloud.settings["auth_url"] == "" {
 		s.current.Store(&grant{token: s.auth.TokenID})
 		return s, nil
@@ -47,11 +51,7 @@ func NewSession(cloud Cloud, userAgent string) (_ *Session, err error) {
 	if s.URL, err = cloud.identityURL(); err != nil {
 		return nil, err
 	}
-	client, err := NewHTTP(cloud.TLS, userAgent)
-	if err != nil {
-		return nil, err
-	}
-	s.identity = &gophercloud.ServiceClient{ProviderClient: client, Endpoint: s.URL + "/"}
+	s.identity = &gophercloud.ServiceClient{ProviderClient: s.client, Endpoint: s.URL + "/"}
 	return s, nil
 }
 
