@@ -33,7 +33,7 @@ func (*ironicProvider) Schema(_ context.Context, _ provider.SchemaRequest, resp 
 				Optional: true, Sensitive: true, MarkdownDescription: "The password for `http_basic`. By default `IRONIC_HTTP_BASIC_PASSWORD`.",
 			},
 			"cloud":  text("An entry of `clouds.yaml`. By default `OS_CLOUD`, or else the variables of an openrc."),
-			"region": text("The region of the catalog's endpoint. By default the cloud's, or else the only one that has an Ironic."),
+			"region": text("The region of the catalog's endpoint. By default the cloud's, or else the only one that has the service."),
 			"interface": text("The interface of the catalog's endpoint: `public`, `internal` or `admin`. By default the cloud's, or else `public`.",
 				values.OneOf(openstack.Interfaces...)...),
 			"microversion": text("The API version, 1.52 or later. By default `IRONIC_MICROVERSION`, or else the newest that both sides know.",
@@ -87,6 +87,7 @@ func (p *ironicProvider) Configure(ctx context.Context, req provider.ConfigureRe
 		Inspector: block.inspectorConfig(config),
 		Owner:     machine.NewOwner(block.OwnerID.ValueString()),
 		Libvirt:   block.hypervisors(logins, known),
+		OpenStack: block.session(config.UserAgent, known),
 		Ironic: func(ctx context.Context) (*ironic.Client, error) {
 			if err != nil {
 				return nil, err

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/openstack"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/backend"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
 
@@ -58,5 +60,26 @@ func (m model) fromCloud(strategy string) func(ironic.Config) (ironic.Config, er
 			err = fmt.Errorf("the endpoint in %s: %w", cloud.Source, invalid)
 		}
 		return config, err
+	}
+}
+
+// session returns Backend.OpenStack. A failure is not kept, because the same apply may yet write clouds.yaml.
+func (m model) session(userAgent string, known bool) func() (*openstack.Session, error) {
+	var mu sync.Mutex
+	var session *openstack.Session
+	return func() (*openstack.Session, error) {
+		if !known {
+			return nil, backend.ErrUnknownConfig
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		if session != nil {
+			return session, nil
+		}
+		cloud, err := m.cloud()
+		if err == nil {
+			session, err = openstack.NewSession(cloud, userAgent)
+		}
+		return session, err
 	}
 }

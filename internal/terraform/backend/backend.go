@@ -13,6 +13,7 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/libvirt"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/openstack"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ssh"
 )
 
@@ -23,6 +24,8 @@ var ErrUnknownConfig = errors.New("the provider block depends on values that are
 type Backend struct {
 	// Ironic connects on the first call.
 	Ironic func(context.Context) (*ironic.Client, error)
+	// OpenStack returns the session of the cloud, which need have no Ironic. It does not connect.
+	OpenStack func() (*openstack.Session, error)
 	// Libvirt returns the hypervisor at uri, or the provider's for "". It does not connect.
 	Libvirt func(uri string) (*libvirt.Host, error)
 	// SSH is nil while the provider block is not wholly known.
