@@ -14,6 +14,7 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/baremetal"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/cluster"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/hardware"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/service"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/virt"
 )
 
@@ -33,6 +34,7 @@ func (*ironicProvider) Resources(context.Context) []func() resource.Resource {
 	return append([]func() resource.Resource{
 		baremetal.NewNode, baremetal.NewDeployment, baremetal.NewPort, baremetal.NewPortgroup, baremetal.NewAllocation, baremetal.NewDeployTemplate,
 		baremetal.NewNodeV1, baremetal.NewPortV1, baremetal.NewAllocationV1, cluster.NewRole,
+		service.NewRegistration, service.NewCatalogService,
 	}, virt.Resources()...)
 }
 
