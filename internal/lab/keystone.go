@@ -149,6 +149,8 @@ func (k *Keystone) send(ctx context.Context, method, address string, body any) (
 		return nil, nil, err
 	}
 	req.Header.Set("Content-Type", "application/json")
+	// The lab's Nova is asked this way too. This is the first version that can force a service down.
+	req.Header.Set("X-OpenStack-Nova-API-Version", "2.11")
 	if k.token != "" {
 		req.Header.Set("X-Auth-Token", k.token)
 	}
