@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"net/url"
 )
 
 // Conductor is one that has registered, and may have stopped since.
@@ -14,7 +15,7 @@ type Conductor struct {
 
 // Conductors lists those of every group.
 func (c *Client) Conductors(ctx context.Context) ([]Conductor, error) {
-	return list[Conductor](ctx, c, "conductors", "conductors", nil)
+	return list[Conductor](ctx, c, &pager{path: "conductors", collection: "conductors", query: url.Values{}})
 }
 
 // IsForbidden reports whether the user lacks a role.
