@@ -10,13 +10,17 @@ Knobs are keys of a node's extra or driver_info:
 deploy, clean, inspect and rescue take fail, delay and wait. teardown, adopt,
 unrescue, raid, bios, getpower and setpower take fail and delay.
 
+A file broken/<node's name>.<op>, beside this one, fails one attempt for each of its bytes.
+
 What the machine went through is in driver_internal_info: sim_<op>_count, and
 sim_installed with the instance_info of the last deploy, unmasked.
 """
 
+import os
 import threading
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from ironic import objects
@@ -47,13 +51,24 @@ def attempts(node: Node, op: str) -> int:
     return int(node.driver_internal_info.get(f"sim_{op}_count", 0))
 
 
+def is_broken(node: Node, op: str) -> bool:
+    """Use up one of the failures in the node's file."""
+    file = Path(__file__).with_name("broken") / f"{node.name}.{op}"
+    try:
+        if left := file.stat().st_size:
+            os.truncate(file, left - 1)
+    except FileNotFoundError:
+        return False
+    return left > 0
+
+
 def attempt(node: Node, op: str) -> str | None:
     """Count an attempt, and return the error that it is to end in."""
     number = attempts(node, op) + 1
     remember(node, f"{op}_count", number)
     time.sleep(float(knob(node, f"{op}_delay")))
     failures = int(knob(node, f"{op}_fail"))
-    if failures < 0 or number <= failures:
+    if failures < 0 or number <= failures or is_broken(node, op):
         return f"injected {op} failure #{number}"
     return None
 

@@ -1,0 +1,38 @@
+package soak
+
+import "regexp"
+
+var importAdvice = regexp.MustCompile(`terraform import (?:<address>|\S+<name>) "?([^\s"]*[^\s".])`)
+
+// followAdvice does what an apply has told the user to do, in the cases that the guides list.
+// It reports whether anything excuses another apply.
+func (s *scenario) followAdvice(said diagnostics) (excused bool) {
+	follow := func(advice string) {
+		s.note("  advice: %s", advice)
+		tally.add("advice: " + advice)
+		excused = true
+	}
+	for _, d := range said {
+		// Only a kill loses the state of a create that has finished.
+		if id := importAdvice.FindStringSubmatch(d.Detail); id != nil && d.Severity == "error" && s.killed {
+			follow("import, on " + s.CLI)
+			if _, code := s.wait(s.start(nil, "import", "-no-color", d.Address, id[1])); code != 0 {
+				s.broke(converges, "the import of %s failed", id[1])
+			}
+			s.imported = true
+		}
+	}
+	switch {
+	case excused:
+	case s.imported:
+		s.imported, excused = false, true // the first apply after an import only records it
+	case said.say("ake a new plan", "the next plan shows the work", "inconsistent final plan"):
+		follow("make a new plan")
+	}
+	if said.say("too few free nodes") && said.say(" quarantined: ") {
+		follow("change release_trigger")
+		s.releases++
+		s.configure()
+	}
+	return excused
+}

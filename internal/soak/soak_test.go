@@ -1,0 +1,64 @@
+package soak
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/lab"
+)
+
+var seeds = flag.String("seeds", "1-4", "the scenarios to run, such as 7,20-29")
+
+var cliConfig string
+
+func TestSoak(t *testing.T) {
+	var err error
+	cliConfig, err = lab.BuildProvider(context.Background(), t.TempDir())
+	require.NoError(t, err)
+	t.Cleanup(closeSites)
+	t.Cleanup(tally.print)
+	for span := range strings.SplitSeq(*seeds, ",") {
+		bounds := strings.Split(span, "-")
+		first, err := strconv.ParseUint(bounds[0], 10, 32)
+		require.NoError(t, err)
+		last, err := strconv.ParseUint(bounds[len(bounds)-1], 10, 32)
+		require.NoError(t, err)
+		require.LessOrEqual(t, first, last)
+		for seed := first; seed <= last; seed++ {
+			t.Run(fmt.Sprint(seed), func(t *testing.T) {
+				t.Parallel()
+				newScenario(t, seed).run()
+			})
+		}
+	}
+}
+
+// counts shows what a run has covered: a fault counts only if it struck.
+type counts struct {
+	mu sync.Mutex
+	of map[string]int
+}
+
+var tally = counts{of: map[string]int{}}
+
+func (c *counts) add(what string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.of[what]++
+}
+
+func (c *counts) print() {
+	for _, what := range slices.Sorted(maps.Keys(c.of)) {
+		fmt.Fprintf(os.Stdout, "%6d %s\n", c.of[what], what)
+	}
+}
