@@ -27,6 +27,7 @@ type rule struct {
 	pattern     *regexp.Regexp
 	skip, times int
 	fault       Fault
+	hold        func()
 }
 
 // Proxy stands in front of a real server, records requests and injects faults.
@@ -63,7 +64,14 @@ func (p *Proxy) Inject(pattern string, times int, fault Fault) {
 func (p *Proxy) InjectAfter(pattern string, skip, times int, fault Fault) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.rules = append(p.rules, &rule{regexp.MustCompile(pattern), skip, times, fault})
+	p.rules = append(p.rules, &rule{regexp.MustCompile(pattern), skip, times, fault, nil})
+}
+
+// Hold passes the next requests that match pattern once wait has returned, and passes their answers back.
+func (p *Proxy) Hold(pattern string, times int, wait func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.rules = append(p.rules, &rule{pattern: regexp.MustCompile(pattern), times: times, hold: wait})
 }
 
 // Heal removes all faults.
@@ -119,8 +127,10 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		defer p.mu.Unlock()
 		request.Status = answer.Code
 	}
-	if fault := p.record(request); fault != nil {
-		fault(w, forward)
+	if rule := p.record(request); rule != nil && rule.hold != nil {
+		rule.hold()
+	} else if rule != nil {
+		rule.fault(w, forward)
 		return
 	}
 	forward()
@@ -131,7 +141,7 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	_, _ = w.Write(answer.Body.Bytes())
 }
 
-func (p *Proxy) record(request *Request) Fault {
+func (p *Proxy) record(request *Request) *rule {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.requests = append(p.requests, request)
@@ -144,7 +154,7 @@ func (p *Proxy) record(request *Request) Fault {
 			continue
 		}
 		rule.times--
-		return rule.fault
+		return rule
 	}
 	return nil
 }
