@@ -100,6 +100,7 @@ for name; do
 	ironic) debian python3-ironic ;;
 	keystone) debian python3-keystone ;;
 	inspector) debian python3-ironic-inspector ;;
+	mariadb) debian mariadb-server-core python3-pymysql ;; # the program alone: mariadb-server would start it
 	libvirt | sshd | nova) "$name" ;;
 	cloud-guest) cloud_guest ;;
 	bench) debian genisoimage openssh-client ;;

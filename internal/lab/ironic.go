@@ -32,6 +32,8 @@ type IronicOptions struct {
 	Keystone *Keystone
 	// PageSize is the longest page of a list: 1000 by default.
 	PageSize int
+	// Conductors, if set, is how many run beside the API, each in a process of its own, on MariaDB.
+	Conductors int
 }
 
 // Ironic is Debian's python3-ironic, with the sim hardware type.
@@ -42,6 +44,7 @@ type Ironic struct {
 	Port int
 	// URL is where Ironic itself listens.
 	URL string
+	cluster
 
 	server *server
 	admin  *httptest.Server
@@ -75,6 +78,11 @@ func (i *Ironic) prepare(ctx context.Context) (err error) {
 		i.admin = i.Keystone.asAdmin(i.Port)
 		i.API.URL = i.admin.URL
 	}
+	if i.Conductors > 0 {
+		if err := i.cluster.prepare(ctx, i.Dir); err != nil {
+			return err
+		}
+	}
 	files, _ := fs.Sub(assets, "assets")
 	if err := os.CopyFS(i.Dir, files); err != nil {
 		return err
@@ -99,7 +107,8 @@ func (i *Ironic) prepare(ctx context.Context) (err error) {
 }
 
 func (i *Ironic) command(ctx context.Context, module string, args ...string) *exec.Cmd {
-	main := fmt.Sprintf("from ironic.cmd.%s import main; main()", module)
+	// Python's default would collect garbage hundreds of times during the imports.
+	main := fmt.Sprintf("import gc; gc.set_threshold(50000); from ironic.cmd.%s import main; main()", module)
 	cmd := exec.CommandContext(ctx, python, append([]string{"-c", main, "--config-file", "ironic.conf"}, args...)...)
 	cmd.Dir, cmd.Env = i.Dir, append(os.Environ(), "PYTHONPATH="+i.Dir)
 	return cmd
@@ -107,12 +116,20 @@ func (i *Ironic) command(ctx context.Context, module string, args ...string) *ex
 
 // Start brings a stopped Ironic up again, with its database and port.
 func (i *Ironic) Start(ctx context.Context) (err error) {
-	if i.server, err = startServer(i.Dir, "ironic", i.command(context.WithoutCancel(ctx), "singleprocess")); err != nil {
+	module := "singleprocess"
+	if i.Conductors > 0 {
+		module = "api"
+	}
+	if i.server, err = startServer(i.Dir, "ironic", i.command(context.WithoutCancel(ctx), module)); err != nil {
+		return err
+	}
+	if err := i.startConductors(ctx); err != nil {
 		return err
 	}
 	return i.server.await(ctx, func() bool {
-		_, err := i.Do(ctx, http.MethodGet, "drivers/sim", nil)
-		return err == nil
+		driver, _ := i.Do(ctx, http.MethodGet, "drivers/sim", nil)
+		hosts, _ := driver["hosts"].([]any)
+		return len(hosts) == max(1, i.Conductors)
 	})
 }
 
@@ -121,11 +138,17 @@ func (i *Ironic) Stop() {
 	if i.server != nil {
 		i.server.stop()
 	}
+	for host := range i.conductors {
+		i.KillConductor(host)
+	}
 }
 
 // Close stops Ironic and removes its files.
 func (i *Ironic) Close() {
 	i.Stop()
+	if i.database != nil {
+		i.database.stop()
+	}
 	if i.admin != nil {
 		i.admin.Close()
 	}
