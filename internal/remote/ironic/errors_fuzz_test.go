@@ -1,0 +1,39 @@
+package ironic
+
+import (
+	"encoding/json"
+	"errors"
+	"net/http"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/stretchr/testify/require"
+)
+
+func FuzzErrorBody(f *testing.F) {
+	f.Add(`{"error_message": "{\"faultstring\": \"Node n could not be found.\"}"}`)
+	f.Add(`{"error_message": {"title": "no", "description": "\nTraceback"}}`)
+	f.Add(`{"error": {"message": "no"}}`)
+	f.Add("<h1>Node n could not be found.</h1>\xff" + strings.Repeat("é ", longestPage))
+	f.Fuzz(func(t *testing.T, body string) {
+		parsed := parseError(http.StatusNotFound, []byte(body))
+		require.True(t, utf8.ValidString(parsed.Message))
+		require.LessOrEqual(t, len(parsed.Message), longestMessage+len(" [cut]"))
+		if !json.Valid([]byte(body)) {
+			require.False(t, errors.Is(markNotFound(parsed, "Node", "n"), ErrNotFound), "a page must not drop a node from the state")
+		}
+	})
+}
+
+func FuzzErrorMessageSurvivesItsEnvelope(f *testing.F) {
+	f.Add(`Node "a" is locked by host {b}`)
+	f.Fuzz(func(t *testing.T, message string) {
+		if message == "" || !utf8.ValidString(message) || len(message) > longestMessage || strings.Contains(message, "\nTraceback") {
+			return
+		}
+		inner, _ := json.Marshal(map[string]string{"faultstring": message})
+		body, _ := json.Marshal(map[string]string{"error_message": string(inner)})
+		require.Equal(t, &APIError{http.StatusConflict, strings.TrimSpace(message), true}, parseError(http.StatusConflict, body))
+	})
+}
