@@ -38,9 +38,9 @@ linters:
     presets: [std-error-handling]
     rules:
       # The lab and the tests run programs, and read files, that they have made themselves.
-      - path: internal/(lab|acceptance|benchmark)/
+      - path: internal/(lab|acceptance|benchmark|soak)/
         linters: [gosec]
-        text: "G(101|204|304|703|704|705)"
+        text: "G(101|204|304|404|703|704|705)"
 
 formatters:
   enable: [gofmt]

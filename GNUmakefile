@@ -6,8 +6,10 @@ CLI ?= $(shell command -v terraform || command -v tofu || echo "$(TOOLS)/terrafo
 TESTFLAGS ?=
 BENCH ?= .
 PAIRS ?= 5
+SEED ?= 1-200
+FUZZTIME ?= 10s
 
-.PHONY: build demo lab demo-tools test test-cloud-init bench lint docs docs-check
+.PHONY: build demo lab demo-tools test test-cloud-init soak fuzz bench lint docs docs-check
 
 build:
 	CGO_ENABLED=0 go build -o bin/ .
@@ -22,12 +24,21 @@ demo-tools:
 	@$(INSTALL) ironic $(if $(filter $(TOOLS)/%,$(CLI)),terraform)
 
 test:
-	@$(INSTALL) ironic keystone nova inspector libvirt sshd ansible race terraform tofu
+	@$(INSTALL) ironic keystone nova inspector libvirt sshd mariadb ansible race terraform tofu
 	$(PINNED) CGO_ENABLED=1 go test -race -count=1 -timeout=22m -parallel=4 $(TESTFLAGS) ./...
 
 test-cloud-init:
 	@$(INSTALL) ironic libvirt sshd cloud-guest race terraform tofu
 	$(PINNED) CGO_ENABLED=1 go test -race -count=1 -timeout=30m -tags cloudinit -run RealCloudInit $(TESTFLAGS) ./internal/acceptance
+
+soak:
+	@$(INSTALL) ironic libvirt sshd terraform tofu
+	cd internal/soak && $(PINNED) go test -timeout=2h -parallel=6 $(TESTFLAGS) -seeds=$(SEED)
+
+# go test takes one fuzz target at a time.
+fuzz:
+	@grep -roE '^func Fuzz\w+' --include='*_test.go' internal | while IFS=': ' read -r file _ target; do \
+		echo "$$target in $$file"; go test -run '^$$' -fuzz "^$$target$$" -fuzztime=$(FUZZTIME) "./$${file%/*}" || exit; done
 
 bench:
 	@$(INSTALL) ironic libvirt sshd ansible bench terraform

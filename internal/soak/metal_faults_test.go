@@ -64,26 +64,34 @@ func (m *metal) fault(first bool) *fault {
 	switch n := s.dice.IntN(100); {
 	case m.restarts && n < 20:
 		f = fault{name: "conductor restart", event: m.restart, delay: time.Duration(s.dice.IntN(400)) * time.Millisecond}
-	case n < 45:
+	case n < 42:
 		f = s.stop()
-	case n < 57:
+	case n < 53:
 		f = s.loss()
-	case n < 70:
+	case n < 65:
 		status := pick(s, 500, 500, 502, 503, 504)
 		f = fault{name: "5xx", detail: fmt.Sprint(status, " "), times: pick(s, 1, 2, 6), fate: pick(s, lab.CallLost, lab.ReplyLost)}
 		f.answer = pick(s, lab.Answer(status, "<h1>Try again</h1>"), lab.IronicError(status, "the database has gone away"))
-	case n < 76:
+	case n < 70:
 		locked := lab.IronicError(http.StatusConflict, "Node is locked by host localhost, please retry after the current operation is completed.")
 		lock := s.at(m, writes, fault{name: "lock", times: pick(s, 1, 3), fate: lab.CallLost, answer: locked})
 		lock.onReads = false
 		return lock
 	default:
-		node, op, attempts := pick(s, sorted(m.nodes)...), pick(s, "deploy", "deploy", "deploy", "clean", "clean", "teardown", "setpower"), pick(s, 1, 2, 9)
-		return &fault{name: "failing hardware", detail: fmt.Sprintf("%s of %s, %d times", op, node, attempts), before: func() {
-			require.NoError(s, m.ironic.Break(node, op, attempts))
-		}}
+		return m.breakage()
 	}
 	return s.at(m, writes, f)
+}
+
+func (m *metal) breakage() *fault {
+	s, nodes := m.scenario, sorted(m.nodes)
+	nodes = pick(s, nodes, []string{pick(s, nodes...)})
+	op, attempts := pick(s, "deploy", "deploy", "deploy", "clean", "clean", "teardown", "setpower"), pick(s, 1, 2, 9)
+	return &fault{name: "failing hardware", detail: fmt.Sprintf("%s of %s, %d times", op, nodes, attempts), before: func() {
+		for _, node := range nodes {
+			require.NoError(s, m.ironic.Break(node, op, attempts))
+		}
+	}}
 }
 
 func (m *metal) restart() bool {

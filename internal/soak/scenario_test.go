@@ -115,8 +115,8 @@ func (s *scenario) broke(rule, format string, args ...any) {
 func (s *scenario) run() {
 	s.configure()
 	s.applyWithFaults(true)
-	for range 2 + s.dice.IntN(2) {
-		for range pick(s, 0, 1, 1, 1, 2) {
+	for range pick(s, 1, 2, 2, 3) {
+		for range pick(s, 0, 1, 1, 2, 2) {
 			s.change(pick(s, pick(s, s.parts...).changes()...))
 		}
 		s.applyWithFaults(false)
@@ -125,7 +125,7 @@ func (s *scenario) run() {
 
 	s.destroying = true
 	s.note("destroy")
-	if s.chance(60) {
+	if s.chance(50) {
 		s.applyWithFaults(false)
 	}
 	s.settle()
