@@ -14,6 +14,7 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/wait"
 )
 
 // Policy says what happens when a deploy fails.
@@ -118,7 +119,7 @@ func (i *Instance) noteFailure(ctx context.Context) {
 	if request := mark.Request; request != nil && (i.Node.ProvisionState.Failed() || !i.Node.WorkedSince(request.Since)) {
 		mark.Request = &marker.Request{Settings: request.Settings, Since: request.Since, Failed: true}
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastLookTimeout)
+	ctx, cancel := wait.Aftermath(ctx, lastLookTimeout)
 	defer cancel()
 	_ = i.patch(ctx, marker.Write(i.Node.Extra, marker.DeploymentKey, mark))
 }

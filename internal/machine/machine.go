@@ -10,6 +10,7 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/wait"
 )
 
 // A last look after an interrupt must not hold up Terraform's exit.
@@ -66,7 +67,7 @@ func (m *Machine) seeRead(node *ironic.Node, err error) error {
 // lastLook reads the node after a failure, even once ctx has ended: a write
 // whose answer was lost may have changed whose it is.
 func (m *Machine) lastLook(ctx context.Context) bool {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastLookTimeout)
+	ctx, cancel := wait.Aftermath(ctx, lastLookTimeout)
 	defer cancel()
 	return m.reload(ctx) == nil
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/libvirt"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/wait"
 )
 
 // Hypervisor is a libvirt daemon, as one workspace sees it.
@@ -92,7 +93,7 @@ func unanswered(err error) bool {
 // aftermath is for tidying up after ctx has ended.
 func aftermath(ctx context.Context) (context.Context, context.CancelFunc) {
 	const patience = 10 * time.Second
-	return context.WithTimeout(context.WithoutCancel(ctx), patience)
+	return wait.Aftermath(ctx, patience)
 }
 
 // listed names a few of many things.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/logs"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/wait"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/backend"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
 )
@@ -35,7 +36,7 @@ type Call struct {
 
 // New returns a call that has no deadline yet.
 func New(ctx context.Context, diags *diag.Diagnostics, subject string, secrets ...string) *Call {
-	c := &Call{Ctx: ctx, Diags: diags, Subject: subject, end: func() {}}
+	c := &Call{Ctx: wait.WithGrace(ctx), Diags: diags, Subject: subject, end: func() {}}
 	c.Hide(secrets...)
 	return c
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/rollout"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/wait"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/role"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/backend"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/call"
@@ -166,11 +167,13 @@ func (r *roleResource) Create(ctx context.Context, req resource.CreateRequest, r
 	op.save(req.Plan.Raw, err, err != nil, &resp.State, resp.Private, resp.Identity)
 }
 
-// finish marks the machines as no other create's to take. It outlasts an interrupt, which would leave only some marked.
+// finish marks the machines as no other create's to take. It outlasts an interrupt for a moment, which would leave only some marked.
 func (o *operation) finish() {
 	claim := o.Claim
 	claim.Unfinished = false
-	if err := o.Reclaim(context.WithoutCancel(o.Ctx), claim); err != nil {
+	ctx, cancel := wait.Aftermath(o.Ctx, call.WriteTimeout)
+	defer cancel()
+	if err := o.Reclaim(ctx, claim); err != nil {
 		o.Warn("has a machine that is not marked as finished", err, "The next change of the role marks it.")
 	}
 }
