@@ -44,8 +44,10 @@ type journey struct {
 
 	// busySince is when the journey last sent a verb, or else began.
 	busySince time.Time
-	sent      *sentVerb
-	failures  map[provision.State]int
+	// refusals counts the verbs that Ironic had no room for.
+	refusals int
+	sent     *sentVerb
+	failures map[provision.State]int
 	// undeployed is set once the journey has sent an undeploy.
 	undeployed bool
 	// vacated is set once the instance that the plan saw has surely gone.
@@ -138,7 +140,8 @@ func (m *Machine) send(ctx context.Context, j *journey, step provision.Step) err
 		}
 	}
 	if ironic.IsCrowded(err) {
-		return cmp.Or(wait.Because(m.client.AwaitRoom(ctx), err), errWaited)
+		j.refusals++
+		return cmp.Or(wait.Because(m.client.AwaitRoom(ctx, j.refusals), err), errWaited)
 	} else if err != nil {
 		return err
 	}

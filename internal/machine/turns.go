@@ -47,7 +47,9 @@ func (m *Machine) repeat(ctx context.Context, read, turn func() error) error {
 		})
 		if errors.Is(err, errWrote) {
 			writes++
-		} else if !errors.Is(err, errWaited) {
+		} else if errors.Is(err, errWaited) {
+			writes = 0
+		} else {
 			return err
 		}
 	}

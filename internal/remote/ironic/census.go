@@ -3,7 +3,6 @@ package ironic
 import (
 	"context"
 	"encoding/json"
-	"time"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/wait"
 )
@@ -27,13 +26,9 @@ func newCensus(kind Kind) *census {
 	return c
 }
 
-// find returns what the pages so far hold of the keys. It leaves the reader half of its time.
+// find returns what the pages so far hold of the keys.
 func (s *census) find(ctx context.Context, c *Client, keys ...string) listed {
-	patience := listTimeout
-	if deadline, bounded := ctx.Deadline(); bounded {
-		patience = time.Until(deadline) / 2
-	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := halfOf(ctx, 0)
 	defer cancel()
 	if wait.For(ctx, s.turn) != nil {
 		return nil

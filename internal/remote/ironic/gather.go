@@ -63,13 +63,25 @@ func (c *Client) Poll(ctx context.Context, node *Node, busyFor time.Duration) (*
 
 func (g *gatherer) read(ctx context.Context, c *Client, ident, class string, pause time.Duration) (*Node, error) {
 	r := g.join(ctx, class, pause)
-	if err := wait.For(ctx, r.done); err != nil {
-		return nil, err
-	}
-	if node := r.nodes.node(ident); node != nil {
-		return node, nil
+	patience, cancel := halfOf(ctx, pause)
+	defer cancel()
+	if err := wait.For(patience, r.done); ctx.Err() != nil {
+		return nil, &wait.ExpiredError{Cause: ctx.Err()}
+	} else if err == nil {
+		if node := r.nodes.node(ident); node != nil {
+			return node, nil
+		}
 	}
 	return c.Node(ctx, ident)
+}
+
+// halfOf leaves a reader half of its time for a GET, should a list hang.
+func halfOf(ctx context.Context, pause time.Duration) (context.Context, context.CancelFunc) {
+	patience := listTimeout
+	if deadline, bounded := ctx.Deadline(); bounded {
+		patience = time.Until(deadline) / 2
+	}
+	return context.WithTimeout(ctx, pause+patience)
 }
 
 func (g *gatherer) join(ctx context.Context, class string, pause time.Duration) *round {

@@ -35,8 +35,8 @@ func (q *queue) advance() {
 	}
 }
 
-// AwaitRoom returns when it is the caller's turn to try a verb again.
-func (c *Client) AwaitRoom(ctx context.Context) error {
+// AwaitRoom returns when it is the caller's turn to try again a verb that has been refused so many times.
+func (c *Client) AwaitRoom(ctx context.Context, refusals int) error {
 	const pausePerVerb, longestPause = 500 * time.Millisecond, 4 * time.Second
 	q := c.shared.verbs
 	q.length.Add(1)
@@ -45,7 +45,7 @@ func (c *Client) AwaitRoom(ctx context.Context) error {
 		return err
 	}
 	defer func() { q.head <- struct{}{} }()
-	pause, cancel := context.WithTimeout(ctx, min(time.Duration(q.length.Load())*pausePerVerb, longestPause))
+	pause, cancel := context.WithTimeout(ctx, min(time.Duration(max(q.length.Load(), int64(refusals)))*pausePerVerb, longestPause))
 	defer cancel()
 	if err := wait.For(pause, q.moved); ctx.Err() != nil {
 		return err
