@@ -45,6 +45,8 @@ type Service struct {
 	ID string `json:"id,omitempty"`
 	Settings
 	Marker declared.Object `json:"terraform_ironic_claim,omitempty"`
+	// Declared has the endpoints that an unfinished create may have made.
+	Declared []catalog.Endpoint `json:"terraform_ironic_endpoints,omitzero"`
 }
 
 // claim is zero for a service that the provider did not make, and for a marker that it cannot read.

@@ -23,6 +23,9 @@ type Entry struct {
 	Claim marker.Claim
 	// Owned are the endpoints that the resource has made or imported.
 	Owned []catalog.Endpoint
+
+	// posts counts the tries to make the service.
+	posts int
 }
 
 // Want is a configuration.
@@ -40,7 +43,10 @@ func (e *Entry) Create(ctx context.Context, want Want) error {
 		if err = e.acquire(ctx, want); err != nil {
 			return err
 		}
-		return e.converge(ctx, want)
+		if err = e.converge(ctx, want); err != nil {
+			return err
+		}
+		return e.dropTwins(ctx, want.Name)
 	})
 }
 
@@ -98,11 +104,27 @@ func (e *Entry) acquire(ctx context.Context, want Want) error {
 		if err != nil {
 			return err
 		}
-		// No plan has shown the others, and they may be anyone's.
-		e.Owned = catalog.InPlaces(live, want.Endpoints)
+		e.Owned = slices.DeleteFunc(live, func(endpoint catalog.Endpoint) bool { return !slices.ContainsFunc(found[0].Declared, endpoint.SameURL) })
+	} else {
+		e.posts++
 	}
-	if id, err = e.Client.write(ctx, "service", id, Service{Settings: want.Settings, Marker: marker.Encode(e.Claim)}); err == nil {
+	service := Service{Settings: want.Settings, Marker: marker.Encode(e.Claim), Declared: slices.Concat(e.Owned, want.Endpoints)}
+	if id, err = e.Client.write(ctx, "service", id, service); err == nil {
 		e.ID = id
+	}
+	return err
+}
+
+// dropTwins removes what a create that was given up has made after all.
+func (e *Entry) dropTwins(ctx context.Context, name string) error {
+	if e.posts < 2 {
+		return nil
+	}
+	found, err := e.Client.named(ctx, name)
+	for _, service := range found {
+		if service.ID != e.ID && service.claim().Token == e.Claim.Token && err == nil {
+			err = e.Client.remove(ctx, "service", service.ID)
+		}
 	}
 	return err
 }
@@ -143,7 +165,7 @@ func (e *Entry) converge(ctx context.Context, want Want) error {
 	wanted := Service{Settings: want.Settings}
 	if claim := service.claim(); claim.Unfinished {
 		claim.Unfinished = false
-		wanted.Marker = marker.Encode(claim)
+		wanted.Marker, wanted.Declared = marker.Encode(claim), []catalog.Endpoint{}
 	}
 	if service.Settings != wanted.Settings || wanted.Marker != nil {
 		_, err = e.Client.write(ctx, "service", e.ID, wanted)
@@ -180,14 +202,18 @@ func (e *Entry) apply(ctx context.Context, changes catalog.Changes) error {
 }
 
 // Delete leaves a service that has endpoints of others, which would go with it, and returns those.
+// The next create of its name takes such a service over, as that of a replacement must.
 func (e *Entry) Delete(ctx context.Context) (foreign []catalog.Endpoint, err error) {
 	err = retry(ctx, func() error {
-		_, live, err := e.observe(ctx)
+		service, live, err := e.observe(ctx)
 		if err != nil {
 			return err
 		}
 		changes, _ := catalog.Plan(live, e.Owned, nil) // with nothing wanted, nothing is taken
 		if foreign = changes.Foreign; len(foreign) > 0 {
+			if err := e.leave(ctx, service); err != nil {
+				return err
+			}
 			return e.apply(ctx, changes)
 		}
 		return e.Client.remove(ctx, "service", e.ID)
@@ -199,10 +225,16 @@ func (e *Entry) Delete(ctx context.Context) (foreign []catalog.Endpoint, err err
 func (e *Entry) Spare(ctx context.Context) error {
 	return retry(ctx, func() error {
 		service, _, err := e.observe(ctx)
-		if claim := service.claim(); err == nil && !claim.Unfinished {
-			claim.Unfinished = true
-			_, err = e.Client.write(ctx, "service", e.ID, Service{Settings: service.Settings, Marker: marker.Encode(claim)})
+		if err != nil || service.claim().ResumableBy(e.Claim.Owner) {
+			return err
 		}
-		return err
+		return e.leave(ctx, service)
 	})
+}
+
+func (e *Entry) leave(ctx context.Context, service Service) error {
+	claim := e.Claim
+	claim.Unfinished = true
+	_, err := e.Client.write(ctx, "service", e.ID, Service{Settings: service.Settings, Marker: marker.Encode(claim), Declared: slices.Concat(service.Declared, e.Owned)})
+	return err
 }

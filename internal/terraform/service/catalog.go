@@ -53,8 +53,10 @@ func (r *catalogResource) entry(m catalogModel) (*keystone.Entry, error) {
 		return nil, err
 	}
 	client, err := keystone.New(session)
-	return &keystone.Entry{Client: client, ID: m.ID.ValueString(), Claim: marker.Claim{Token: m.ClaimID.ValueString()}, Owned: m.toAPI().Endpoints}, err
+	return &keystone.Entry{Client: client, ID: m.ID.ValueString(), Claim: marker.Claim{Token: m.ClaimID.ValueString(), Owner: r.Owner.ID()}, Owned: m.toAPI().Endpoints}, err
 }
+
+var errNamedTwice = errors.New("another ironic_catalog_service of this apply has the same name: give all its endpoints in one")
 
 func (r *catalogResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
 	m, c := beginCatalogCall(ctx, tfsdk.State(req.Plan), &resp.Diagnostics, "create")
@@ -65,7 +67,7 @@ func (r *catalogResource) Create(ctx context.Context, req resource.CreateRequest
 	}
 	var first bool
 	if entry.Claim, first = r.Owner.Claim("catalog service", values.Keyword(m.Name)); !first {
-		c.Failed("was not created", errors.New("another ironic_catalog_service of this apply has the same name: give all its endpoints in one"))
+		c.Failed("was not created", errNamedTwice)
 		return
 	}
 	if err = entry.Create(c.Ctx, m.toAPI()); entry.ID == "" {
@@ -122,6 +124,9 @@ func (r *catalogResource) Update(ctx context.Context, req resource.UpdateRequest
 	var prior catalogModel
 	resp.Diagnostics.Append(req.State.Get(ctx, &prior)...)
 	entry, err := r.entry(prior)
+	if _, first := r.Owner.Claim("catalog service", values.Keyword(m.Name)); !first {
+		err = errNamedTwice
+	}
 	if c.Failed("was not updated", err) {
 		return
 	}
