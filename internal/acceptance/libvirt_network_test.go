@@ -29,14 +29,14 @@ func TestANetworkChangesLiveAndNeverCutsOffAGuest(t *testing.T) {
 	e.config(e.network(swapped), e.domain(card(`address = "192.0.2.9"`))).applyFails().says("reserves 192.0.2.9 for 52:54:00:00:00:09 already")
 	// A domain with the stranger's MAC, as a clone's marker or create_before_destroy gives, leaves it the reservation.
 	e.config(e.network(swapped), e.domain(isOff, card(`address = "192.0.2.9"`, `mac = "52:54:00:00:00:09"`))).apply()
-	e.config(e.network(swapped, `mode = "route"`, "mtu = 9000")).applyFails().says("this plan restarts it", "would cut off domain stranger")
+	e.config(e.network(swapped, `mode = "route"`, "mtu = 9000", `boot_file = "http://192.0.2.1/boot.ipxe"`)).applyFails().says("this plan restarts it", "would cut off domain stranger")
 	e.virsh("destroy", "stranger")
 	e.converge()
 	require.Equal(t, uuid, e.id(theNetwork))
 
 	e.virshEach(`net-update NAME delete dns-host "<host ip='192.0.2.81'/>" --live --config; net-destroy NAME`)
 	e.converge().says("active = false -> true")
-	require.Regexp(t, `(?s)mode='route'.*mtu size='9000'.*192.0.2.81.*192.0.2.9`, e.virsh("net-dumpxml", "NAME"))
+	require.Regexp(t, `(?s)mode='route'.*mtu size='9000'.*192.0.2.81.*192.0.2.9.*bootp file='http://192.0.2.1/boot.ipxe'`, e.virsh("net-dumpxml", "NAME"))
 
 	e.applyFails("-destroy").says("it is in use by domain stranger")
 	e.virsh("undefine", "stranger")

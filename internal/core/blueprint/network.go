@@ -15,7 +15,7 @@ const (
 	Bridged  = "bridge"
 )
 
-// Network is a virtual network. An empty Bridge, MTU or DHCPRange is left as it is.
+// Network is a virtual network. An empty Bridge, MTU, DHCPRange or BootFile is left as it is.
 type Network struct {
 	Name         string        `json:"name"`
 	Mode         string        `json:"mode"`
@@ -25,6 +25,7 @@ type Network struct {
 	MTU          uint          `json:"mtu"`
 	DHCP         bool          `json:"dhcp"`
 	DHCPRange    Range         `json:"dhcp_range"`
+	BootFile     string        `json:"boot_file"`
 	Autostart    bool          `json:"autostart"`
 	Reservations []Reservation `json:"reservations"`
 	DNSEntries   []DNSEntry    `json:"dns_entries"`
@@ -57,7 +58,7 @@ func (e DNSEntry) Equal(other DNSEntry) bool {
 // Clean returns the settings as libvirt spells them.
 func (n Network) Clean() Network {
 	n.Name, n.Mode, n.Bridge = strings.TrimSpace(n.Name), keyword(n.Mode), strings.TrimSpace(n.Bridge)
-	n.CIDR, n.Domain = strings.TrimSpace(n.CIDR), clean(ParseHostname, n.Domain)
+	n.CIDR, n.Domain, n.BootFile = strings.TrimSpace(n.CIDR), clean(ParseHostname, n.Domain), strings.TrimSpace(n.BootFile)
 	n.DHCPRange = Range{clean(ParseIP, n.DHCPRange.Start), clean(ParseIP, n.DHCPRange.End)}
 	n.Reservations = each(n.Reservations, func(r Reservation) Reservation {
 		return Reservation{clean(ParseMAC, r.MAC), clean(ParseIP, r.Address), clean(ParseHostname, r.Hostname)}
@@ -195,6 +196,7 @@ func (n Network) Restarts(live Network) []string {
 		change{"mtu", n.MTU != 0 && n.MTU != live.MTU},
 		change{"dhcp", n.CIDR != "" && n.DHCP != live.DHCP},
 		change{"dhcp_range", n.DHCPRange != Range{} && n.DHCPRange != live.DHCPRange},
+		change{"boot_file", n.BootFile != "" && n.BootFile != live.BootFile},
 	)
 }
 

@@ -40,6 +40,9 @@ func DescribeNetwork(definition *libvirtxml.Network) (n Network, gateway string)
 	if ranges := or(ip.DHCP).Ranges; len(ranges) > 0 {
 		n.DHCP, n.DHCPRange = true, Range{ranges[0].Start, ranges[0].End}
 	}
+	if boot := or(ip.DHCP).Bootp; len(boot) > 0 {
+		n.BootFile = boot[0].File
+	}
 	for _, host := range or(ip.DHCP).Hosts {
 		n.Reservations = append(n.Reservations, Reservation{host.MAC, host.IP, host.Name})
 	}
@@ -99,6 +102,9 @@ func (n Network) editSubnet(definition *libvirtxml.Network, live Network) {
 	if len(dhcp.Ranges) == 0 || n.DHCPRange != (Range{}) && n.DHCPRange != live.DHCPRange {
 		addresses := cmp.Or(n.DHCPRange, wholeRange(subnet))
 		dhcp.Ranges = []libvirtxml.NetworkDHCPRange{{Start: addresses.Start, End: addresses.End}}
+	}
+	if n.BootFile != "" && n.BootFile != live.BootFile {
+		dhcp.Bootp = []libvirtxml.NetworkBootp{{File: n.BootFile}}
 	}
 	if ip.DHCP = nil; n.DHCP {
 		ip.DHCP = &dhcp

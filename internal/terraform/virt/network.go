@@ -45,6 +45,9 @@ func recordNetwork(op *operation, network *guest.Network, stated blueprint.Netwo
 	if stated.DHCPRange != (blueprint.Range{}) && live.DHCP {
 		readable = append(readable, "dhcp_range")
 	}
+	if stated.BootFile != "" {
+		readable = append(readable, "boot_file")
+	}
 	observed := declared.Object{"active": network.Active, "autostart": live.Autostart, "gateway": textOrNull(gateway)}
 	if live.CIDR != "" || op.unread() {
 		observed["dhcp"] = live.DHCP || live.CIDR == ""
@@ -89,7 +92,7 @@ func (p *planner) planNetworkUpdate(spec, live blueprint.Network) {
 	if !isUnknown(p.config["mode"]) && (spec.Mode == blueprint.Bridged) == (live.Mode == blueprint.Bridged) {
 		p.keep("bridge")
 	}
-	restarts := union(spec.Restarts(live), unknownAmong(p.config, "mode", "cidr", "domain", "bridge", "mtu", "dhcp", "dhcp_range"))
+	restarts := union(spec.Restarts(live), unknownAmong(p.config, "mode", "cidr", "domain", "bridge", "mtu", "dhcp", "dhcp_range", "boot_file"))
 	if len(restarts) > 0 && p.state["active"] == true {
 		p.warn(": this plan restarts it", "%s\n\nA restart would cut off its guests, so the apply fails if one is running. Shut them down first, in an apply of its own.",
 			p.because(restarts))

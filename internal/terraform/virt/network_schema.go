@@ -39,6 +39,8 @@ func (*networkResource) Schema(ctx context.Context, _ resource.SchemaRequest, re
 				"end":   attribute.RequiredText("The last address.", ipv4...),
 			},
 		},
+		"boot_file": attribute.Text("What DHCP tells guests to boot, such as the URL of Ironic's `boot.ipxe`. If unset, it is left as it is.",
+			values.Matching(`^[!#-+\--~]{1,127}$`, "a URL or file name of at most 127 ASCII characters, with no space, comma or quote")...),
 		"reservations": objectList("Fixed addresses. Those that domains or other programs have added are left alone.", mostEntries, map[string]schema.Attribute{
 			"mac":      attribute.RequiredText("The card's MAC.", values.Parses(blueprint.ParseMAC)...),
 			"address":  attribute.RequiredText("Its address, in `cidr`.", ipv4...),
@@ -73,14 +75,14 @@ func (*networkResource) ValidateConfig(_ context.Context, req resource.ValidateC
 	case isUnknown(config["mode"]):
 	case spec.Mode == blueprint.Bridged:
 		need("bridge", "Mode \"bridge\" needs the name of a bridge on the hypervisor.")
-		refuse("in mode \"bridge\", where libvirt manages no addresses", "cidr", "domain", "mtu", "dhcp_range", "reservations", "dns_entries")
+		refuse("in mode \"bridge\", where libvirt manages no addresses", "cidr", "domain", "mtu", "dhcp_range", "boot_file", "reservations", "dns_entries")
 	case spec.Mode != blueprint.Isolated:
 		need("cidr", "Modes \"nat\" and \"route\" need a subnet, such as \"192.0.2.0/24\".")
 	case config["cidr"] == nil:
-		refuse("without cidr", "dhcp_range", "reservations", "dns_entries")
+		refuse("without cidr", "dhcp_range", "boot_file", "reservations", "dns_entries")
 	}
 	if config["dhcp"] == false {
-		refuse("with dhcp = false", "dhcp_range", "reservations")
+		refuse("with dhcp = false", "dhcp_range", "boot_file", "reservations")
 	}
 	if err := spec.CheckAddresses(); err != nil {
 		resp.Diagnostics.AddError("Invalid addresses in network "+spec.Name, err.Error()+".")
