@@ -9,10 +9,17 @@ PAIRS ?= 5
 SEED ?= 1-200
 FUZZTIME ?= 10s
 
-.PHONY: build demo lab demo-tools test test-cloud-init soak fuzz bench lint docs docs-check
+.PHONY: build install dist demo lab demo-tools test test-cloud-init bench lint docs docs-check
 
 build:
-	CGO_ENABLED=0 go build -o bin/ .
+	CGO_ENABLED=0 go build -trimpath -o bin/ .
+
+install:
+	@scripts/install.sh
+
+dist:
+	@$(INSTALL) goreleaser
+	@$(PINNED) scripts/dist.sh
 
 demo: demo-tools
 	@go run ./internal/lab/demo -cli "$(CLI)"
@@ -24,7 +31,8 @@ demo-tools:
 	@$(INSTALL) ironic $(if $(filter $(TOOLS)/%,$(CLI)),terraform)
 
 test:
-	@$(INSTALL) ironic keystone nova inspector libvirt sshd mariadb ansible race terraform tofu
+	@$(INSTALL) ironic keystone nova inspector libvirt sshd ansible race terraform tofu
+	@$(INSTALL) goreleaser gpg
 	$(PINNED) CGO_ENABLED=1 go test -race -count=1 -timeout=22m -parallel=4 $(TESTFLAGS) ./...
 
 test-cloud-init:
@@ -46,7 +54,7 @@ bench:
 
 lint:
 	@$(INSTALL) golangci-lint ruff mypy terraform
-	CGO_ENABLED=0 go build ./...
+	CGO_ENABLED=0 go build -trimpath ./...
 	go vet -tags cloudinit ./...
 	go mod tidy -diff
 	$(TOOLS)/golangci-lint run --build-tags cloudinit

@@ -6,7 +6,7 @@ set -euo pipefail
 tools=$(cd "$(dirname "$0")/../.." && pwd)/.tools
 mkdir -p "$tools/bin"
 
-declare -A versions=([terraform]=1.15.5 [opentofu]=1.11.5 [golangci-lint]=2.12.2 [ruff]=0.16.9)
+declare -A versions=([terraform]=1.15.5 [opentofu]=1.11.5 [golangci-lint]=2.12.2 [ruff]=0.16.9 [goreleaser]=2.11.2)
 
 sudo=()
 ((EUID == 0)) || sudo=(sudo)
@@ -44,6 +44,7 @@ pinned() {
 			terraform) release "$into" "https://releases.hashicorp.com/terraform/$version" "terraform_$version" ;;
 			opentofu) release "$into" "https://github.com/opentofu/opentofu/releases/download/v$version" "tofu_$version" ;;
 			golangci-lint) GOBIN=$into/bin go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$version" ;;
+			goreleaser) GOBIN=$into/bin go install "github.com/goreleaser/goreleaser/v2@v$version" ;;
 			ruff) debian python3-venv && /usr/bin/python3 -m venv "$into" && "$into/bin/pip" -q install "ruff==$version" ;;
 			esac
 		fi
@@ -105,10 +106,12 @@ for name; do
 	cloud-guest) cloud_guest ;;
 	bench) debian genisoimage openssh-client ;;
 	race) debian gcc libc6-dev ;;
+	gpg) debian gpg gpg-agent ;;
 	mypy) debian mypy ;;
 	ansible) debian ansible-core ;;
 	tofu) pinned opentofu tofu ;;
 	terraform | golangci-lint | ruff) pinned "$name" "$name" ;;
+	goreleaser) debian git && pinned "$name" "$name" ;;
 	*) echo "install.sh: unknown name $name" >&2 && exit 2 ;;
 	esac
 done

@@ -24,7 +24,8 @@ func BuildProvider(ctx context.Context, dir string, flags ...string) (string, er
 	args := slices.Concat([]string{"build", "-o", dir + "/"}, flags, []string{"github.com/terraformproviderironic/terraform-provider-ironic"})
 	build := exec.CommandContext(ctx, "go", args...)
 	if !slices.Contains(flags, "-race") {
-		build.Env = append(os.Environ(), "CGO_ENABLED=0")
+		// As in a release, so that the two share their compiled packages.
+		build.Args, build.Env = slices.Insert(build.Args, 2, "-trimpath"), append(os.Environ(), "CGO_ENABLED=0")
 	}
 	if out, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("cannot build the provider: %w\n%s", err, out)
