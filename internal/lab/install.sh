@@ -52,6 +52,12 @@ pinned() {
 	ln -sfn "../$package-$version/bin/$program" "$tools/bin/$program"
 }
 
+# Only unpacked: installing the packages would start ipmievd, and load the kernel's IPMI drivers.
+ipmi() {
+	debian libfreeipmi17 libopenipmi0 libpopt0 libreadline8
+	[[ -x $tools/ipmi/usr/bin/ipmi_sim ]] || unpack ipmi ipmitool openipmi
+}
+
 # Without libvirt-daemon-system, which would start a daemon and a network on this machine.
 libvirt() {
 	debian libvirt-daemon libvirt-daemon-driver-qemu libvirt-clients qemu-system-x86 qemu-utils ovmf \
@@ -99,6 +105,7 @@ nova() {
 for name; do
 	case $name in
 	ironic) debian python3-ironic ;;
+	ipmi) ipmi ;;
 	keystone) debian python3-keystone ;;
 	inspector) debian python3-ironic-inspector ;;
 	mariadb) debian mariadb-server-core python3-pymysql ;; # the program alone: mariadb-server would start it

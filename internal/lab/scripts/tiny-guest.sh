@@ -8,9 +8,9 @@
 #
 # The guest uses DHCP and lets root in by key. It reads a NoCloud disk (virtio
 # disk, or virtio-scsi or IDE CD-ROM; not SATA): `local-hostname` from meta-data,
-# keys from user-data, meta-data and fw_cfg. It runs nothing from user-data. Its
-# boot disk, if it has one, is mounted on /disk and keeps its host keys. It runs
-# qemu-guest-agent if it has the channel.
+# keys from user-data, meta-data, fw_cfg and the kernel's command line. It runs
+# nothing from user-data. Its boot disk, if it has one, is mounted on /disk and
+# keeps its host keys. It runs qemu-guest-agent if it has the channel.
 #
 # It needs what `install.sh libvirt` installs. The kernel and the tools that would
 # change how this machine boots are only unpacked.
@@ -125,7 +125,7 @@ seed_hostname() {
 # YAML may fold a key's line at the space, and JSON may escape its slashes.
 seed_keys() {
 	fw_cfg=/sys/firmware/qemu_fw_cfg/by_name/opt
-	for file in /seed/user-data /seed/meta-data $(find -L $fw_cfg -name raw); do
+	for file in /seed/user-data /seed/meta-data /proc/cmdline $(find -L $fw_cfg -name raw); do
 		cat "$file"
 		echo
 	done |

@@ -1,0 +1,144 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/lab"
+)
+
+const clusterIntroduction = `One apply of internal/lab/cluster will:
+
+  1. make three libvirt guests that stand in for metal, each with an IPMI BMC
+  2. enroll them in Ironic, which powers them on and boots them over iPXE
+  3. retry metal-2, whose BMC refuses to power it on during its first deploy
+  4. start a web server on each, as the role "web"
+
+It all runs in a network namespace with no route out. The guests are emulated, so this takes a few minutes.
+`
+
+type clusterDemo struct {
+	demo
+	*lab.Netboot
+}
+
+// runCluster shows a real network boot.
+func runCluster(ctx context.Context, base demo) error {
+	fmt.Print(clusterIntroduction)
+	say("Starting libvirt, and Ironic with its stock drivers")
+	netboot, err := lab.StartNetboot(ctx)
+	if err != nil {
+		return err
+	}
+	defer netboot.Close()
+	d := clusterDemo{base, netboot}
+	if err := d.prepare(ctx, d.Libvirt.Dir); err != nil {
+		return err
+	}
+	if err := d.WriteCluster(d.Dir, d.Ironic.URL); err != nil {
+		return err
+	}
+
+	cli := func(args ...string) func() error { return d.cli(ctx, &outline{}, args...) }
+	if err := d.play(ctx, []step{
+		{"The plan, in outline", cli("plan", "-compact-warnings", "-out=cluster.plan")},
+		{"Applying it. The indented lines are what Ironic says meanwhile", func() error { return d.watch(ctx, cli("apply", "-compact-warnings", "cluster.plan")) }},
+		{"What each machine serves", func() error { return d.printPages(ctx) }},
+		{"What exists now", func() error { return d.printHoldings(ctx, false) }},
+		{"The next plan is empty", cli("plan", "-detailed-exitcode")},
+		{"Destroying", cli("destroy", "-auto-approve", "-compact-warnings")},
+		{"What is left", func() error { return d.printHoldings(ctx, true) }},
+	}); err != nil || d.stay {
+		return err
+	}
+	say("Done. To run this configuration yourself: make lab-cluster")
+	return nil
+}
+
+// outline prints the CLI's lines of progress, and leaves out hundreds of attributes.
+type outline struct{ pending bytes.Buffer }
+
+var outlineLine = regexp.MustCompile(`^(  # \S+ will be created|Plan: |No changes|\w+ complete!|- (Node|Role) |ironic_\S+: \w+ complete)`)
+
+func (o *outline) Write(data []byte) (int, error) {
+	o.pending.Write(data)
+	for bytes.ContainsRune(o.pending.Bytes(), '\n') {
+		if line, _ := o.pending.ReadString('\n'); outlineLine.MatchString(line) {
+			line, _, _ = strings.Cut(strings.TrimSpace(line), " [id=")
+			if warning, is := strings.CutPrefix(line, "- "); is {
+				line = "Warning: " + warning
+			}
+			fmt.Println(line)
+		}
+	}
+	return len(data), nil
+}
+
+// watch prints each change of a node, and each failure in its history, for as long as work runs.
+func (d clusterDemo) watch(ctx context.Context, work func() error) error {
+	ctx, stop := context.WithCancel(ctx)
+	var watcher sync.WaitGroup
+	defer watcher.Wait()
+	defer stop()
+	watcher.Go(func() {
+		states, failed := map[string]string{}, map[string]bool{}
+		for ctx.Err() == nil {
+			time.Sleep(time.Second)
+			// A missed look costs only a line: the apply reports what goes wrong.
+			nodes, _ := d.Nodes(ctx)
+			for _, node := range nodes {
+				if failures, _ := d.Failures(ctx, node.Name); len(failures) > 0 && !failed[node.Name] {
+					failed[node.Name], states[node.Name] = true, ""
+					fmt.Printf("    %s: FAILED: %s\n", node.Name, failures[0])
+				}
+				if states[node.Name] != node.State {
+					states[node.Name] = node.State
+					fmt.Printf("    %s: %s\n", node.Name, node.State)
+				}
+			}
+		}
+	})
+	return work()
+}
+
+func (d clusterDemo) printPages(ctx context.Context) error {
+	var out bytes.Buffer
+	if err := d.cli(ctx, &out, "output", "-json", "addresses")(); err != nil {
+		return err
+	}
+	var addresses map[string]string
+	if err := json.Unmarshal(out.Bytes(), &addresses); err != nil {
+		return err
+	}
+	for _, address := range slices.Sorted(maps.Values(addresses)) {
+		page, err := d.Page(ctx, address)
+		if err != nil {
+			return err
+		}
+		fmt.Printf("  http://%s/  %s\n", address, page)
+	}
+	return nil
+}
+
+func (d clusterDemo) printHoldings(ctx context.Context, wantNone bool) error {
+	held, err := d.Holdings(ctx)
+	switch {
+	case err != nil:
+		return err
+	case len(held) == 0:
+		fmt.Println("  No node, guest, network, BMC or iPXE script.")
+	case wantNone:
+		return fmt.Errorf("the destroy has left %s", strings.Join(held, "; "))
+	default:
+		fmt.Println("  " + strings.Join(held, "\n  "))
+	}
+	return nil
+}

@@ -1,0 +1,141 @@
+package lab
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"text/template"
+)
+
+// The machines' subnet, and the HTTP server on its first address. Both exist only inside the libvirt lab.
+const (
+	netbootCIDR = "192.0.2.0/24"
+	netbootPort = "8080"
+	netbootURL  = "http://192.0.2.1:" + netbootPort
+)
+
+// Netboot is a hypervisor on which an Ironic with its stock drivers can boot guests over IPMI and iPXE.
+// All of it runs inside the libvirt lab.
+type Netboot struct {
+	Libvirt *Libvirt
+	// Ironic's URL is that of a relay. It cannot be started again.
+	Ironic *Ironic
+
+	sshd  *SSHD
+	relay *Relay
+	files *server
+	// ipmiPrograms is the directory of ipmitool and ipmi_sim.
+	ipmiPrograms string
+}
+
+// StartNetboot returns once a conductor offers the ipmi driver.
+func StartNetboot(ctx context.Context) (*Netboot, error) {
+	n := &Netboot{}
+	if err := n.start(ctx); err != nil {
+		n.Close()
+		return nil, err
+	}
+	return n, nil
+}
+
+func (n *Netboot) start(ctx context.Context) error {
+	tools, err := toolsDir(ctx)
+	if err != nil {
+		return err
+	}
+	n.ipmiPrograms = tools + "/ipmi/usr/bin"
+	if _, err := os.Stat(n.ipmiPrograms + "/ipmi_sim"); err != nil {
+		return fmt.Errorf("%w\nThe lab needs `internal/lab/install.sh ipmi`, which make test runs", err)
+	}
+	if n.Libvirt, err = StartLibvirt(ctx); err != nil {
+		return err
+	}
+	if n.sshd, err = n.Libvirt.StartSSHD(ctx); err != nil {
+		return err
+	}
+	root := filepath.Join(n.Libvirt.Dir, "http")
+	if err := n.serveFiles(ctx, root); err != nil {
+		return err
+	}
+	return n.startIronic(ctx, root)
+}
+
+// serveFiles serves the tiny guest, and what Ironic will write beside it.
+func (n *Netboot) serveFiles(ctx context.Context, root string) error {
+	guest, err := TinyGuest(ctx)
+	if err != nil {
+		return err
+	}
+	if err := os.Mkdir(root, 0o700); err != nil {
+		return err
+	}
+	for _, file := range []string{guest.Kernel, guest.Initrd} {
+		if err := os.Symlink(file, filepath.Join(root, filepath.Base(file))); err != nil {
+			return err
+		}
+	}
+	// On all of the namespace's addresses: the machines' network does not exist yet.
+	cmd := n.Libvirt.Command(context.WithoutCancel(ctx), python, "-u", "-m", "http.server", "--bind", "0.0.0.0", "--directory", root, netbootPort)
+	if n.files, err = startServer(n.Libvirt.Dir, "http", cmd); err != nil {
+		return err
+	}
+	return n.files.await(ctx, func() bool {
+		log, _ := os.ReadFile(n.files.log)
+		return strings.Contains(string(log), "Serving HTTP")
+	})
+}
+
+func (n *Netboot) startIronic(ctx context.Context, root string) (err error) {
+	i := &Ironic{IronicOptions: IronicOptions{PageSize: 1000}, Dir: filepath.Join(n.Libvirt.Dir, "ironic")}
+	n.Ironic = i
+	if err := i.prepare(ctx); err != nil {
+		return err
+	}
+	var config bytes.Buffer
+	if err := template.Must(template.ParseFS(assets, "assets/netboot.conf")).Execute(&config, Object{"Root": root, "URL": netbootURL}); err != nil {
+		return err
+	}
+	if err := writeFiles(i.Dir, map[string]string{"netboot.conf": config.String()}); err != nil {
+		return err
+	}
+	if n.relay, err = n.Libvirt.Relay(i.Port); err != nil {
+		return err
+	}
+	i.URL = "http://" + n.relay.Address()
+	i.API.URL = i.URL
+
+	outside := i.command(ctx, "singleprocess", "--config-file", "netboot.conf")
+	cmd := n.Libvirt.Command(context.WithoutCancel(ctx), outside.Path, outside.Args[1:]...)
+	// A proxy of the user's cannot be reached from inside.
+	cmd.Dir, cmd.Env = outside.Dir, append(outside.Env, "PATH="+n.ipmiPrograms+":"+os.Getenv("PATH"), "no_proxy=*")
+	if i.server, err = startServer(i.Dir, "ironic", cmd); err != nil {
+		return err
+	}
+	return i.server.await(ctx, func() bool {
+		_, err := i.Do(ctx, http.MethodGet, "drivers/ipmi", nil)
+		return err == nil
+	})
+}
+
+// Close ends all of it.
+func (n *Netboot) Close() {
+	if n.relay != nil {
+		n.relay.Close()
+	}
+	if n.Ironic != nil {
+		n.Ironic.Close()
+	}
+	if n.files != nil {
+		n.files.stop()
+	}
+	if n.sshd != nil {
+		n.sshd.Close()
+	}
+	if n.Libvirt != nil {
+		n.Libvirt.Close()
+	}
+}
