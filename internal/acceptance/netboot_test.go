@@ -26,6 +26,7 @@ func TestOneApplyBootsAClusterOverIPMIAndIPXE(t *testing.T) {
 	}
 
 	e.converge()
+	require.Equal(t, []any{"web-1", "web-2", "web-3"}, e.output("registered"))
 	require.Len(t, e.proxy.Requests(`/states/provision .*"active"`), 4, "three deploys and one retry")
 	for i := 1; i <= 3; i++ {
 		machine, mac := fmt.Sprint("metal-", i), fmt.Sprint("52:54:00:aa:00:0", i)

@@ -55,6 +55,20 @@ resource "ironic_cluster_role" "web" {
   timeouts = { member = "8m" }
 }
 
+# The first member asks every web server for its name. Nothing that depends on this runs before all have answered.
+resource "ironic_service_registration" "web" {
+  registry = "command"
+  hosts    = keys(ironic_cluster_role.web.members)
+  command = {
+    address = ironic_cluster_role.web.members["web-1"].address
+    script  = join("\n", [for member in ironic_cluster_role.web.members : "wget -qO- http://${member.address}/name || true"])
+  }
+}
+
+output "registered" {
+  value = ironic_service_registration.web.registered
+}
+
 output "addresses" {
   value = { for name, member in ironic_cluster_role.web.members : name => member.address }
 }

@@ -21,6 +21,7 @@ const clusterIntroduction = `One apply of internal/lab/cluster will:
   2. enroll them in Ironic, which powers them on and boots them over iPXE
   3. retry metal-2, whose BMC refuses to power it on during its first deploy
   4. start a web server on each, as the role "web"
+  5. wait until one of them reaches all three, as a service registration
 
 It all runs in a network namespace with no route out. The guests are emulated, so this takes a few minutes.
 `
@@ -51,7 +52,7 @@ func runCluster(ctx context.Context, base demo) error {
 	if err := d.play(ctx, []step{
 		{"The plan, in outline", cli("plan", "-compact-warnings", "-out=cluster.plan")},
 		{"Applying it. The indented lines are what Ironic says meanwhile", func() error { return d.watch(ctx, cli("apply", "-compact-warnings", "cluster.plan")) }},
-		{"What each machine serves", func() error { return d.printPages(ctx) }},
+		{"Who has registered, and what each machine serves", func() error { return d.printPages(ctx) }},
 		{"What exists now", func() error { return d.printHoldings(ctx, false) }},
 		{"The next plan is empty", cli("plan", "-detailed-exitcode")},
 		{"Destroying", cli("destroy", "-auto-approve", "-compact-warnings")},
@@ -111,14 +112,18 @@ func (d clusterDemo) watch(ctx context.Context, work func() error) error {
 
 func (d clusterDemo) printPages(ctx context.Context) error {
 	var out bytes.Buffer
-	if err := d.cli(ctx, &out, "output", "-json", "addresses")(); err != nil {
+	if err := d.cli(ctx, &out, "output", "-json")(); err != nil {
 		return err
 	}
-	var addresses map[string]string
-	if err := json.Unmarshal(out.Bytes(), &addresses); err != nil {
+	var outputs struct {
+		Addresses  struct{ Value map[string]string }
+		Registered struct{ Value []string }
+	}
+	if err := json.Unmarshal(out.Bytes(), &outputs); err != nil {
 		return err
 	}
-	for _, address := range slices.Sorted(maps.Values(addresses)) {
+	fmt.Printf("  Registered: %s\n", strings.Join(outputs.Registered.Value, ", "))
+	for _, address := range slices.Sorted(maps.Values(outputs.Addresses.Value)) {
 		page, err := d.Page(ctx, address)
 		if err != nil {
 			return err
