@@ -69,6 +69,7 @@ func (i *Ironic) KillConductor(host string) { i.conductors[host].stop() }
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -134,7 +135,7 @@ func (n *Netboot) Failures(ctx context.Context, node string) (failures []string,
 // Holdings lists what an apply can leave behind, one thing a line.
 func (n *Netboot) Holdings(ctx context.Context) (held []string, err error) {
 	note := func(kind, lines string) {
-		for line := range strings.Lines(lines) {
+		for _, line := range slices.Sorted(strings.Lines(lines)) {
 			held = append(held, kind+" "+strings.TrimSpace(line))
 		}
 	}

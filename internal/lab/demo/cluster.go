@@ -48,10 +48,12 @@ func runCluster(ctx context.Context, base demo) error {
 		return err
 	}
 
-	cli := func(args ...string) func() error { return d.cli(ctx, &outline{}, args...) }
+	out := &outline{printed: map[string]bool{}}
+	cli := func(args ...string) func() error { return d.cli(ctx, out, args...) }
+	apply := cli("apply", "-compact-warnings", "cluster.plan")
 	if err := d.play(ctx, []step{
 		{"The plan, in outline", cli("plan", "-compact-warnings", "-out=cluster.plan")},
-		{"Applying it. The indented lines are what Ironic says meanwhile", func() error { return d.watch(ctx, cli("apply", "-compact-warnings", "cluster.plan")) }},
+		{"Applying it. The indented lines are Ironic's: an active machine has yet to boot, and the role waits for that", func() error { return d.watch(ctx, apply) }},
 		{"Who has registered, and what each machine serves", func() error { return d.printPages(ctx) }},
 		{"What exists now", func() error { return d.printHoldings(ctx, false) }},
 		{"The next plan is empty", cli("plan", "-detailed-exitcode")},
@@ -64,15 +66,19 @@ func runCluster(ctx context.Context, base demo) error {
 	return nil
 }
 
-// outline prints the CLI's lines of progress, and leaves out hundreds of attributes.
-type outline struct{ pending bytes.Buffer }
+// outline prints the CLI's lines of progress and its warnings, each once, and leaves out hundreds of attributes.
+type outline struct {
+	pending bytes.Buffer
+	printed map[string]bool
+}
 
-var outlineLine = regexp.MustCompile(`^(  # \S+ will be created|Plan: |No changes|\w+ complete!|- (Node|Role) |ironic_\S+: \w+ complete)`)
+var outlineLine = regexp.MustCompile(`^(  # \S+ will be created|Plan: |No changes|\w+ complete!|- |ironic_\S+: \w+ complete)`)
 
 func (o *outline) Write(data []byte) (int, error) {
 	o.pending.Write(data)
 	for bytes.ContainsRune(o.pending.Bytes(), '\n') {
-		if line, _ := o.pending.ReadString('\n'); outlineLine.MatchString(line) {
+		if line, _ := o.pending.ReadString('\n'); outlineLine.MatchString(line) && !o.printed[line] {
+			o.printed[line] = true
 			line, _, _ = strings.Cut(strings.TrimSpace(line), " [id=")
 			if warning, is := strings.CutPrefix(line, "- "); is {
 				line = "Warning: " + warning
