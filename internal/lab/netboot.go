@@ -111,7 +111,7 @@ func (n *Netboot) startIronic(ctx context.Context, root string) (err error) {
 	outside := i.command(ctx, "singleprocess", "--config-file", "netboot.conf")
 	cmd := n.Libvirt.Command(context.WithoutCancel(ctx), outside.Path, outside.Args[1:]...)
 	// A proxy of the user's cannot be reached from inside.
-	cmd.Dir, cmd.Env = outside.Dir, append(outside.Env, "PATH="+n.ipmiPrograms+":"+os.Getenv("PATH"), "no_proxy=*")
+	cmd.Dir, cmd.Env = outside.Dir, append(outside.Environ(), "PATH="+n.ipmiPrograms+":"+os.Getenv("PATH"), "no_proxy=*")
 	if i.server, err = startServer(i.Dir, "ironic", cmd); err != nil {
 		return err
 	}
