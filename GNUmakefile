@@ -9,7 +9,7 @@ PAIRS ?= 5
 SEED ?= 1-200
 FUZZTIME ?= 10s
 
-.PHONY: build install dist demo lab demo-cluster lab-cluster demo-tools test test-cloud-init bench lint docs docs-check
+.PHONY: build install dist demo lab demo-cluster lab-cluster demo-tools test test-cloud-init soak fuzz bench lint docs docs-check
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/ .
@@ -35,7 +35,7 @@ demo-tools:
 	@$(INSTALL) ironic $(if $(filter $(TOOLS)/%,$(CLI)),terraform)
 
 test:
-	@$(INSTALL) ironic keystone nova inspector libvirt sshd ansible race terraform tofu
+	@$(INSTALL) ironic keystone nova inspector libvirt sshd mariadb ansible race terraform tofu
 	@$(INSTALL) ipmi goreleaser gpg
 	$(PINNED) CGO_ENABLED=1 go test -race -count=1 -timeout=22m -parallel=4 $(TESTFLAGS) ./...
 
