@@ -13,9 +13,16 @@ type Conductor struct {
 	Alive    bool   `json:"alive"`
 }
 
-// Conductors lists those of every group.
-func (c *Client) Conductors(ctx context.Context) ([]Conductor, error) {
-	return list[Conductor](ctx, c, &pager{path: "conductors", collection: "conductors", query: url.Values{}})
+// Conductors makes one attempt to list those of every group.
+func (c *Client) Conductors(ctx context.Context) (all []Conductor, _ error) {
+	for pages := (&pager{path: "conductors", collection: "conductors", query: url.Values{}}); !pages.ended; {
+		page, err := nextPage[Conductor](ctx, pages, c.getOnce)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, page...)
+	}
+	return all, nil
 }
 
 // IsForbidden reports whether the user lacks a role.

@@ -4,7 +4,6 @@ package registry
 import (
 	"context"
 	"errors"
-	"strings"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/registration"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/wait"
@@ -78,7 +77,7 @@ func (q Question) Await(ctx context.Context) (verdict registration.Verdict, err 
 			}
 			return nil
 		case retried && inner.Last != nil:
-			// Ironic's client has had several such answers.
+			// Ironic's connector has had several such answers.
 			unusable = outagePolls
 		case !isOutage(err), ctx.Err() != nil && errors.Is(err, ctx.Err()):
 			return err
@@ -86,7 +85,7 @@ func (q Question) Await(ctx context.Context) (verdict registration.Verdict, err 
 			unusable++
 		}
 		// Not wrapped, or a client's own deadline would end this wait too.
-		return wait.Againf("%s", strings.TrimPrefix(err.Error(), "timed out: "))
+		return wait.Againf("%s", err.Error())
 	})
 	expired, ok := errors.AsType[*wait.ExpiredError](err)
 	switch {
