@@ -104,7 +104,7 @@ func catalogFaults(e *serviceEnv) {
 	// The second attempt is killed, which leaves no state.
 	e.identity.Heal()
 	reached := make(chan struct{})
-	e.identity.Inject(`^POST /v3/endpoints`, 1, func(w http.ResponseWriter, forward func()) {
+	e.identity.Inject(`^POST /v3/endpoints`, 1, func(_ http.ResponseWriter, forward func()) {
 		forward()
 		close(reached)
 		<-e.Context().Done()

@@ -3,6 +3,7 @@ package acceptance
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"testing"
 	"time"
 
@@ -40,7 +41,7 @@ func TestServices(t *testing.T) {
 		c.identity = c.inFrontOf(keystone.Root, (*lab.Proxy).Start)
 		e := &serviceEnv{c, nova, c.inFrontOf(nova.Root, (*lab.Proxy).Start)}
 		c.post(t, "regions", lab.Object{"region": lab.Object{"id": c.name}})
-		c.plain = append(c.Env, "OS_COMPUTE_ENDPOINT_OVERRIDE="+e.compute.URL+"/")
+		c.plain = slices.Concat(c.Env, []string{"OS_COMPUTE_ENDPOINT_OVERRIDE=" + e.compute.URL + "/"})
 		c.openrc()
 		return e
 	}

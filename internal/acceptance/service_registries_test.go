@@ -20,12 +20,15 @@ func TestRegistrationOfConductors(t *testing.T) {
 	e.config(registration(ironic, `hosts = ["LocalHost"]`)).apply()
 	e.found("[LocalHost]", "[]")
 
-	// The lab's one conductor shares its process with the API, so it cannot be seen dead.
-	e.proxy.Inject(conductors, 1, lab.JSON(lab.Object{"conductors": []any{lab.Object{"hostname": "localhost", "alive": false}}}))
-	e.plan().says("Registration of ironic-conductor: 1 of 1 hosts is missing", "LocalHost: down", "1 to change")
+	// There are more than fit on one page.
+	require.NoError(e, e.ironic.AddDeadConductors(e.Context(), "dead-1", "dead-2", "dead-3", "dead-4"))
+	e.config(registration(ironic, `hosts = ["localhost", "dead-4"]`, `until = "registered"`),
+		registrationNamed("up", ironic, `hosts = ["localhost", "dead-4"]`, brieflyWaits)).applyFails().
+		says("Registration of ironic-conductor: 1 of 2 hosts is missing", "dead-4: down")
+	e.found("[dead-4 localhost]", "[]")
 
 	e.proxy.Inject(conductors, lab.Always, lab.IronicError(http.StatusInternalServerError, "no database"))
-	e.config(registration(ironic, `hosts = ["localhost"]`, brieflyWaits)).applyFails("-refresh=false").says(noUsableAnswer, "no database")
+	e.plan().says(noUsableAnswer, "no database")
 
 	// An unknown provider block is not replaced by the environment's.
 	e.config(block(`resource "terraform_data" "url"`), provider(`url = terraform_data.url.id`), registration(ironic, `hosts = ["LocalHost"]`)).
