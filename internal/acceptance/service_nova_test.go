@@ -86,6 +86,7 @@ func oneOfThreeNeverRegisters(e *serviceEnv) {
 	e.apply()
 	e.found("[NAME-1 NAME-2 NAME-3]", "[]")
 	require.Len(e, e.compute.Requests(""), 1, "one poll serves all hosts")
+	e.config(registration(`hosts = ["NAME-3", "NAME-1", "NAME-2"]`, `max_fail_percentage = 100`)).planIsEmpty()
 }
 
 func oneLateAndOneUnderItsShortName(e *serviceEnv) {

@@ -23,7 +23,7 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
 
-const mostEndpoints = 1000
+const mostEndpoints = 300
 
 var catalogDeadlines = deadlines{
 	"create": {Default: writeTimeout, Of: "How long a create outlasts a failing Keystone"},

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/google/uuid"
 	"github.com/hashicorp/terraform-plugin-framework/diag"
@@ -146,7 +147,11 @@ func (r *registrationResource) Read(ctx context.Context, req resource.ReadReques
 		c.Warn(verdict.Headline(), errors.New(verdict.Report()))
 	}
 	tolerated, _ := toleratedKey.Get(ctx, req.Private, c.Diags)
-	toleratedKey.Set(ctx, resp.Private, slices.DeleteFunc(tolerated, func(host string) bool { return !slices.Contains(missing, host) }), c.Diags)
+	slices.Sort(missing)
+	toleratedKey.Set(ctx, resp.Private, slices.DeleteFunc(tolerated, func(host string) bool {
+		_, stillMissing := slices.BinarySearch(missing, host)
+		return !stillMissing
+	}), c.Diags)
 	m.record(verdict)
 	resp.Diagnostics.Append(resp.State.Set(ctx, m)...)
 }
@@ -159,16 +164,17 @@ func (r *registrationResource) ModifyPlan(ctx context.Context, req resource.Modi
 	if req.State.Raw.IsNull() || req.Plan.Raw.IsNull() {
 		return
 	}
+	resp.Plan.Raw = values.Spelling{"hosts": values.Unordered(values.Spelt(strings.TrimSpace))}.KeepPrior(req.Plan.Raw, req.State.Raw)
 	var prior, m registrationModel
 	resp.Diagnostics.Append(req.State.Get(ctx, &prior)...)
-	if resp.Diagnostics.Append(req.Plan.Get(ctx, &m)...); resp.Diagnostics.HasError() {
+	if resp.Diagnostics.Append(resp.Plan.Get(ctx, &m)...); resp.Diagnostics.HasError() {
 		return
 	}
 	tolerated, _ := toleratedKey.Get(ctx, req.Private, &resp.Diagnostics)
 	missing := len(prior.Missing.Elements())
 	m.ID, m.Registered, m.Missing = prior.ID, prior.Registered, prior.Missing
 	if missing > len(tolerated) || r.budget(m).Exceeded(missing, missing+len(prior.Registered.Elements())) ||
-		!values.Same(req.Plan.Raw, req.State.Raw, "id", "registered", "missing", "timeouts", "max_fail_percentage") {
+		!values.Same(resp.Plan.Raw, req.State.Raw, "id", "registered", "missing", "timeouts", "max_fail_percentage") {
 		m.Registered, m.Missing = types.ListUnknown(types.StringType), types.ListUnknown(types.StringType)
 	}
 	resp.Diagnostics.Append(resp.Plan.Set(ctx, m)...)

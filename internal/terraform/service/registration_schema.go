@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
-	"github.com/hashicorp/terraform-plugin-framework-validators/setvalidator"
+	"github.com/hashicorp/terraform-plugin-framework-validators/listvalidator"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
@@ -48,7 +48,7 @@ type registrationModel struct {
 	ID         types.String  `tfsdk:"id"`
 	Registry   types.String  `tfsdk:"registry"`
 	Binary     types.String  `tfsdk:"binary"`
-	Hosts      types.Set     `tfsdk:"hosts"`
+	Hosts      types.List    `tfsdk:"hosts"`
 	Until      types.String  `tfsdk:"until"`
 	Budget     types.Float64 `tfsdk:"max_fail_percentage"`
 	Command    types.Object  `tfsdk:"command"`
@@ -69,11 +69,12 @@ func (*registrationResource) Schema(_ context.Context, _ resource.SchemaRequest,
 		Attributes: map[string]schema.Attribute{
 			"registry": attribute.RequiredText("Whom to ask: `nova`, `ironic` (its conductors) or `command`.", values.OneOf(novaRegistry, ironicRegistry, commandRegistry)...),
 			"binary":   attribute.Text("Nova's service, such as `nova-scheduler`. `nova-compute` by default.", values.Matching(`^[\w.-]+$`, "the name of a program, such as nova-compute")...),
-			"hosts": schema.SetAttribute{
+			// Not a set, which takes a plan many seconds to compare once it has thousands of entries.
+			"hosts": schema.ListAttribute{
 				Required: true, ElementType: types.StringType,
-				MarkdownDescription: "The names to wait for, as the registry has them. Letter case and a trailing dot do not count. With none, the registry is not asked.",
-				Validators: []validator.Set{
-					setvalidator.NoNullValues(), setvalidator.SizeAtMost(cluster.MaxMembers), setvalidator.ValueStringsAre(values.Check(registration.CheckName)...),
+				MarkdownDescription: "The names to wait for, as the registry has them. Order, letter case and a trailing dot do not count. With none, the registry is not asked.",
+				Validators: []validator.List{
+					listvalidator.NoNullValues(), listvalidator.SizeAtMost(cluster.MaxMembers), listvalidator.ValueStringsAre(values.Check(registration.CheckName)...),
 				},
 			},
 			"until": attribute.Text("`registered`; `up`, which is also enabled; or `mapped`, which is up and in a cell of Nova. "+
