@@ -87,6 +87,8 @@ func catalogOfOthers(e *serviceEnv) {
 	e.config(catalogService(endpointsAt("public=http://a", "admin=http://ours"))).applyFails().says("admin in NAME, with the URL http://theirs", "terraform import")
 	require.Empty(e, e.identity.Requests(catalogWrites))
 
+	e.config(catalogService(endpointsAt("public=http://a"))).apply("-replace=" + theService)
+	require.Equal(e, id, e.catalogHas("public=http://a", "admin=http://theirs")[""])
 	e.destroy().says("stays in the catalog", "admin in NAME: http://theirs")
 	e.catalogHas("admin=http://theirs")
 

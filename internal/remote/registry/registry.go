@@ -4,6 +4,8 @@ package registry
 import (
 	"context"
 	"errors"
+	"fmt"
+	"time"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/registration"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/wait"
@@ -29,6 +31,9 @@ func outageIf(mayPass bool, err error) error {
 
 // Fewer unusable answers in a row than this are a hiccup.
 const outagePolls = 3
+
+// A verdict older than this, and than a few polls that take as long as its own, is not the registry's last word.
+const staleAfter = 30 * time.Second
 
 // Question is what a registration asks.
 type Question struct {
@@ -68,10 +73,13 @@ func (q Question) Look(ctx context.Context) (verdict registration.Verdict, err e
 // verdict, or an *Outage that quotes the last answer.
 func (q Question) Await(ctx context.Context) (verdict registration.Verdict, err error) {
 	unusable := outagePolls
+	var staleAt time.Time
 	err = wait.Until(ctx, func() error {
+		began := time.Now()
 		found, err := q.poll(ctx)
 		switch inner, retried := errors.AsType[*wait.ExpiredError](err); {
 		case err == nil:
+			staleAt = time.Now().Add(staleAfter + outagePolls*time.Since(began))
 			if verdict, unusable = found, 0; len(verdict.Missing) > 0 {
 				return wait.Againf("%s", verdict.Headline())
 			}
@@ -91,8 +99,10 @@ func (q Question) Await(ctx context.Context) (verdict registration.Verdict, err 
 	switch {
 	case !ok || errors.Is(expired.Cause, context.Canceled):
 		return verdict, err
-	case unusable < outagePolls:
+	case unusable < outagePolls && time.Now().Before(staleAt):
 		return verdict, nil
+	case unusable == 0:
+		return verdict, &Outage{fmt.Errorf("it answered at first, and then fell silent (%w)", expired.Cause)}
 	}
 	return verdict, &Outage{expired}
 }

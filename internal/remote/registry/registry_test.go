@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"testing"
@@ -43,12 +44,14 @@ func TestWhatTheDeadlineReports(t *testing.T) {
 		}
 	}
 	for name, test := range map[string]struct {
-		answer func(context.Context, int) error
-		outage string
+		answer   func(context.Context, int) error
+		outage   string
+		deadline time.Duration
 	}{
 		"a hiccup at the end":  {answer: failsLast(outagePolls - 1)},
-		"an outage at the end": {failsLast(outagePolls), "timed out: 503"},
-		"no answer ever":       {func(ctx context.Context, _ int) error { return hang(ctx) }, "timed out before there was an answer"},
+		"silence for minutes":  {failsLast(0), "it answered at first, and then fell silent (context deadline exceeded)", 5 * time.Minute},
+		"an outage at the end": {failsLast(outagePolls), "timed out: 503", 0},
+		"no answer ever":       {func(ctx context.Context, _ int) error { return hang(ctx) }, "timed out before there was an answer", 0},
 		"a client that gives up by itself, at first": {answer: func(_ context.Context, poll int) error {
 			if poll < 5 {
 				return &Outage{&wait.ExpiredError{Cause: context.DeadlineExceeded}}
@@ -57,7 +60,7 @@ func TestWhatTheDeadlineReports(t *testing.T) {
 		}},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+			ctx, cancel := context.WithTimeout(t.Context(), cmp.Or(test.deadline, 20*time.Second))
 			defer cancel()
 			verdict, err := Question{Registry: &timeline{answer: test.answer}, Hosts: []string{"a"}}.Await(ctx)
 			if test.outage == "" {
