@@ -3,6 +3,7 @@ package acceptance
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -12,11 +13,14 @@ func TestEveryExampleIsValid(t *testing.T) {
 	t.Parallel()
 	files, _ := filepath.Glob("../../examples/*/*/*.tf*")
 	for _, file := range append(files, "../../examples/provider/provider.tf") {
+		if strings.HasPrefix(file, modules) {
+			continue // a module's files are valid only together, and its own tests run them
+		}
 		t.Run(file[len("../../examples/"):], func(t *testing.T) {
 			e := newEnv(t)
 			text, err := os.ReadFile(file)
 			require.NoError(t, err)
-			if filepath.Base(file) != "provider.tf" {
+			if !strings.Contains(string(text), "required_providers") {
 				e.config(provider())
 			}
 			require.NoError(t, e.Write(filepath.Base(file), string(text)))

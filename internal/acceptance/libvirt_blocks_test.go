@@ -155,9 +155,14 @@ func (e *virtEnv) filesInPool() (names []string) {
 func (e *virtEnv) destroyAll() output {
 	e.Helper()
 	out := e.destroy()
+	e.holdsNothing()
+	return out
+}
+
+func (e *virtEnv) holdsNothing() {
+	e.Helper()
 	require.Empty(e, e.virshEach("list --all; net-list --all; pool-list --all; secret-list"))
 	require.NoDirExists(e, e.inPool(""), "%v", e.filesInPool())
 	variables, _ := filepath.Glob(e.libvirt.Dir + "/lib/qemu/nvram/*")
 	require.Empty(e, variables)
-	return out
 }

@@ -62,6 +62,7 @@ func TestServices(t *testing.T) {
 		{"TokenExpiresDuringTheWait", "terraform", tokenExpiresDuringTheWait},
 		{"NotAnAdmin", "terraform", notAnAdmin},
 		{"RoleExample", "terraform", roleExample},
+		{"KollaModule", "terraform", kollaModule},
 		{"CatalogChangesAndDrift", "tofu", catalogChangesAndDrift},
 		{"CatalogOfOthers", "terraform", catalogOfOthers},
 		{"CatalogFaults", "terraform", catalogFaults},

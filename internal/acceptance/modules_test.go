@@ -1,0 +1,112 @@
+package acceptance
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+const modules = "../../examples/modules/"
+
+// inModule makes the workspace a copy of a module, with the variables that only the lab knows.
+func (e *env) inModule(name string, variables ...string) {
+	require.NoError(e, os.CopyFS(e.Dir, os.DirFS(modules+name)))
+	for _, variable := range variables {
+		e.Env = append(e.Env, "TF_VAR_"+variable)
+	}
+	e.run(0, "get")
+}
+
+// passesItsTests also checks the number of runs: the CLI succeeds when it finds none.
+func (e *env) passesItsTests(runs string) {
+	e.Helper()
+	e.run(0, "test").says("Success! " + runs + " passed, 0 failed")
+}
+
+func (e *env) timesSent(verb string) (times int) {
+	for _, sent := range e.proxy.Verbs() {
+		if sent == verb {
+			times++
+		}
+	}
+	return times
+}
+
+func TestTheOpenShiftModule(t *testing.T) {
+	e := newHypervisor(t)
+	e.Env = append(e.Env, "IRONIC_ENDPOINT="+e.proxy.URL)
+	e.inModule("openshift", "bootstrap_image="+e.tinyGuest().Disk, "bootstrap_pool_path="+e.inPool(""))
+	e.passesItsTests("4")
+
+	// Two deploys failed. Nothing else touched a master before the destroy.
+	require.Equal(t, []int{5, 0, 3}, []int{e.timesSent("active"), e.timesSent("rebuild"), e.timesSent("deleted")})
+	e.holdsNothing()
+}
+
+func TestTheLibvirtClusterModule(t *testing.T) {
+	e := newHypervisorOn(t, "tofu")
+	e.inModule("libvirt-cluster", "image="+e.tinyGuest().Disk, "pool_path="+e.inPool(""))
+	e.passesItsTests("4")
+	e.holdsNothing()
+}
+
+func kollaModule(e *serviceEnv) {
+	e.Env = append(e.Env, "IRONIC_ENDPOINT="+e.proxy.URL, "IRONIC_AUTH_STRATEGY=noauth")
+	e.startComputes("kolla-cmp-1")
+	e.inModule("kolla")
+	e.passesItsTests("4")
+	require.Zero(e, e.timesSent("rebuild"))
+
+	// A test file cannot expect an apply to fail.
+	require.NoError(e, e.Write("terraform.tfvars", `cluster_name = "kolla"
+machines_file = "tests/machines.csv"
+instance_info = { image_source = "http://127.0.0.1/one.qcow2" }
+max_attempts = 1
+max_fail_percentage = 100
+roles = { compute = { max_fail_percentage = 66 } }`))
+	e.applyFails().says("Error: Role kolla/compute", "more than max_fail_percentage = 66").lacks("Error: Role kolla/control")
+
+	// A list with a mistake is not an empty fleet, and its passwords stay out of the log.
+	for name, cause := range map[string]string{"broken.csv": "must name the columns", "broken.yaml": "did not find expected"} {
+		require.NoError(e, e.Write(name, "- { bmc_password: hunter2, name: [ }\n"))
+		e.run(1, "plan", "-var=machines_file="+name).says(cause).lacks("hunter2", "erases disks")
+	}
+}
+
+func TestTheMachineListModule(t *testing.T) {
+	onBothCLIs(t, func(e *env) {
+		e.inModule("kolla/machine-list")
+		e.passesItsTests("11")
+		for _, format := range []string{"csv", "yaml"} {
+			e.run(0, "plan", `-var=roles=["control","compute"]`, "-var=format="+format, "-var=text="+e.codeIn("kolla", format)).says(`network_interface = "eno1"`)
+		}
+	})
+}
+
+// codeIn returns a module's first README block in a language.
+func (e *env) codeIn(module, language string) string {
+	readme, err := os.ReadFile(modules + module + "/README.md")
+	require.NoError(e, err)
+	code := regexp.MustCompile("(?s)```" + language + "\n(.*?)```").FindSubmatch(readme)
+	require.NotNil(e, code, language)
+	return string(code[1])
+}
+
+func TestTheModulesREADMEsAreValid(t *testing.T) {
+	t.Parallel()
+	checkout, _ := filepath.Abs("../..")
+	for _, module := range []string{"openshift", "libvirt-cluster", "kolla"} {
+		t.Run(module, func(t *testing.T) {
+			e := newEnv(t)
+			require.NoError(t, e.Write("main.tf", regexp.MustCompile(`git::\S+\.git/`).ReplaceAllLiteralString(e.codeIn(module, "terraform"), checkout)))
+			for _, file := range []string{"bootstrap.ign", "master.ign"} {
+				require.NoError(t, e.Write(file, `{"ignition":{"version":"3.2.0"}}`))
+			}
+			e.run(0, "get")
+			e.run(0, "validate").says("Success")
+		})
+	}
+}
