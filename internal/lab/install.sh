@@ -114,7 +114,7 @@ for name; do
 	bench) debian genisoimage openssh-client ;;
 	race) debian gcc libc6-dev ;;
 	gpg) debian gpg gpg-agent ;;
-	mypy) debian mypy ;;
+	mypy | jq) debian "$name" ;;
 	ansible) debian ansible-core ;;
 	tofu) pinned opentofu tofu ;;
 	terraform | golangci-lint | ruff) pinned "$name" "$name" ;;

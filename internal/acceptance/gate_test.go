@@ -1,0 +1,50 @@
+package acceptance
+
+import (
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+const gateRefuses = 3
+
+// gate runs the example's script, and checks that a plan is left only where its exit code says.
+func (e *env) gate(code int, args ...string) output {
+	e.Helper()
+	script := *e
+	script.CLI, _ = filepath.Abs("../../examples/pipeline/gate.sh")
+	script.Env = append([]string{"TF=" + e.CLI}, e.Env...)
+	out := script.run(code, append([]string{"gated"}, args...)...)
+
+	left, _ := filepath.Glob(e.Dir + "/gated*")
+	require.Equal(e, map[int][]string{0: {e.Dir + "/gated"}, 2: {e.Dir + "/gated"}, gateRefuses: {e.Dir + "/gated.erases"}}[code], left)
+	return out
+}
+
+func TestTheGateHoldsBackWhatErasesDisks(t *testing.T) {
+	onBothCLIs(t, func(e *env) {
+		hosts := role(`instances = { a = {} }`)
+		e.config(node(), deployment(), hosts).gate(gateRefuses).says("- Node NAME: this plan erases disks", "- A new deployment reinstalls its node")
+		e.apply("gated.erases")
+
+		e.config(node(`extra = { rack = "r2" }`), deployment(), hosts).gate(2, "-detailed-exitcode", "-replace="+theRole).says("ironic_node.n: Plan to update")
+		e.apply("gated")
+		e.has("extra/rack", "r2", deploys, 1)
+
+		// The provider's warning does not get through.
+		e.gate(gateRefuses, "-replace=ironic_deployment.d").says("- ironic_deployment.d is replaced").harmless()
+		e.gate(1, "-var=undeclared=1").says("undeclared")
+	})
+}
+
+func TestTheGateHoldsBackEveryKindOfReplacement(t *testing.T) {
+	e := newHypervisor(t)
+	e.Env = append(e.Env, "IRONIC_ENDPOINT="+e.proxy.URL)
+	e.rack(1)
+	e.config(role(`size = 1`, pool()), node(`target_state = "enroll"`), e.pool(), e.volume("disk", `size_gib = 1`)).apply()
+	e.gate(0)
+	e.run(0, "taint", theRole)
+	e.gate(gateRefuses, "-replace="+theDisk, "-replace=ironic_node.n").
+		says("- "+theRole+" is replaced", "- "+theDisk+" is replaced", "- ironic_node.n is replaced")
+}
