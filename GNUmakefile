@@ -68,6 +68,7 @@ lint:
 DOCS ?= docs
 docs:
 	@$(INSTALL) terraform
+	go run ./internal/diagram >.tools/states.txt
 	$(PINNED) CHECKPOINT_DISABLE=1 go tool tfplugindocs generate --provider-name ironic --rendered-website-dir $(DOCS) >/dev/null
 
 docs-check:

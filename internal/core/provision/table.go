@@ -157,6 +157,9 @@ func (s State) After(verb Verb) (State, bool) {
 	return next, ok
 }
 
+// Verbs lists the verbs that s accepts.
+func (s State) Verbs() []Verb { return slices.Sorted(maps.Keys(table[s].verbs)) }
+
 // Outcomes returns where a busy state leads.
 func (s State) Outcomes() (success, failure State) { return table[s].success, table[s].failure }
 
