@@ -1,0 +1,32 @@
+package acceptance
+
+import (
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+// The guide's transcripts are the test: each command must print the lines below it.
+func TestGettingStartedGoesAsWritten(t *testing.T) {
+	e := newEnv(t)
+	require.NoError(t, os.CopyFS(e.Dir, os.DirFS("../../examples/getting-started")))
+	guide, err := os.ReadFile("../../docs/guides/getting-started.md")
+	require.NoError(t, err)
+
+	steps := regexp.MustCompile("(?m)^\\$ terraform (.*)\n([^$`]+)\n").FindAllStringSubmatch(string(guide), -1)
+	require.Len(t, steps, 5)
+	for _, step := range steps {
+		args, code := strings.Fields(step[1]), 0
+		if args[0] != "plan" {
+			args = append(args, "-auto-approve")
+		}
+		if strings.Contains(step[1], "broken=true") {
+			code = 1
+		}
+		e.run(code, args...).says(strings.Split(step[2], "\n")...)
+	}
+	e.sent("manage", "provide", "active", "active", "active", "active", "rebuild", "deleted")
+}
