@@ -3,6 +3,7 @@ package acceptance
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -37,6 +38,43 @@ func TestEveryPageHasAnExample(t *testing.T) {
 			text, err := os.ReadFile(page)
 			require.NoError(t, err)
 			require.Contains(t, string(text), "## Example Usage", page)
+		}
+	}
+}
+
+// codeBlocks returns the fenced blocks of a Markdown file that are in a language.
+func codeBlocks(t *testing.T, file, language string) (blocks []string) {
+	text, err := os.ReadFile(file)
+	require.NoError(t, err)
+	for _, match := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllSubmatch(text, -1) {
+		blocks = append(blocks, string(match[1]))
+	}
+	return blocks
+}
+
+func TestEverySnippetIsValid(t *testing.T) {
+	t.Parallel()
+	checkout, _ := filepath.Abs("../..")
+	guides, _ := filepath.Glob("../../templates/guides/*.md")
+	readmes, _ := filepath.Glob(modules + "*/README.md")
+	require.NotEmpty(t, guides)
+	require.NotEmpty(t, readmes)
+	for _, page := range append(guides, readmes...) {
+		for _, code := range codeBlocks(t, page, "terraform") {
+			t.Run(page[len("../../"):], func(t *testing.T) {
+				e := newEnv(t)
+				if !strings.Contains(code, "required_providers") {
+					e.config(`variable "bmc_password" {}`)
+				}
+				for name, text := range map[string]string{
+					"snippet.tf": regexp.MustCompile(`git::\S+\.git/`).ReplaceAllLiteralString(code, checkout),
+					"id_ed25519": guestKey.Private, "bootstrap.ign": `{"ignition":{"version":"3.2.0"}}`, "master.ign": `{"ignition":{"version":"3.2.0"}}`,
+				} {
+					require.NoError(t, e.Write(name, text))
+				}
+				e.run(0, "get")
+				e.run(0, "validate").says("Success")
+			})
 		}
 	}
 }

@@ -2,8 +2,6 @@ package acceptance
 
 import (
 	"os"
-	"path/filepath"
-	"regexp"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -81,32 +79,8 @@ func TestTheMachineListModule(t *testing.T) {
 		e.inModule("kolla/machine-list")
 		e.passesItsTests("11")
 		for _, format := range []string{"csv", "yaml"} {
-			e.run(0, "plan", `-var=roles=["control","compute"]`, "-var=format="+format, "-var=text="+e.codeIn("kolla", format)).says(`network_interface = "eno1"`)
+			list := codeBlocks(e.T, modules+"kolla/README.md", format)[0]
+			e.run(0, "plan", `-var=roles=["control","compute"]`, "-var=format="+format, "-var=text="+list).says(`network_interface = "eno1"`)
 		}
 	})
-}
-
-// codeIn returns a module's first README block in a language.
-func (e *env) codeIn(module, language string) string {
-	readme, err := os.ReadFile(modules + module + "/README.md")
-	require.NoError(e, err)
-	code := regexp.MustCompile("(?s)```" + language + "\n(.*?)```").FindSubmatch(readme)
-	require.NotNil(e, code, language)
-	return string(code[1])
-}
-
-func TestTheModulesREADMEsAreValid(t *testing.T) {
-	t.Parallel()
-	checkout, _ := filepath.Abs("../..")
-	for _, module := range []string{"openshift", "libvirt-cluster", "kolla"} {
-		t.Run(module, func(t *testing.T) {
-			e := newEnv(t)
-			require.NoError(t, e.Write("main.tf", regexp.MustCompile(`git::\S+\.git/`).ReplaceAllLiteralString(e.codeIn(module, "terraform"), checkout)))
-			for _, file := range []string{"bootstrap.ign", "master.ign"} {
-				require.NoError(t, e.Write(file, `{"ignition":{"version":"3.2.0"}}`))
-			}
-			e.run(0, "get")
-			e.run(0, "validate").says("Success")
-		})
-	}
 }
