@@ -4,6 +4,7 @@ variables {
   cluster_name  = "kolla"
   machines_file = "tests/machines.csv"
   instance_info = { image_source = "http://127.0.0.1/one.qcow2" }
+  user_data     = "#cloud-config\n"
   max_attempts  = 1
 }
 
