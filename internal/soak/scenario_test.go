@@ -76,7 +76,7 @@ func newScenario(t *testing.T, seed uint64) *scenario {
 	// Each command starts the provider several times, and would spend most of its time on certificates and garbage.
 	s.Env = []string{"HOME=" + s.Dir, "TF_DISABLE_PLUGIN_TLS=1", "GOGC=off", "GOMEMLIMIT=400MiB", "GOMAXPROCS=1"}
 	t.Cleanup(func() {
-		if t.Failed() {
+		if t.Failed() || testing.Verbose() {
 			t.Logf("on %s:\n%s\n\nReplay it with: make soak SEED=%d", s.CLI, strings.Join(s.story, "\n"), seed)
 		}
 	})
