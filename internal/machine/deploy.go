@@ -111,7 +111,8 @@ func (i *Instance) noteFailure(ctx context.Context) {
 		}
 		return
 	}
-	if _, err := i.observe(); err != nil || i.takeover != nil || i.Token == "" {
+	// A patch that lands after that look would lose its request to the note, and keep its instance_info.
+	if _, err := i.observe(); err != nil || i.takeover != nil || i.Token == "" || i.unanswered {
 		return
 	}
 	mark := i.mark
