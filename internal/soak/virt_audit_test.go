@@ -45,13 +45,20 @@ func (v *virt) audit(plan diagnostics) {
 			delete(v.disks, name)
 		}
 	}
-	for _, name := range v.files() {
-		if v.disks[name] == nil && v.isWhole(name) {
+
+	now, used := v.objects(), ""
+	for object := range now {
+		if name, isDomain := strings.CutPrefix(object, "domain "); isDomain && !v.succeeded {
+			used += v.virsh("dumpxml " + name)
+		}
+	}
+	// A volume whose create was cut short starts over. It holds nothing until a domain has it, or an apply has succeeded.
+	for _, name := range slices.DeleteFunc(v.files(), isSeed) {
+		if v.disks[name] == nil && (v.succeeded || strings.Contains(used, "/"+name+"'")) {
 			v.watch(name)
 		}
 	}
 
-	now := v.objects()
 	for name, was := range v.known {
 		if now[name] == was.uuid {
 			continue
@@ -76,15 +83,6 @@ func (v *virt) files() (names []string) {
 }
 
 func isSeed(name string) bool { return strings.HasPrefix(name, "terraform-ironic-") }
-
-// isWhole leaves out first-boot data, and an upload that has to start over.
-func (v *virt) isWhole(name string) bool {
-	if name != "base" {
-		return !isSeed(name)
-	}
-	// No overlay accepts it before that.
-	return slices.ContainsFunc(v.files(), func(file string) bool { return strings.HasSuffix(file, "-root") || strings.HasSuffix(file, ".qcow2") })
-}
 
 func (v *virt) watch(name string) {
 	file, err := os.OpenFile(filepath.Join(v.pool, name), os.O_RDWR, 0)
