@@ -39,8 +39,8 @@ type sshEnv struct {
 
 func newSSHEnv(t *testing.T) *sshEnv { return newVirtEnv(t).withSSHD() }
 
-func (e *virtEnv) withSSHD() *sshEnv {
-	sshd, err := e.libvirt.StartSSHD(e.Context(), "MaxStartups 100")
+func (e *virtEnv) withSSHD(config ...string) *sshEnv {
+	sshd, err := e.libvirt.StartSSHD(e.Context(), append(config, "MaxStartups 100")...)
 	require.NoError(e, err)
 	e.Cleanup(sshd.Close)
 	require.NoError(e, e.Write("key", sshd.UserKey.Private))

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"time"
 
 	"al.essio.dev/pkg/shellescape"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/rollout"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ssh"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/wait"
 )
 
 // hosts exist already. Their markers are files, and only a role with a setup keeps any.
@@ -109,8 +111,15 @@ func (h hosts) stamp(ctx context.Context, m *Member) error {
 
 // release leaves the marker on a host that does not answer: a dead host must be able to leave.
 func (h hosts) release(ctx context.Context, m *Member) error {
-	if h.Scripts.Any() {
-		_, _ = h.run(ctx, m, fmt.Sprintf(`rm -f %s; rmdir "$HOME"/%s`, h.file(m), hostMarkers))
+	if !h.Scripts.Any() {
+		return nil
+	}
+	// A live host must lose it, even after an interrupt or a broken connection: a later create would take the host for ready.
+	ctx, cancel := wait.Aftermath(ctx, time.Minute)
+	defer cancel()
+	remove := fmt.Sprintf(`rm -f %s; rmdir "$HOME"/%s`, h.file(m), hostMarkers)
+	if _, err := h.run(ctx, m, remove); err != nil && !ssh.Exited(err) && m.Status != rollout.Unreachable {
+		_, _ = h.run(ctx, m, remove)
 	}
 	return nil
 }
