@@ -48,6 +48,8 @@ type Ironic struct {
 
 	server *server
 	admin  *httptest.Server
+	// journaled counts the moves that Journal has returned.
+	journaled int
 }
 
 // StartIronic returns once a conductor offers the sim driver.

@@ -19,13 +19,14 @@ type Move struct {
 
 // Journal returns the moves since the last call, from Ironic's own database. The first call begins the journal.
 func (i *Ironic) Journal(ctx context.Context) (moves []Move, err error) {
-	cmd := exec.CommandContext(ctx, python, "-IS", "journal.py")
+	cmd := exec.CommandContext(ctx, python, "-IS", "journal.py", fmt.Sprint(i.journaled))
 	cmd.Dir = i.Dir
 	out, err := cmd.CombinedOutput()
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the journal: %w\n%s", err, out)
 	}
 	err = json.Unmarshal(out, &moves)
+	i.journaled += len(moves)
 	return moves, err
 }
 

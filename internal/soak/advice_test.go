@@ -2,6 +2,9 @@ package soak
 
 import "regexp"
 
+// deferred is what a role says of the members that its plan did not see.
+const deferred = "the next plan shows the work"
+
 var importAdvice = regexp.MustCompile(`terraform import (?:<address>|\S+<name>) "?([^\s"]*[^\s".])`)
 
 // followAdvice does what an apply has told the user to do, in the cases that the guides list.
@@ -26,7 +29,7 @@ func (s *scenario) followAdvice(said diagnostics) (excused bool) {
 	case excused:
 	case s.imported:
 		s.imported, excused = false, true // the first apply after an import only records it
-	case said.say("ake a new plan", "the next plan shows the work", "inconsistent final plan"):
+	case said.say("ake a new plan", deferred, "inconsistent final plan"):
 		follow("make a new plan")
 	}
 	if said.say("too few free nodes") && said.say(" quarantined: ") {

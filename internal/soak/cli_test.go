@@ -16,7 +16,7 @@ import (
 )
 
 // A command that takes longer has hung.
-const patience = 5 * time.Minute
+const patience = 3 * time.Minute
 
 type diagnostic struct{ Severity, Summary, Detail, Address string }
 
@@ -119,18 +119,19 @@ func (s *scenario) applySaved(plan diagnostics, faults []*fault) (said diagnosti
 	}
 	began := time.Now()
 	said, code := s.wait(s.start(faults, "apply", "-json", "saved"))
-	if time.Since(began) >= patience {
-		s.broke(converges, "an apply hung")
-	}
+	hung := time.Since(began) >= patience
 	s.mu.Lock()
 	s.faults = nil
 	s.mu.Unlock()
 	s.striking.Wait()
-	s.succeeded, s.killed = code == 0, s.killed || code < 0
+	s.succeeded, s.killed = code == 0 && !said.say(deferred), s.killed || code < 0
 	tally.add("applies")
 	for _, p := range s.parts {
 		p.calm()
 		p.audit(plan)
+	}
+	if hung {
+		s.broke(converges, "an apply hung")
 	}
 	return said, code == 0
 }

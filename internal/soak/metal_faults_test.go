@@ -7,6 +7,9 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"regexp"
 	"sync"
 	"time"
 
@@ -24,10 +27,18 @@ type ironicServer struct {
 	restarting sync.Mutex
 }
 
+var ironicErrors = regexp.MustCompile(`(?m)^.* ERROR \S+ \[.{0,400}`)
+
 func newIronicServer(s *scenario, p part) *ironicServer {
 	server := &ironicServer{ironic: ironics.borrow(s.T)}
 	_, err := server.ironic.Journal(s.Context())
 	require.NoError(s, err)
+	s.Cleanup(func() {
+		if log, _ := os.ReadFile(filepath.Join(server.ironic.Dir, "ironic.log")); s.Failed() {
+			complaints := ironicErrors.FindAll(log, -1)
+			s.Logf("Ironic's last errors:\n%s", bytes.Join(complaints[max(0, len(complaints)-5):], []byte("\n")))
+		}
+	})
 	proxy := lab.NewProxy(server.ironic.URL)
 	proxy.Config.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		server.serving.RLock()

@@ -55,7 +55,7 @@ type scenario struct {
 	parts []part
 
 	destroying bool
-	// succeeded is about the last apply, and killed is set from a kill until the next empty plan.
+	// succeeded is whether the last apply did all its work, and killed is set from a kill until the next empty plan.
 	succeeded, killed bool
 	// imported is set from an import until the next apply.
 	imported bool

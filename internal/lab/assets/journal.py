@@ -1,10 +1,11 @@
-"""Print the changes of provision state since the last call, as JSON. The first call begins the journal.
+"""Print the changes of provision state as JSON, but for the first argv[1]. The first call begins the journal.
 
 Triggers write it in the transaction of each change, so no crash of Ironic loses an entry or invents one.
 """
 
 import json
 import sqlite3
+import sys
 
 ENTRY = """INSERT INTO journal VALUES (json_object(
     'node', {node}.name, 'from', {before}, 'to', {after}, 'target', {node}.target_provision_state,
@@ -23,5 +24,6 @@ BEGIN {ENTRY.format(node="old", before="old.provision_state", after="NULL")}; EN
 
 with sqlite3.connect("ironic.db", timeout=60) as database:
     database.executescript(SCHEMA)
-    rows = sorted(database.execute("DELETE FROM journal RETURNING rowid, entry"))
-print(json.dumps([json.loads(entry) for _, entry in rows]))
+    # Only a read: a write from outside can fail a transaction of Ironic's.
+    rows = database.execute("SELECT entry FROM journal WHERE rowid > ? ORDER BY rowid", [int(sys.argv[1])])
+    print(json.dumps([json.loads(entry) for (entry,) in rows]))
