@@ -42,7 +42,7 @@ type change struct {
 	do   func()
 	// drops are the resources that lose something. Only an apply finds what they have left in no state, so one must come first.
 	drops []string
-	// blind is set if they cannot find that even when they are in the state.
+	// blind is set if being in the state is not enough: the last apply must have succeeded.
 	blind bool
 }
 

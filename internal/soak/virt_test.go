@@ -107,7 +107,8 @@ func (v *virt) changes() []change {
 		change{name: "new first-boot data for " + name, do: func() { d.seed++ }},
 		change{name: "a larger disk for " + name, do: func() { d.size++ }},
 		change{name: "the other power state for " + name, do: func() { d.running = !d.running }},
-		change{name: "another data disk for " + name, do: func() { d.generation++ }, drops: whole},
+		// A kill can leave an unfinished domain in no state, where it keeps its old disk from going.
+		change{name: "another data disk for " + name, do: func() { d.generation++ }, drops: whole, blind: true},
 		change{name: "remove " + name, do: func() { delete(v.domains, name) }, drops: whole})
 }
 
