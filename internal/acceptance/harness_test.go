@@ -54,13 +54,20 @@ func newEnvOn(t *testing.T, cli string, ironic *lab.Ironic) *env {
 	return e
 }
 
+// detectRaces doubles the cost of each command, so it is for the core cases and for what works on many things at once.
+func (e *env) detectRaces() { e.CLIConfig = racedCLIConfig }
+
 // onBothCLIs runs a core case on Terraform and on OpenTofu.
 func onBothCLIs(t *testing.T, test func(e *env)) {
 	t.Parallel()
 	for _, cli := range []string{"terraform", "tofu"} {
 		t.Run(cli, func(t *testing.T) {
 			t.Parallel()
-			test(newEnvOn(t, cli, sharedIronic))
+			e := newEnvOn(t, cli, sharedIronic)
+			if cli == "terraform" {
+				e.detectRaces()
+			}
+			test(e)
 		})
 	}
 }

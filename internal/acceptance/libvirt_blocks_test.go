@@ -82,6 +82,7 @@ func cloudInit(fields ...string) string {
 }
 
 func (e *virtEnv) tinyGuest() lab.Guest {
+	e.detectRaces()
 	guest, err := lab.TinyGuest(e.Context())
 	require.NoError(e, err)
 	return guest

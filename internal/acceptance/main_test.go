@@ -12,8 +12,8 @@ import (
 )
 
 var (
-	sharedIronic *lab.Ironic
-	cliConfig    string
+	sharedIronic              *lab.Ironic
+	cliConfig, racedCLIConfig string
 	// The provider runs in its own process, where the race detector reports to files.
 	raceReports string
 )
@@ -36,7 +36,10 @@ func run(m *testing.M) (err error) {
 		return err
 	}
 	defer sharedIronic.Close()
-	if cliConfig, err = lab.BuildProvider(context.Background(), filepath.Join(sharedIronic.Dir, "provider"), "-race"); err != nil {
+	if cliConfig, err = lab.BuildProvider(context.Background(), filepath.Join(sharedIronic.Dir, "provider")); err != nil {
+		return err
+	}
+	if racedCLIConfig, err = lab.BuildProvider(context.Background(), filepath.Join(sharedIronic.Dir, "raced"), "-race"); err != nil {
 		return err
 	}
 	raceReports = filepath.Join(sharedIronic.Dir, "race")

@@ -43,6 +43,7 @@ func (e *virtEnv) withSSHD(config ...string) *sshEnv {
 	sshd, err := e.libvirt.StartSSHD(e.Context(), append(config, "MaxStartups 100")...)
 	require.NoError(e, err)
 	e.Cleanup(sshd.Close)
+	e.detectRaces()
 	require.NoError(e, e.Write("key", sshd.UserKey.Private))
 	require.NoError(e, e.Write("known_hosts", sshd.KnownHost(sshd.HostKey)))
 	return &sshEnv{e, sshd, map[string]*lab.Relay{}}

@@ -19,6 +19,7 @@ func pool(fields ...string) string {
 
 // rack makes the available nodes NAME-1 and so on. Those at the failing numbers fail every deploy.
 func (e *env) rack(size int, failing ...int) {
+	e.detectRaces()
 	var group sync.WaitGroup
 	for i := 1; i <= size; i++ {
 		m := e.node(i)

@@ -43,6 +43,9 @@ func TestServices(t *testing.T) {
 		c.post(t, "regions", lab.Object{"region": lab.Object{"id": c.name}})
 		c.plain = slices.Concat(c.Env, []string{"OS_COMPUTE_ENDPOINT_OVERRIDE=" + e.compute.URL + "/"})
 		c.openrc()
+		if cli == "tofu" {
+			e.detectRaces()
+		}
 		return e
 	}
 

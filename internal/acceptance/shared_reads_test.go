@@ -12,6 +12,7 @@ import (
 // The lists are real ones that have gone stale, as from a cache or a lagging replica.
 func TestAListNeitherDropsNorErases(t *testing.T) {
 	e := ownIronic(t, lab.IronicOptions{})
+	e.detectRaces()
 	require.NoError(t, e.ironic.Stock(t.Context(), 16, lab.Object{"sim_deploy_wait": 1}))
 	available := e.do(http.MethodGet, "nodes/detail", nil)
 	deployments := block(`data "ironic_node" "n"`, `count = 10`, `name = "m-${count.index}"`) + deployment(`count = 10`, `node_uuid = data.ironic_node.n[count.index].id`)

@@ -45,11 +45,12 @@ func (m *Machine) repeat(ctx context.Context, read, turn func() error) error {
 			m.fresh = false
 			return turn()
 		})
-		if errors.Is(err, errWrote) {
+		switch {
+		case errors.Is(err, errWrote):
 			writes++
-		} else if errors.Is(err, errWaited) {
+		case errors.Is(err, errWaited):
 			writes = 0
-		} else {
+		default:
 			return err
 		}
 	}

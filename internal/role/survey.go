@@ -133,9 +133,10 @@ func (r *Role) probe(ctx context.Context, m *Member, peers peers) {
 		return
 	}
 	if m.Setup == "" || !m.Machine.Up {
-		if m.Status == rollout.Unreachable {
+		switch m.Status {
+		case rollout.Unreachable:
 			m.Status = rollout.Failed
-		} else if m.Status == rollout.Ready {
+		case rollout.Ready:
 			m.Status = rollout.Pending
 		}
 		return

@@ -145,13 +145,13 @@ type stateFile struct {
 
 // readState fails while the CLI is writing the file.
 func (s *scenario) readState() (state stateFile, _ error) {
-	text, err := os.ReadFile(filepath.Join(s.Dir, "terraform.tfstate"))
+	text, _ := os.ReadFile(filepath.Join(s.Dir, "terraform.tfstate"))
 	if len(text) == 0 {
-		if _, err = os.Stat(filepath.Join(s.Dir, "terraform.tfstate.backup")); err != nil {
+		if _, err := os.Stat(filepath.Join(s.Dir, "terraform.tfstate.backup")); err != nil {
 			return state, nil //nolint:nilerr // nothing has been stored yet
 		}
 	}
-	err = json.Unmarshal(text, &state)
+	err := json.Unmarshal(text, &state)
 	return state, err
 }
 

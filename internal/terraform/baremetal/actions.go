@@ -16,7 +16,6 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/backend"
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/call"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/identity"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
@@ -129,7 +128,7 @@ func (a *nodeAction) Invoke(ctx context.Context, req action.InvokeRequest, resp 
 	ident := identity.NameOrUUID(config.Text("node"))
 	op := newOperation(ctx, &resp.Diagnostics, "Node "+ident, []string{config.Text("password")})
 	defer op.Close()
-	m, err := op.load(a.Backend, limits.Invoke, call.WriteTimeout, ident)
+	m, err := op.load(a.Backend, limits.Invoke, ident)
 	if !op.Failed("cannot be read", err, "Nothing was done to it.") && !op.Failed("the "+a.verb+" action failed", a.run(op.Ctx, m, config)) {
 		resp.SendProgress(action.InvokeProgressEvent{Message: fmt.Sprintf("%s is in %q, with %s", op.Subject, m.Node.ProvisionState, cmp.Or(m.Node.PowerState, "unknown power"))})
 	}

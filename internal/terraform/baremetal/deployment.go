@@ -15,7 +15,6 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/backend"
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/call"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/identity"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
 )
@@ -47,7 +46,7 @@ func (r *deploymentResource) Create(ctx context.Context, req resource.CreateRequ
 	}
 	op := newOperation(ctx, diags, "Node "+plan.node(), plan.secrets(ctx))
 	defer op.Close()
-	m, err := op.load(r.Backend, plan.Timeouts.Create, call.WriteTimeout, plan.node())
+	m, err := op.load(r.Backend, plan.Timeouts.Create, plan.node())
 	if op.Failed("cannot be read", err, "Nothing was deployed.") {
 		return
 	}
@@ -120,7 +119,7 @@ func (r *deploymentResource) Update(ctx context.Context, req resource.UpdateRequ
 	identity.Set(ctx, resp.Identity, state.ID.ValueString(), diags)
 	op := newOperation(ctx, diags, "Node "+cmp.Or(seen.Name, state.node()), plan.secrets(ctx))
 	defer op.Close()
-	m, err := op.load(r.Backend, plan.Timeouts.Update, call.WriteTimeout, state.node())
+	m, err := op.load(r.Backend, plan.Timeouts.Update, state.node())
 	if op.Failed("cannot be read", err, "Nothing was changed.") {
 		return
 	}
@@ -179,7 +178,7 @@ func (r *deploymentResource) Delete(ctx context.Context, req resource.DeleteRequ
 	}
 	op := newOperation(ctx, diags, "Node "+state.node(), state.secrets(ctx))
 	defer op.Close()
-	m, err := op.load(r.Backend, state.Timeouts.Delete, call.WriteTimeout, state.node())
+	m, err := op.load(r.Backend, state.Timeouts.Delete, state.node())
 	if errors.Is(err, ironic.ErrNotFound) || op.Failed("cannot be read", err, "Its deployment stays in the state.") {
 		return
 	}

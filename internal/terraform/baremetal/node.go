@@ -121,7 +121,7 @@ func (r *nodeResource) Update(ctx context.Context, req resource.UpdateRequest, r
 	identity.Set(ctx, resp.Identity, state.ID.ValueString(), diags)
 	r.RememberSecrets(state.ID.ValueString(), op.Secrets)
 	defer op.Close()
-	m, err := op.load(r.Backend, plan.Timeouts.Update, call.WriteTimeout, state.ID.ValueString())
+	m, err := op.load(r.Backend, plan.Timeouts.Update, state.ID.ValueString())
 	if op.Failed("cannot be read", err, "Nothing was changed.") {
 		return
 	}
@@ -162,7 +162,7 @@ func (r *nodeResource) Delete(ctx context.Context, req resource.DeleteRequest, r
 	}
 	op := newOperation(ctx, diags, state.subject(), state.secrets())
 	defer op.Close()
-	m, err := op.load(r.Backend, state.Timeouts.Delete, call.WriteTimeout, state.ID.ValueString())
+	m, err := op.load(r.Backend, state.Timeouts.Delete, state.ID.ValueString())
 	if errors.Is(err, ironic.ErrNotFound) || op.Failed("cannot be read", err, "It stays in the state.") {
 		return
 	}

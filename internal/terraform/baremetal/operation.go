@@ -37,8 +37,8 @@ func (o *operation) connect(from *backend.Backend, timeout call.Deadline, fallba
 }
 
 // load connects and reads a node.
-func (o *operation) load(from *backend.Backend, timeout call.Deadline, fallback time.Duration, ident string) (*machine.Machine, error) {
-	if err := o.connect(from, timeout, fallback); err != nil {
+func (o *operation) load(from *backend.Backend, timeout call.Deadline, ident string) (*machine.Machine, error) {
+	if err := o.connect(from, timeout, call.WriteTimeout); err != nil {
 		return nil, err
 	}
 	return o.read(from, o.client.Node, ident)

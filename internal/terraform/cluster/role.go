@@ -99,23 +99,25 @@ type operation struct {
 	*call.Call
 	*role.Role
 	settings settings
+	// unready is why the role's server cannot be used, if it cannot.
+	unready error
 }
 
 // begin starts the clock once Ironic is up: the wait for that has its own.
-func (r *roleResource) begin(ctx context.Context, s settings, members role.Members, timeout time.Duration, diags *diag.Diagnostics) (*operation, error) {
-	op := &operation{Call: call.New(ctx, diags, "Role "+s.ID(), s.secrets()...), settings: s}
+func (r *roleResource) begin(ctx context.Context, s settings, members role.Members, timeout time.Duration, diags *diag.Diagnostics) *operation {
+	c := call.New(ctx, diags, "Role "+s.ID(), s.secrets()...)
+	op := &operation{Call: c, settings: s}
 	if members == nil {
 		members = role.Members{}
 	}
-	op.Role = role.New(s.Spec, r.world(op.Call.Redact), members, marker.Claim{Owner: r.Owner.ID()})
-	var err error
+	op.Role = role.New(s.Spec, r.world(c.Redact), members, marker.Claim{Owner: r.Owner.ID()})
 	if r.SSH == nil {
-		err = backend.ErrUnknownConfig
+		op.unready = backend.ErrUnknownConfig
 	} else if s.BareMetal != nil && len(members)+len(s.Wanted) > 0 {
-		_, err = r.Ironic(op.Ctx)
+		_, op.unready = r.Ironic(op.Ctx)
 	}
 	op.Limit(call.Default, timeout)
-	return op, err
+	return op
 }
 
 // claim fails if this run has made one on the role already.
@@ -140,8 +142,9 @@ func isExistsError(err error) bool { return errors.As(err, new(*role.ExistsError
 
 func (r *roleResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
 	s := r.configured(req.Plan, req.Config)
-	op, err := r.begin(ctx, s, nil, s.timeout("create"), &resp.Diagnostics)
+	op := r.begin(ctx, s, nil, s.timeout("create"), &resp.Diagnostics)
 	defer op.Close()
+	err := op.unready
 	var found role.Members
 	if err = cmp.Or(err, op.claim("", true)); err == nil {
 		found, err = op.Discover(op.Ctx, false)
@@ -183,8 +186,9 @@ func (r *roleResource) Update(ctx context.Context, req resource.UpdateRequest, r
 	members, _ := membersKey.Get(ctx, req.Private, diags)
 	tasks, _ := tasksKey.Get(ctx, req.Private, diags)
 	identity.Set(ctx, resp.Identity, s.ID(), diags)
-	op, err := r.begin(ctx, s, s.Enlist(members), s.timeout("update"), diags)
+	op := r.begin(ctx, s, s.Enlist(members), s.timeout("update"), diags)
 	defer op.Close()
+	err := op.unready
 	token, _ := prior["claim_id"].(string)
 	if err = cmp.Or(err, op.claim(token, false)); err == nil && token == "" {
 		err = op.Import(op.Ctx)
@@ -249,8 +253,9 @@ func (r *roleResource) Read(ctx context.Context, req resource.ReadRequest, resp 
 	if token == "" || diags.HasError() {
 		return
 	}
-	op, err := r.begin(ctx, s, s.Enlist(members), 2*s.timeout("read"), diags)
+	op := r.begin(ctx, s, s.Enlist(members), 2*s.timeout("read"), diags)
 	defer op.Close()
+	err := op.unready
 	if op.Claim.Token = token; err == nil {
 		err = op.Refresh(op.Ctx, s.timeout("read"))
 	}
@@ -273,8 +278,9 @@ func (r *roleResource) Delete(ctx context.Context, req resource.DeleteRequest, r
 	if intent.Resumes {
 		s = whole
 	}
-	op, err := r.begin(ctx, s, leaving, s.timeout("delete"), diags)
+	op := r.begin(ctx, s, leaving, s.timeout("delete"), diags)
 	defer op.Close()
+	err := op.unready
 	op.Claim.Token, _ = prior["claim_id"].(string)
 	status := resume.NewStatus(op.Claim.Token, prior["incomplete"] == true)
 	switch {
