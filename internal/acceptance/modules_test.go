@@ -77,7 +77,7 @@ roles = { compute = { max_fail_percentage = 66 } }`))
 func TestTheMachineListModule(t *testing.T) {
 	onBothCLIs(t, func(e *env) {
 		e.inModule("kolla/machine-list")
-		e.passesItsTests("11")
+		e.passesItsTests("13")
 		for _, format := range []string{"csv", "yaml"} {
 			list := codeBlocks(e.T, modules+"kolla/README.md", format)[0]
 			e.run(0, "plan", `-var=roles=["control","compute"]`, "-var=format="+format, "-var=text="+list).says(`network_interface = "eno1"`)

@@ -41,5 +41,10 @@ locals {
       for i in local.data_rows : "Row ${i + 1} has a cell whose opening quote does not close at its end."
       if anytrue([for cell in local.raw_rows[i] : startswith(cell, "\"") && !can(regex("^${local.quoted}$", cell))])
     ],
+    # Two stray quotes in one column, such as ditto marks, would take the machines after the first off the list.
+    [
+      for i in local.data_rows : "Row ${i + 1} has a cell whose quotes enclose the next row. Take out the stray quotes."
+      if anytrue([for cell in local.raw_rows[i] : strcontains(cell, "\n") && length(split(local.separator, cell)) >= length(local.header)])
+    ],
   )
 }

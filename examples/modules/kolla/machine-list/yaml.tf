@@ -20,9 +20,14 @@ locals {
     }
   ]
 
+  # yamldecode keeps the last of two equal keys, so a machine that lacks its dash would take the one before it off the list.
+  bmcs_written = length(regexall("(?im)^[ \t-]*[\"']?bmc[ _-]address[\"']? *:", local.text))
+  bmcs_read    = length([for field in flatten(local.yaml_fields) : field.key if can(regex("(?i)bmc[ _-]address$", field.key))])
+
   # YAML reads 012345 as 12345, no as false and 2024-01-01 as a time, and what was typed cannot be had back.
   yaml_problems = concat(
     local.is_list ? [] : ["The YAML must be a list, in which each machine starts with \"- name:\"."],
+    var.format == "yaml" && local.is_list && local.bmcs_written > local.bmcs_read ? ["An entry has bmc_address twice. Start each machine with \"- \"."] : [],
     flatten([
       for i, fields in local.yaml_fields : [
         for field in fields : "Entry ${i + 1}: YAML does not read ${field.key} as text. Put its value in quotes."

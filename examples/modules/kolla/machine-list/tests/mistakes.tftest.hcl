@@ -137,3 +137,34 @@ run "yaml_that_is_no_list" {
     error_message = join("\n", local.problems)
   }
 }
+
+run "ditto_marks_that_swallow_a_row" {
+  command = plan
+
+  variables {
+    text = "name,role,mac,bmc_address,bmc_username,bmc_password,notes\nc1,control,52:54:00:aa:00:01,bmc1,admin,secret,\"\nc2,compute,52:54:00:aa:00:02,bmc2,admin,secret,\"\n"
+  }
+
+  expect_failures = [output.machines]
+
+  assert {
+    condition     = tolist(local.problems) == tolist(["Row 2 has a cell whose quotes enclose the next row. Take out the stray quotes."])
+    error_message = join("\n", local.problems)
+  }
+}
+
+run "yaml_that_lacks_a_dash" {
+  command = plan
+
+  variables {
+    format = "yaml"
+    text   = "- name: c1\n  bmc_address: bmc1\n  name: c2\n  bmc_address: bmc2\n"
+  }
+
+  expect_failures = [output.machines]
+
+  assert {
+    condition     = tolist(local.problems) == tolist(["An entry has bmc_address twice. Start each machine with \"- \"."])
+    error_message = join("\n", local.problems)
+  }
+}
