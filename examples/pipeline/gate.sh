@@ -27,16 +27,19 @@ jq -r '."@message", (.diagnostic.detail // empty | "\n\(.)\n")' "$log" || fail "
 
 warned=$(jq -r '.diagnostic.summary // empty | select(test("erases disks|reinstalls"))' "$log") || fail "cannot read the warnings"
 
-# The CLI drops the warnings of -replace, replace_triggered_by and tainted resources, so the actions count too.
+# The CLI drops the warnings of -replace, replace_triggered_by and tainted resources, so the changes count too.
 # A node that is only deleted keeps its disks unless it warns, and a role of hosts that exist has none.
+# The CLI also rewrites the summary of an action that a resource triggers.
 destroyed=$("$cli" show -json "$file.unchecked" | jq -rn '
-  input | .resource_changes[]? | select(.change.actions | index("delete"))
+  input
+  | (.action_invocations[]? | select(.type == "ironic_node_clean" or .type == "ironic_node_rebuild") | "\(.address) is invoked"),
+  (.resource_changes[]? | select(.change.actions | index("delete"))
   | (.change.actions | length > 1) as $replaced
   | select(
       .type == "ironic_deployment" or .type == "ironic_libvirt_volume"
       or (.type == "ironic_node" or .type == "ironic_node_v1") and $replaced
       or .type == "ironic_cluster_role" and (.change.before | .baremetal // .libvirt))
-  | "\(.address) is \(if $replaced then "replaced" else "destroyed" end)"') || fail "cannot read the saved plan"
+  | "\(.address) is \(if $replaced then "replaced" else "destroyed" end)")') || fail "cannot read the saved plan"
 
 if [[ -n $warned$destroyed ]]; then
 	mv "$file.unchecked" "$file.erases"

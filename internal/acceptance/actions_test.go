@@ -58,6 +58,7 @@ func TestAnActionThatACreateTriggersWarnsInThePlan(t *testing.T) {
 		`steps = [{ interface = "deploy", step = "erase_devices_metadata" }]`)),
 		block(`resource "terraform_data" "after"`, `input = ironic_node.n.id`,
 			block("lifecycle", block("action_trigger", `events = [after_create]`, `actions = [action.ironic_node_clean.a]`))))
+	e.gate(gateRefuses).says("- action.ironic_node_clean.a is invoked")
 	e.plan().says("this plan erases disks")
 	e.apply("saved")
 	e.has(state, "available", cleans, 1)
