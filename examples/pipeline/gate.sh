@@ -14,7 +14,7 @@ fail() { echo "gate.sh: $1" >&2 && exit 1; }
 file=$1 cli=${TF:-terraform}
 shift
 
-log=$file.log
+log=$(mktemp)
 rm -f "$file" "$file.erases"
 trap 'rm -f "$log" "$file.unchecked"' EXIT
 command -v jq >/dev/null || fail "it needs jq"
