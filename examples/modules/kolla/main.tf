@@ -51,6 +51,7 @@ resource "ironic_cluster_role" "role" {
     instance_info = var.instance_info
     user_data     = var.user_data
     max_attempts  = var.max_attempts
+    on_change     = try(var.roles[each.key].on_change, "ignore")
   }
 
   serial              = try(var.roles[each.key].serial, null)

@@ -62,10 +62,11 @@ variable "max_fail_percentage" {
 }
 
 variable "roles" {
-  description = "Settings of control, network, compute, monitoring and storage, and further roles. A role is in the Ansible group of its name, unless it has groups."
+  description = "Settings of control, network, compute, monitoring and storage, and further roles. A role is in the Ansible group of its name, unless it has groups. on_change is that of ironic_cluster_role's baremetal."
   type = map(object({
     groups              = optional(set(string))
     max_fail_percentage = optional(number)
+    on_change           = optional(string, "ignore")
     serial              = optional(list(string))
     skip                = optional(set(string))
     vars                = optional(map(string))

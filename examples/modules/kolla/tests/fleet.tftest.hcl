@@ -64,6 +64,7 @@ run "a_role_has_its_own_budget_and_nova_is_awaited" {
 run "machines_leave_the_list" {
   variables {
     machines_file = "tests/fewer.yaml"
+    user_data     = "#cloud-config\n# This must not reinstall the machine that stays.\n"
   }
 
   assert {
