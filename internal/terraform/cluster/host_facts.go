@@ -53,9 +53,9 @@ func (*hostFacts) Schema(_ context.Context, _ datasource.SchemaRequest, resp *da
 		MarkdownDescription: "Facts of Linux hosts, gathered over SSH from all at once, with one command each. The hosts need only a POSIX shell.",
 		Attributes: attributes{
 			"hosts": schema.MapNestedAttribute{
-				Required: true, MarkdownDescription: "The hosts by name.", Validators: []validator.Map{mapvalidator.SizeAtMost(MaxMembers)},
+				Required: true, MarkdownDescription: "The hosts by name.", Validators: []validator.Map{mapvalidator.SizeAtMost(values.MaxHosts)},
 				NestedObject: schema.NestedAttributeObject{Attributes: attributes{
-					"address": schema.StringAttribute{Optional: true, MarkdownDescription: "By default its name.", Validators: values.BlankOr(values.Parses(ParseAddress))},
+					"address": schema.StringAttribute{Optional: true, MarkdownDescription: "By default its name.", Validators: values.BlankOr(values.Parses(values.ParseAddress))},
 					"port":    schema.Int64Attribute{Optional: true, MarkdownDescription: "Its SSH port.", Validators: []validator.Int64{int64validator.Between(1, 65535)}},
 				}},
 			},
@@ -115,7 +115,7 @@ func (d *hostFacts) Read(ctx context.Context, req datasource.ReadRequest, resp *
 		ctx, cancel := context.WithTimeout(ctx, cmp.Or(patience, call.ReadTimeout))
 		defer cancel()
 		host := given.Hosts[name]
-		output, err := d.SSH.Output(ctx, ssh.Target{Host: clean(ParseAddress, cmp.Or(host.Address, name)), Port: host.Port}, ssh.Script{Text: script}, mostMiB)
+		output, err := d.SSH.Output(ctx, ssh.Target{Host: clean(values.ParseAddress, cmp.Or(host.Address, name)), Port: host.Port}, ssh.Script{Text: script}, mostMiB)
 		found, unreadable := facts.Parse(strings.ToValidUTF8(output, "?"))
 		mu.Lock()
 		defer mu.Unlock()

@@ -21,9 +21,6 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
 
-// MaxMembers is the limit of one role.
-const MaxMembers = 10000
-
 type attributes = map[string]schema.Attribute
 
 func whole(description string, least, most int64) schema.Int64Attribute {
@@ -38,11 +35,11 @@ func textSet(description string, validators ...validator.String) schema.SetAttri
 }
 
 func script(description string) schema.StringAttribute {
-	return attribute.Text(description, values.Check(checkScript)...)
+	return attribute.Text(description, values.Check(values.CheckScript)...)
 }
 
 func firstBootData(description string) schema.StringAttribute {
-	return schema.StringAttribute{Optional: true, Sensitive: true, MarkdownDescription: description, Validators: values.Check(checkScript)}
+	return schema.StringAttribute{Optional: true, Sensitive: true, MarkdownDescription: description, Validators: values.Check(values.CheckScript)}
 }
 
 func observedNames(description string) schema.ListAttribute {
@@ -53,7 +50,7 @@ var (
 	label     = values.Matching(`^[A-Za-z0-9]([\w-]{0,54}[A-Za-z0-9])?$`, "at most 56 letters, digits, hyphens and underscores")
 	groupName = values.Matching(`^[A-Za-z_][\w-]*$`, "letters, digits, hyphens and underscores")
 	variables = []validator.Map{
-		mapvalidator.KeysAre(values.Check(checkVariable)...), mapvalidator.ValueStringsAre(values.Check(checkScript)...), mapvalidator.SizeAtMost(1000),
+		mapvalidator.KeysAre(values.Check(checkVariable)...), mapvalidator.ValueStringsAre(values.Check(values.CheckScript)...), mapvalidator.SizeAtMost(1000),
 	}
 )
 
@@ -70,11 +67,11 @@ func (*roleResource) Schema(_ context.Context, _ resource.SchemaRequest, resp *r
 			"groups": textSet("The Ansible groups that hold the role's own group, `<name>_nodes`.", groupName...),
 			"vars":   attribute.TextMap("Ansible variables of every member."),
 
-			"size": whole("The number of members, named `<name>-01` and so on. Give this or `instances`.", 0, MaxMembers),
+			"size": whole("The number of members, named `<name>-01` and so on. Give this or `instances`.", 0, values.MaxHosts),
 			"instances": schema.MapNestedAttribute{
 				Optional: true, MarkdownDescription: "The members by hostname. Removing a key removes that member alone.",
 				NestedObject: schema.NestedAttributeObject{Attributes: instanceAttributes()},
-				Validators:   []validator.Map{mapvalidator.SizeAtMost(MaxMembers), mapvalidator.KeysAre(values.Parses(parseMemberName)...)},
+				Validators:   []validator.Map{mapvalidator.SizeAtMost(values.MaxHosts), mapvalidator.KeysAre(values.Parses(parseMemberName)...)},
 			},
 			"baremetal": schema.SingleNestedAttribute{Optional: true, Attributes: bareMetalAttributes(), MarkdownDescription: "Makes the members Ironic nodes."},
 			"libvirt":   schema.SingleNestedAttribute{Optional: true, Attributes: libvirtAttributes(), MarkdownDescription: "Makes the members libvirt guests."},
@@ -131,7 +128,7 @@ func (*roleResource) Schema(_ context.Context, _ resource.SchemaRequest, resp *r
 
 func instanceAttributes() attributes {
 	return attributes{
-		"address": attribute.Text("Where it is reached. For a guest, an IPv4 address that DHCP reserves for it.", values.BlankOr(values.Parses(ParseAddress))...),
+		"address": attribute.Text("Where it is reached. For a guest, an IPv4 address that DHCP reserves for it.", values.BlankOr(values.Parses(values.ParseAddress))...),
 		"port":    whole("Its SSH port.", 1, 65535),
 		"vars":    attribute.TextMap("Its Ansible variables."),
 		"node":    attribute.Text("The name or UUID of its Ironic node, in place of one from the pool. A change replaces the member.", values.BlankOr(identity.NamesNode)...),

@@ -138,7 +138,7 @@ func decode(raw tftypes.Value) (s settings) {
 func (s *settings) decodeMembers(c configured) {
 	instances := map[string]role.Wanted{}
 	maps.Copy(instances, c.Instances)
-	for i := range min(c.Size, MaxMembers) {
+	for i := range min(c.Size, values.MaxHosts) {
 		instances[fmt.Sprintf("%s-%02d", s.Name, i+1)] = role.Wanted{}
 	}
 	triggers := map[string]string{}
@@ -152,7 +152,7 @@ func (s *settings) decodeMembers(c configured) {
 		maps.Copy(vars, c.Vars)
 		maps.Copy(vars, w.Vars)
 		w.Key, w.Vars, w.Trigger = key, vars, triggers[name]
-		w.Address, w.Node, w.URI = clean(ParseAddress, w.Address), identity.NameOrUUID(w.Node), strings.TrimSpace(w.URI)
+		w.Address, w.Node, w.URI = clean(values.ParseAddress, w.Address), identity.NameOrUUID(w.Node), strings.TrimSpace(w.URI)
 		w.UserData, w.NetworkData = ssh.UnixText(w.UserData), clean(parseNetworkData, w.NetworkData)
 		s.Wanted[name], s.keys[key] = w, name
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/netip"
 	"regexp"
 	"slices"
 	"strings"
@@ -22,16 +21,6 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/role"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
-
-func checkScript(text string) error {
-	switch {
-	case len(text) > values.MaxKiB<<10:
-		return fmt.Errorf("it is larger than the limit of %d KiB", values.MaxKiB)
-	case strings.Contains(text, "\x00"):
-		return errors.New("it holds a NUL byte: is it saved as UTF-16?")
-	}
-	return nil
-}
 
 var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 
@@ -49,18 +38,6 @@ func parseMemberName(text string) (string, error) {
 	name, err := blueprint.ParseHostname(text)
 	if err != nil || strings.Contains(name, "_") {
 		return "", fmt.Errorf("%q is not a hostname: it takes letters, digits, hyphens and dots", text)
-	}
-	return name, nil
-}
-
-// ParseAddress accepts an IP address, a DNS name or an alias of ssh_config.
-func ParseAddress(text string) (string, error) {
-	if address, err := netip.ParseAddr(strings.Trim(text, " \t\r\n[]")); err == nil {
-		return address.String(), nil
-	}
-	name, err := blueprint.ParseHostname(text)
-	if err != nil {
-		return "", fmt.Errorf("%q is not an IP address or a hostname. A port goes in `port`, and a user in the provider's ssh", text)
 	}
 	return name, nil
 }

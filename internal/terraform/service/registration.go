@@ -20,7 +20,6 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ssh"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/backend"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/call"
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/cluster"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
@@ -70,7 +69,7 @@ func (r *registrationResource) question(c *call.Call, m registrationModel) regis
 			Script  string `tfsdk:"script"`
 		}
 		c.Diags.Append(m.Command.As(c.Ctx, &command, basetypes.ObjectAsOptions{UnhandledNullAsEmpty: true})...)
-		host, _ := cluster.ParseAddress(command.Address)
+		host, _ := values.ParseAddress(command.Address)
 		question.Registry = registry.Command{SSH: r.SSH, Target: ssh.Target{Host: host, Port: command.Port}, Script: command.Script}
 	}
 	return question

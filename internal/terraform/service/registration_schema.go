@@ -18,7 +18,6 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/registration"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/attribute"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/call"
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/cluster"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
 
@@ -74,7 +73,7 @@ func (*registrationResource) Schema(_ context.Context, _ resource.SchemaRequest,
 				Required: true, ElementType: types.StringType,
 				MarkdownDescription: "The names to wait for, as the registry has them. Order, letter case and a trailing dot do not count. With none, the registry is not asked.",
 				Validators: []validator.List{
-					listvalidator.NoNullValues(), listvalidator.SizeAtMost(cluster.MaxMembers), listvalidator.ValueStringsAre(values.Check(registration.CheckName)...),
+					listvalidator.NoNullValues(), listvalidator.SizeAtMost(values.MaxHosts), listvalidator.ValueStringsAre(values.Check(registration.CheckName)...),
 				},
 			},
 			"until": attribute.Text("`registered`; `up`, which is also enabled; or `mapped`, which is up and in a cell of Nova. "+
@@ -86,10 +85,10 @@ func (*registrationResource) Schema(_ context.Context, _ resource.SchemaRequest,
 			"command": schema.SingleNestedAttribute{
 				Optional: true, MarkdownDescription: "What `registry = \"command\"` runs, with the provider's `ssh` settings.",
 				Attributes: map[string]schema.Attribute{
-					"address": attribute.RequiredText("The host to run it on.", values.Parses(cluster.ParseAddress)...),
+					"address": attribute.RequiredText("The host to run it on.", values.Parses(values.ParseAddress)...),
 					"port":    schema.Int64Attribute{Optional: true, MarkdownDescription: "Its SSH port.", Validators: []validator.Int64{int64validator.Between(1, 65535)}},
 					"script": attribute.RequiredText("A shell script that prints a JSON list of names, or one name a line. It also runs in every plan, so it must change nothing.",
-						values.Check(checkScript)...),
+						values.Check(checkCommand)...),
 				},
 			},
 			"triggers": attribute.TextMap("Any texts. A change waits again."),
@@ -102,14 +101,11 @@ func (*registrationResource) Schema(_ context.Context, _ resource.SchemaRequest,
 	}
 }
 
-func checkScript(text string) error {
-	switch {
-	case strings.TrimSpace(text) == "":
+func checkCommand(script string) error {
+	if strings.TrimSpace(script) == "" {
 		return errors.New("it is empty")
-	case len(text) > values.MaxKiB<<10 || strings.Contains(text, "\x00"):
-		return fmt.Errorf("it must be at most %d KiB of text with no NUL bytes, so not UTF-16", values.MaxKiB)
 	}
-	return nil
+	return values.CheckScript(script)
 }
 
 func (*registrationResource) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
