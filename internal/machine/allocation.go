@@ -21,7 +21,7 @@ var ErrNoNode = errors.New("Ironic found no node for it") //nolint:staticcheck /
 // unfinished create left. It returns a record whenever one may exist.
 func Allocate(ctx context.Context, client *ironic.Client, owner *Owner, fields declared.Object) (ironic.Record, error) {
 	name, _ := fields["name"].(string)
-	claim, first := owner.claim("allocation", name)
+	claim, first := owner.Claim("allocation", name)
 	// Only a name finds it again, and only a server that patches allocations can mark one as finished.
 	patcher, unsupported := client.AtLeast("changing an allocation")
 	if name == "" || unsupported != nil {

@@ -69,7 +69,7 @@ var ErrNamedTwice = errors.New("another ironic_deployment of this configuration,
 
 // NewMember is NewInstance with a role's marker, which the first write to the node carries.
 func (m *Machine) NewMember(owner *Owner, adopts bool, member *marker.Member) (*Instance, error) {
-	claim, first := owner.claim("deployment", m.Node.UUID)
+	claim, first := owner.Claim("deployment", m.Node.UUID)
 	i := &Instance{Machine: m, holder: holder{owner: owner, takeover: &claim}, adopts: adopts, member: member}
 	if !first {
 		return i, m.failure("Give each its own node.", "%w", ErrNamedTwice)

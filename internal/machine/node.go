@@ -44,7 +44,7 @@ func (m *Machine) OwnsNode(token string) bool {
 // Enroll creates a node, or takes over the one that an unfinished create left.
 // It returns an Enrollment whenever a node may exist, also beside an error.
 func Enroll(ctx context.Context, client *ironic.Client, owner *Owner, spec NodeSpec) (*Enrollment, error) {
-	claim, first := owner.claim("node", spec.Name())
+	claim, first := owner.Claim("node", spec.Name())
 	if spec.Name() == "" {
 		return create(ctx, client, owner, claim, spec)
 	}

@@ -18,16 +18,11 @@ type Owner struct {
 // NewOwner takes the provider's owner_id.
 func NewOwner(id string) *Owner { return &Owner{id: id, run: uuid.NewString()} }
 
-// claim returns a new claim on an identity. It fails if this run has made one
+// Claim returns a new claim on an identity. It fails if this run has made one
 // already: unfinished work would otherwise pass for that of an earlier run.
-func (o *Owner) claim(kind, identity string) (claim marker.Claim, first bool) {
+func (o *Owner) Claim(kind, identity string) (claim marker.Claim, first bool) {
 	_, again := o.creating.LoadOrStore([2]string{kind, identity}, true)
 	return marker.Claim{Token: uuid.NewString(), Owner: o.id, Run: o.run, Unfinished: true}, !again
-}
-
-// Claim is claim for the packages that make other things than nodes.
-func (o *Owner) Claim(kind, identity string) (claim marker.Claim, first bool) {
-	return o.claim(kind, identity)
 }
 
 // ID is the provider's owner_id.

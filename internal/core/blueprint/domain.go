@@ -165,8 +165,8 @@ func (d Domain) Derived(hypervisor string, card Interface) bool {
 	return false
 }
 
-// SameMachine reports whether libvirt's name of a machine type is what was asked for.
-func SameMachine(asked, live string) bool {
+// sameMachine reports whether libvirt's name of a machine type is what was asked for.
+func sameMachine(asked, live string) bool {
 	prefix := map[string]string{"q35": "pc-q35-", "pc": "pc-i440fx-"}[asked]
 	return asked == live || strings.HasPrefix(live, cmp.Or(prefix, asked+"-"))
 }
@@ -175,14 +175,14 @@ func SameMachine(asked, live string) bool {
 func (d Domain) Remade(live Domain) []string {
 	return changed(nil,
 		change{"name", d.Name != live.Name},
-		change{"machine", d.Machine != "" && !SameMachine(d.Machine, live.Machine)},
+		change{"machine", d.Machine != "" && !sameMachine(d.Machine, live.Machine)},
 		change{"firmware", d.Firmware != "" && d.Firmware != live.Firmware},
 	)
 }
 
 // Seen returns live with what only d can say: its name for the machine type, and what no definition holds of a card.
 func (d Domain) Seen(live Domain) Domain {
-	if d.Machine != "" && SameMachine(d.Machine, live.Machine) {
+	if d.Machine != "" && sameMachine(d.Machine, live.Machine) {
 		live.Machine = d.Machine
 	}
 	live.Interfaces = each(live.Interfaces, func(card Interface) Interface {

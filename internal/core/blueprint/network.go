@@ -104,8 +104,8 @@ func wholeRange(subnet netip.Prefix) Range {
 	return Range{subnet.Addr().Next().Next().String(), lastAddress(first).Prev().String()}
 }
 
-// CheckAddress reports an address that a guest cannot have in a subnet. libvirt accepts any.
-func CheckAddress(text, cidr, gateway string) error {
+// checkAddress reports an address that a guest cannot have in a subnet. libvirt accepts any.
+func checkAddress(text, cidr, gateway string) error {
 	address, errAddress := netip.ParseAddr(text)
 	subnet, errSubnet := netip.ParsePrefix(cidr)
 	switch {
@@ -126,7 +126,7 @@ func (n Network) CheckReservable(address, gateway string) error {
 	if !n.DHCP || n.CIDR == "" {
 		return fmt.Errorf("network %q has no DHCP, so it cannot reserve %s", n.Name, address)
 	}
-	if err := CheckAddress(address, n.CIDR, gateway); err != nil {
+	if err := checkAddress(address, n.CIDR, gateway); err != nil {
 		return fmt.Errorf("%w of network %q", err, n.Name)
 	}
 	return nil
@@ -160,7 +160,7 @@ func (n Network) Gateway() string {
 func (n Network) CheckAddresses() error {
 	var problems []error
 	for _, address := range append(each(n.Reservations, func(r Reservation) string { return r.Address }), n.DHCPRange.Start, n.DHCPRange.End) {
-		problems = append(problems, CheckAddress(address, n.CIDR, n.Gateway()))
+		problems = append(problems, checkAddress(address, n.CIDR, n.Gateway()))
 	}
 	start, errStart := netip.ParseAddr(n.DHCPRange.Start)
 	if end, errEnd := netip.ParseAddr(n.DHCPRange.End); errStart == nil && errEnd == nil && end.Less(start) {

@@ -8,9 +8,9 @@ import (
 
 func TestAGuestCannotHaveEveryAddress(t *testing.T) {
 	for address, reason := range map[string]string{"192.0.3.2": "outside", "192.0.2.0": "broadcast", "192.0.2.127": "broadcast", "192.0.2.1": "host's own"} {
-		assert.ErrorContains(t, CheckAddress(address, "192.0.2.0/25", "192.0.2.1"), reason)
+		assert.ErrorContains(t, checkAddress(address, "192.0.2.0/25", "192.0.2.1"), reason)
 	}
-	assert.NoError(t, CheckAddress("192.0.2.126", "192.0.2.0/25", "192.0.2.1"))
+	assert.NoError(t, checkAddress("192.0.2.126", "192.0.2.0/25", "192.0.2.1"))
 }
 
 func TestANewNetworkHandsOutAllThatLibvirtAllows(t *testing.T) {

@@ -97,7 +97,7 @@ func (n Network) editSubnet(definition *libvirtxml.Network, live Network) {
 	dhcp := or(ip.DHCP)
 	if n.CIDR != live.CIDR {
 		ip.Address, ip.Prefix, ip.Netmask, dhcp.Ranges = n.Gateway(), uint(subnet.Bits()&0xff), "", nil
-		dhcp.Hosts = slices.DeleteFunc(dhcp.Hosts, func(host libvirtxml.NetworkDHCPHost) bool { return CheckAddress(host.IP, n.CIDR, ip.Address) != nil })
+		dhcp.Hosts = slices.DeleteFunc(dhcp.Hosts, func(host libvirtxml.NetworkDHCPHost) bool { return checkAddress(host.IP, n.CIDR, ip.Address) != nil })
 	}
 	if len(dhcp.Ranges) == 0 || n.DHCPRange != (Range{}) && n.DHCPRange != live.DHCPRange {
 		addresses := cmp.Or(n.DHCPRange, wholeRange(subnet))
