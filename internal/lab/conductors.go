@@ -3,9 +3,64 @@ package lab
 import (
 	"context"
 	"fmt"
+	"os"
 	"os/exec"
+	"os/user"
 	"path/filepath"
 )
+
+// conductorSet is what an Ironic with Conductors has beside its API.
+type conductorSet struct {
+	// RPCPort is that of every conductor. Ironic calls each by its host name, so each is named by a loopback address.
+	RPCPort int
+
+	database   *server
+	conductors map[string]*server
+}
+
+// prepare starts Debian's MariaDB. It opens no port, and only the lab's user can reach its socket, so it needs no accounts.
+func (c *conductorSet) prepare(ctx context.Context, dir string) (err error) {
+	if c.RPCPort, err = freePort(); err != nil {
+		return err
+	}
+	me, err := user.Current()
+	if err != nil {
+		return err
+	}
+	// A directory is a database.
+	if err := os.MkdirAll(filepath.Join(dir, "mariadb", "ironic"), 0o700); err != nil {
+		return err
+	}
+	socket := filepath.Join(dir, "mariadb.sock")
+	cmd := exec.Command("/usr/sbin/mariadbd", "--no-defaults", "--user="+me.Username, "--datadir="+dir+"/mariadb", "--socket="+socket,
+		"--skip-networking", "--skip-grant-tables", "--character-set-server=utf8", "--innodb-log-file-size=8M", "--innodb-flush-log-at-trx-commit=0", "--debug-no-sync")
+	if c.database, err = startServer(dir, "mariadb", cmd); err != nil {
+		return fmt.Errorf("%w\nThe lab needs `internal/lab/install.sh mariadb`, which make test runs", err)
+	}
+	c.conductors = map[string]*server{}
+	return c.database.await(ctx, func() bool {
+		_, err := os.Stat(socket)
+		return err == nil
+	})
+}
+
+func (i *Ironic) startConductors(ctx context.Context) error {
+	for n := range i.Conductors {
+		host := fmt.Sprint("127.0.0.", n+1)
+		if err := writeFiles(i.Dir, map[string]string{host + ".conf": fmt.Sprintf("[DEFAULT]\nhost = %s\n[json_rpc]\nhost_ip = %[1]s\n", host)}); err != nil {
+			return err
+		}
+		conductor, err := startServer(i.Dir, host, i.command(context.WithoutCancel(ctx), "conductor", "--config-file", host+".conf"))
+		if err != nil {
+			return err
+		}
+		i.conductors[host] = conductor
+	}
+	return nil
+}
+
+// KillConductor kills one of the Conductors, as a crash would. A node that it has locked has its name as reservation.
+func (i *Ironic) KillConductor(host string) { i.conductors[host].stop() }
 
 const addDeadConductors = `
 import sqlite3, sys

@@ -44,7 +44,7 @@ type Ironic struct {
 	Port int
 	// URL is where Ironic itself listens.
 	URL string
-	cluster
+	conductorSet
 
 	server *server
 	admin  *httptest.Server
@@ -81,7 +81,7 @@ func (i *Ironic) prepare(ctx context.Context) (err error) {
 		i.API.URL = i.admin.URL
 	}
 	if i.Conductors > 0 {
-		if err := i.cluster.prepare(ctx, i.Dir); err != nil {
+		if err := i.conductorSet.prepare(ctx, i.Dir); err != nil {
 			return err
 		}
 	}
