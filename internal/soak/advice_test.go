@@ -9,7 +9,7 @@ var importAdvice = regexp.MustCompile(`terraform import (?:<address>|\S+<name>) 
 
 // followAdvice does what an apply has told the user to do, in the cases that the guides list.
 // It reports whether anything excuses another apply.
-func (s *scenario) followAdvice(said diagnostics) (excused bool) {
+func (s *scenario) followAdvice(plan, said diagnostics) (excused bool) {
 	follow := func(advice string) {
 		s.note("  advice: %s", advice)
 		tally.add("advice: " + advice)
@@ -32,7 +32,7 @@ func (s *scenario) followAdvice(said diagnostics) (excused bool) {
 	case said.say("ake a new plan", deferred, "inconsistent final plan"):
 		follow("make a new plan")
 	}
-	if said.say("too few free nodes") && said.say(" quarantined: ") {
+	if said.say("too few free nodes", "Ironic found no node") && (said.say(" quarantined: ") || plan.say(" is quarantined")) {
 		follow("change release_trigger")
 		s.releases++
 		s.configure()

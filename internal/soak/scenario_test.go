@@ -193,7 +193,7 @@ func (s *scenario) settle() {
 		if succeeded && s.destroying && len(s.state()) == 0 {
 			break
 		}
-		if excused = s.followAdvice(said); !succeeded && !excused {
+		if excused = s.followAdvice(plan, said); !succeeded && !excused {
 			s.broke(converges, "an apply failed")
 		}
 	}

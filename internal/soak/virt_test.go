@@ -1,6 +1,7 @@
 package soak
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -20,8 +21,9 @@ type virt struct {
 	proxy   *lab.LibvirtProxy
 	pool    string
 	// image is the file that the base volume is uploaded from.
-	image   string
-	domains map[string]*domain
+	image string
+	// One that is added again is as it was when removed, because it may not have gone yet.
+	domains, removed map[string]*domain
 	// members is nil without a role, and has each one's entry in member_triggers.
 	members map[string]int
 	// records counts the network's DNS entries.
@@ -40,7 +42,8 @@ type domain struct {
 }
 
 func newVirt(s *scenario, withRole bool) *virt {
-	v := &virt{scenario: s, libvirt: libvirts.borrow(s.T), domains: map[string]*domain{}, disks: map[string]*disk{}, known: map[string]object{}}
+	v := &virt{scenario: s, libvirt: libvirts.borrow(s.T), disks: map[string]*disk{}, known: map[string]object{}}
+	v.domains, v.removed = map[string]*domain{}, map[string]*domain{}
 	v.pool, v.image = filepath.Join(v.libvirt.Dir, "pool"), filepath.Join(s.Dir, "image")
 	var err error
 	v.proxy, err = v.libvirt.Proxy(func(writes bool) lab.Fate { return s.strike(v, "a call to libvirt", writes).fate })
@@ -98,7 +101,7 @@ func (v *virt) changes() []change {
 	}
 	if name := pick(v.scenario, "d1", "d2"); v.domains[name] == nil {
 		added := v.drawDomain()
-		return []change{{name: "add " + name, do: func() { v.domains[name] = added }}}
+		return []change{{name: "add " + name, do: func() { v.domains[name] = cmp.Or(v.removed[name], added) }}}
 	}
 	name := pick(v.scenario, sorted(v.domains)...)
 	d, whole := v.domains[name], []string{"ironic_libvirt_domain." + name, "ironic_libvirt_volume." + name, "ironic_libvirt_volume." + name + "_data"}
@@ -109,7 +112,7 @@ func (v *virt) changes() []change {
 		change{name: "the other power state for " + name, do: func() { d.running = !d.running }},
 		// A kill can leave an unfinished domain in no state, where it keeps its old disk from going.
 		change{name: "another data disk for " + name, do: func() { d.generation++ }, drops: whole, blind: true},
-		change{name: "remove " + name, do: func() { delete(v.domains, name) }, drops: whole})
+		change{name: "remove " + name, do: func() { delete(v.domains, name); v.removed[name] = d }, drops: whole})
 }
 
 func (v *virt) fault(first bool) *fault {
