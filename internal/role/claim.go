@@ -67,9 +67,10 @@ func (r *Role) Import(ctx context.Context) error {
 		return err
 	}
 	r.Members = r.Enlist(found)
-	if _, exist := r.source.(hosts); exist {
+	if h, exist := r.source.(hosts); exist {
 		for name, m := range r.Members {
-			if found[name] == nil {
+			// Beside hosts with markers, one that answers and has none has never been set up.
+			if found[name] == nil && (len(found) == 0 || !h.answers(ctx, m)) {
 				m.Setup, m.Trigger, m.Entered, m.Joined = r.Scripts.digest(), r.Wanted[name].trigger(), true, true
 				m.Status, m.Machine = rollout.Ready, Machine{Held: true, Up: true}
 			}

@@ -65,6 +65,11 @@ func (h hosts) admit(ctx context.Context, m *Member, _ Task) error {
 	return nil
 }
 
+func (h hosts) answers(ctx context.Context, m *Member) bool {
+	_, err := h.run(ctx, m, "true")
+	return err == nil
+}
+
 func (h hosts) survey(ctx context.Context, known Members) (found []*Member, _ map[string]error, _ error) {
 	if h.Scripts.Setup == "" {
 		return nil, nil, nil
