@@ -2,6 +2,7 @@ package soak
 
 import (
 	"fmt"
+	"strings"
 	"syscall"
 	"time"
 
@@ -18,6 +19,8 @@ type fault struct {
 	part        part
 	onReads     bool
 	skip, times int
+	// aim, if set, is what the requests that it counts have in them.
+	aim string
 	// fate is that of those requests, and answer what Ironic's proxy says in place of a lost reply.
 	fate   lab.Fate
 	answer lab.Fault
@@ -55,7 +58,7 @@ func (s *scenario) loss() fault {
 // strike is called for each request to a part's server. It returns the fault that decides the request's fate.
 func (s *scenario) strike(p part, request string, writes bool) *fault {
 	decides := &fault{}
-	for _, f := range s.due(p, writes) {
+	for _, f := range s.due(p, request, writes) {
 		s.note("  fault: %s at %.150s", f, request)
 		happen := func() {
 			defer s.striking.Done()
@@ -73,11 +76,11 @@ func (s *scenario) strike(p part, request string, writes bool) *fault {
 	return decides
 }
 
-func (s *scenario) due(p part, writes bool) (due []*fault) {
+func (s *scenario) due(p part, request string, writes bool) (due []*fault) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, f := range s.faults {
-		if f.part != p || f.onReads == writes || f.times == 0 {
+		if f.part != p || f.onReads == writes || f.times == 0 || !strings.Contains(request, f.aim) {
 			continue
 		}
 		if f.skip--; f.skip < 0 {

@@ -91,7 +91,12 @@ func (m *metal) fault(first bool) *fault {
 	default:
 		return m.breakage()
 	}
-	return s.at(m, writes, f)
+	aimed := s.at(m, writes, f)
+	// Few writes are installs, and they are the ones that cost most to repeat. Only they carry a config drive.
+	if s.chance(35) {
+		aimed.aim, aimed.onReads, aimed.skip = `"configdrive":{`, false, 0
+	}
+	return aimed
 }
 
 func (m *metal) breakage() *fault {
