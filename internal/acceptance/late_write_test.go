@@ -3,26 +3,46 @@ package acceptance
 import (
 	"encoding/json"
 	"net/http"
+	"strings"
 	"sync"
 	"testing"
 	"time"
-
-	"github.com/stretchr/testify/require"
 )
 
-// The write that Ctrl-C has cut short lands after the provider's last read, and before any write that follows it.
-func TestAWriteThatOutlivesCtrlCHidesNoRebuild(t *testing.T) {
-	e := newEnv(t)
-	e.config(node(), deployment()).apply()
-	const request = `^PATCH .*two\.qcow2`
-	land := sync.OnceFunc(func() { e.do(http.MethodPatch, "nodes/NAME", json.RawMessage(e.proxy.Requests(request)[0].Body)) })
-	e.proxy.Inject(request, 1, func(http.ResponseWriter, func()) { <-t.Context().Done() })
-	e.proxy.Hold(`^PATCH `, 1, land)
-	apply := e.config(node(), deployment(image("two"))).start("apply", "-auto-approve")
-	require.Eventually(t, func() bool { return len(e.proxy.Requests(request)) > 0 }, 2*time.Minute, 50*time.Millisecond)
+// interruptDuring ends an apply while a request is on its way. That lands after the provider's last read:
+// a patch just before the provider's next one, and anything else after its exit.
+func (e *env) interruptDuring(pattern string) {
+	land := sync.OnceFunc(func() {
+		late := e.proxy.Requests(pattern)[0]
+		e.do(late.Method, strings.TrimPrefix(late.URI, "/v1/"), json.RawMessage(late.Body))
+	})
+	arrived := make(chan struct{})
+	e.proxy.Inject(pattern, 1, func(http.ResponseWriter, func()) {
+		close(arrived)
+		<-e.Context().Done()
+	})
+	apply := e.start("apply", "-auto-approve")
+	select {
+	case <-arrived:
+	case <-time.After(e.patience):
+		e.Fatalf("no request matched %s", pattern)
+	}
+	if strings.HasPrefix(pattern, "^PATCH") {
+		e.proxy.Hold("^PATCH", 1, land)
+	}
 	apply.interrupt()
 	land()
+}
 
+func TestAWriteThatOutlivesCtrlCNeitherHidesNorRepeatsARebuild(t *testing.T) {
+	e := newEnv(t)
+	e.config(node(), deployment()).apply()
+	e.config(node(), deployment(image("two"))).interruptDuring(`^PATCH .*two\.qcow2`)
 	e.converge().says("reinstalls")
 	e.has(installed+"image_source", "http://127.0.0.1/two.qcow2", deploys, 2)
+
+	e.config(node(), deployment(image("three"))).interruptDuring(`"rebuild"`)
+	e.await("active")
+	e.converge().harmless()
+	e.has(installed+"image_source", "http://127.0.0.1/three.qcow2", deploys, 3)
 }

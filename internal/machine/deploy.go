@@ -111,7 +111,7 @@ func (i *Instance) noteFailure(ctx context.Context) {
 		}
 		return
 	}
-	// A patch that lands after that look would lose its request to the note, and keep its instance_info.
+	// The note would be wrong about a patch or a verb that lands after that look.
 	if _, err := i.observe(); err != nil || i.takeover != nil || i.Token == "" || i.unanswered {
 		return
 	}

@@ -88,6 +88,9 @@ func (m *Machine) step(ctx context.Context, j *journey) error {
 	if step.Action == provision.Wait {
 		return m.poll(ctx, j, m.settled())
 	}
+	if j.sent != nil && m.Node.WorkedSince(j.sent.since) {
+		m.unanswered = false
+	}
 	j.countOutcome(m.Node)
 	if failures := j.failures[node.State]; failures >= j.MaxAttempts {
 		if route, _ := provision.Plan(node, j.goal); route.Repeats(node.State) {
@@ -133,6 +136,7 @@ func (m *Machine) send(ctx context.Context, j *journey, step provision.Step) err
 	logs.Info(ctx, "sending a provision verb", logs.Fields{"node": m.Name(), "state": m.Node.ProvisionState, "verb": step.Verb})
 
 	err := m.client.Provision(ctx, m.Node.UUID, transition)
+	m.unanswered = ironic.Unanswered(err)
 	if !ironic.Rejected(err) {
 		j.sent = &sentVerb{accepted: err == nil, since: m.Node.ProvisionUpdatedAt}
 		if step.Verb == provision.VerbUndeploy {

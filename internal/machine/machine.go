@@ -25,7 +25,7 @@ type Machine struct {
 	// fresh is set while nothing has been sent since Node was read, at readAt.
 	fresh  bool
 	readAt time.Time
-	// unanswered is set while the last patch may still be on its way.
+	// unanswered is set while the last patch or verb may still be on its way.
 	unanswered bool
 	// kept is the allocation to make again after an undeploy.
 	kept *marker.Allocation

@@ -69,7 +69,7 @@ func (m *Machine) patch(ctx context.Context, ops []declared.Op) error {
 		return err
 	}
 	node, err := m.client.PatchNode(ctx, m.Node.UUID, ops)
-	if m.unanswered = err != nil && !ironic.Rejected(err); err != nil {
+	if m.unanswered = ironic.Unanswered(err); err != nil {
 		return err
 	}
 	return wrote(m.see(node))

@@ -114,6 +114,12 @@ func Rejected(err error) bool {
 	return ok && api.Status < http.StatusInternalServerError
 }
 
+// Unanswered reports whether Ironic may yet carry out a request that ended in err.
+func Unanswered(err error) bool {
+	api, answered := errors.AsType[*APIError](err)
+	return err != nil && !Rejected(err) && (!answered || !api.FromIronic)
+}
+
 func isTransient(err error) bool {
 	if _, ok := errors.AsType[noAnswerError](err); ok {
 		_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
