@@ -12,7 +12,7 @@ import (
 func TestOneOfTwoConductorsDiesDuringTheDeploys(t *testing.T) {
 	const size = 5
 	e := ownIronic(t, lab.IronicOptions{Conductors: 2})
-	nodes := block(`resource "ironic_node" "n"`, `count = 5`, `name = "NAME-${count.index}"`, `driver = "sim"`, `driver_info = { sim_deploy_delay = 6 }`)
+	nodes := block(`resource "ironic_node" "n"`, `count = 5`, `name = "NAME-${count.index}"`, `driver = "sim"`, `driver_info = { sim_deploy_delay = 8 }`)
 	single := deployment(`node_uuid = ironic_node.n[0].id`)
 	members := role(`size = 4`, pool(`resource_class = null`, `candidate_nodes = slice(ironic_node.n[*].id, 1, 5)`, `max_attempts = 2`))
 	apply := e.config(nodes, single, members).start("apply", "-auto-approve")

@@ -159,8 +159,8 @@ func (m *metal) nodeChanges(name string, n *node) []change {
 			change{name: "the other target_state for " + name, do: func() { n.parked = !n.parked }},
 			change{name: "new BIOS settings for " + name, do: func() { n.bios++ }})
 	case n.image == 0:
-		all = append(all, change{name: "deploy " + name, do: func() { n.image = 1 }})
-		all = append(all, all[1])
+		deploy := change{name: "deploy " + name, do: func() { n.image = 1 }}
+		all = append(all, deploy, deploy)
 	default:
 		whole = append(whole, deployment)
 		all = append(all, imageChanges(name, &n.image)...)

@@ -5,7 +5,6 @@ import (
 	"flag"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,7 +16,8 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/lab"
 )
 
-var seeds = flag.String("seeds", "1-4", "the scenarios to run, such as 7,20-29")
+// The default has a role on bare metal, a deployment, libvirt's resources and a role of hosts.
+var seeds = flag.String("seeds", "80,122,126,142", "the scenarios to run, such as 7,20-29")
 
 var cliConfig string
 
@@ -25,7 +25,7 @@ func TestSoak(t *testing.T) {
 	var err error
 	cliConfig, err = lab.BuildProvider(context.Background(), t.TempDir())
 	require.NoError(t, err)
-	t.Cleanup(closeSites)
+	t.Cleanup(closeServers)
 	t.Cleanup(tally.print)
 	for span := range strings.SplitSeq(*seeds, ",") {
 		bounds := strings.Split(span, "-")
@@ -59,6 +59,6 @@ func (c *counts) add(what string) {
 
 func (c *counts) print() {
 	for _, what := range slices.Sorted(maps.Keys(c.of)) {
-		fmt.Fprintf(os.Stdout, "%6d %s\n", c.of[what], what)
+		fmt.Printf("%6d %s\n", c.of[what], what)
 	}
 }

@@ -60,7 +60,7 @@ func (s *shelf[S]) close() {
 	}
 }
 
-func closeSites() {
+func closeServers() {
 	ironics.close()
 	libvirts.close()
 }
