@@ -39,6 +39,7 @@ func TestConnections(t *testing.T) {
 	h, impatient := hypervisor{Libvirt: daemon}, hypervisor{daemon, 2 * time.Second}
 	for name, test := range map[string]func(*testing.T){
 		"every transport carries a stream":   h.streams,
+		"no upload hangs at its end":         h.manyUploads,
 		"a refusal says why":                 h.refusals,
 		"a cancelled call disturbs no other": h.cancellation,
 		"a dead link ends and is replaced":   impatient.deadLinks,
@@ -119,6 +120,21 @@ func (h hypervisor) streams(t *testing.T) {
 		require.NoError(t, err)
 		require.True(t, bytes.Equal(content, stored), uri)
 	}
+}
+
+// An upload ends with a download, whose data overtakes its reply only now and then.
+func (h hypervisor) manyUploads(t *testing.T) {
+	host, content := h.host(t, h.URI), bytes.Repeat([]byte(rand.Text()), 1000)
+	var group sync.WaitGroup
+	for i := range 8 {
+		volume := libvirt.Volume{Pool: "files", Name: fmt.Sprint("small", i)}
+		require.NoError(t, host.Stream(t.Context(), upload(volume.Name, bytes.NewReader(nil))))
+		group.Go(func() {
+			for n := 0; n < 40 && assert.NoError(t, host.Upload(t.Context(), volume, bytes.NewReader(content), false)); n++ {
+			}
+		})
+	}
+	group.Wait()
 }
 
 func (h hypervisor) refusals(t *testing.T) {

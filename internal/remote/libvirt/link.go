@@ -37,7 +37,7 @@ type link struct {
 
 func newLink(conn net.Conn) *link {
 	l := &link{Conn: conn, opened: time.Now(), ended: make(chan struct{})}
-	l.client = golibvirt.NewWithDialer(dialers.NewAlreadyConnected(l))
+	l.client = golibvirt.NewWithDialer(dialers.NewAlreadyConnected(&replyFirst{Conn: l}))
 	return l
 }
 
