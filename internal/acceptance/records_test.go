@@ -69,7 +69,7 @@ func TestAPortOutlastsFaultsAndWarnsOfAStateThatForbidsAChange(t *testing.T) {
 func TestDeployTemplates(t *testing.T) {
 	e := newEnv(t)
 	template := func(steps string) string {
-		return block(`resource "ironic_deploy_template" "t"`, `name = "custom_NAME"`, `steps = `+steps)
+		return block(`resource "ironic_deploy_template" "t"`, `name = "custom_`+e.name+`"`, `steps = `+steps)
 	}
 	const coreos = `{ interface = "deploy", step = "install_coreos", priority = 70, args = { stream = "%s" } }`
 	const off = `{ interface = "RAID", step = "apply_configuration", priority = "0" }`

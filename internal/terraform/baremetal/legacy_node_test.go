@@ -10,7 +10,9 @@ import (
 
 func TestTriggersGiveATarget(t *testing.T) {
 	up := nodeV1{"clean": true, "available": true}
-	in := func(state string) nodeV1 { return nodeV1{"clean": true, "available": true, "provision_state": state} }
+	in := func(state string) nodeV1 {
+		return nodeV1{"clean": true, "available": true, "provision_state": state, "claim_id": "ours"}
+	}
 	withRAID := nodeV1{"clean": true, "available": true, "raid_config": "{}"}
 	for name, tc := range map[string]struct {
 		plan, prior nodeV1
@@ -21,7 +23,9 @@ func TestTriggersGiveATarget(t *testing.T) {
 		"create, inspected only": {nodeV1{"inspect": true}, nil, "manageable"},
 		"moved by hand":          {up, in("manageable"), stay},
 		"failed clean":           {up, in("clean failed"), "available"},
-		"failed deploy":          {nodeV1{"manage": true}, nodeV1{"manage": true, "provision_state": "deploy failed"}, stay},
+		"just migrated":          {up, nodeV1{"clean": true, "available": true, "provision_state": "clean failed"}, stay},
+		"just imported":          {up, nodeV1{"provision_state": "active"}, stay},
+		"failed deploy":          {nodeV1{"manage": true}, nodeV1{"manage": true, "provision_state": "deploy failed", "claim_id": "ours"}, stay},
 		"manage turns true":      {nodeV1{"manage": true, "available": true}, in("deploy failed"), "manageable"},
 		"turns false":            {nodeV1{"available": false}, in("available"), stay},
 		"new RAID":               {withRAID, in("available"), "available"},
