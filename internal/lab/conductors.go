@@ -50,7 +50,7 @@ func (i *Ironic) startConductors(ctx context.Context) error {
 		if err := writeFiles(i.Dir, map[string]string{host + ".conf": fmt.Sprintf("[DEFAULT]\nhost = %s\n[json_rpc]\nhost_ip = %[1]s\n", host)}); err != nil {
 			return err
 		}
-		conductor, err := startServer(i.Dir, host, i.command(context.WithoutCancel(ctx), "conductor", "--config-file", host+".conf"))
+		conductor, err := startServer(i.Dir, host, i.command(context.WithoutCancel(ctx), "ironic.cmd.conductor", "--config-file", host+".conf"))
 		if err != nil {
 			return err
 		}

@@ -102,7 +102,7 @@ func (i *Ironic) prepare(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if out, err := i.command(ctx, "dbsync", "create_schema").CombinedOutput(); err != nil {
+	if out, err := i.command(ctx, "create_schema", "create_schema").CombinedOutput(); err != nil {
 		return fmt.Errorf("cannot make Ironic's database (make test installs python3-ironic): %w\n%s", err, out)
 	}
 	return nil
@@ -110,7 +110,7 @@ func (i *Ironic) prepare(ctx context.Context) (err error) {
 
 func (i *Ironic) command(ctx context.Context, module string, args ...string) *exec.Cmd {
 	// Python's default would collect garbage hundreds of times during the imports.
-	main := fmt.Sprintf("import gc; gc.set_threshold(50000); from ironic.cmd.%s import main; main()", module)
+	main := fmt.Sprintf("import gc; gc.set_threshold(50000); from %s import main; main()", module)
 	cmd := exec.CommandContext(ctx, python, append([]string{"-c", main, "--config-file", "ironic.conf"}, args...)...)
 	cmd.Dir, cmd.Env = i.Dir, append(os.Environ(), "PYTHONPATH="+i.Dir)
 	return cmd
@@ -118,9 +118,9 @@ func (i *Ironic) command(ctx context.Context, module string, args ...string) *ex
 
 // Start brings a stopped Ironic up again, with its database and port.
 func (i *Ironic) Start(ctx context.Context) (err error) {
-	module := "singleprocess"
+	module := "ironic.cmd.singleprocess"
 	if i.Conductors > 0 {
-		module = "api"
+		module = "ironic.cmd.api"
 	}
 	if i.server, err = startServer(i.Dir, "ironic", i.command(context.WithoutCancel(ctx), module)); err != nil {
 		return err

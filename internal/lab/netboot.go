@@ -108,7 +108,7 @@ func (n *Netboot) startIronic(ctx context.Context, root string) (err error) {
 	i.URL = "http://" + n.relay.Address()
 	i.API.URL = i.URL
 
-	outside := i.command(ctx, "singleprocess", "--config-file", "netboot.conf")
+	outside := i.command(ctx, "ironic.cmd.singleprocess", "--config-file", "netboot.conf")
 	cmd := n.Libvirt.Command(context.WithoutCancel(ctx), outside.Path, outside.Args[1:]...)
 	// A proxy of the user's cannot be reached from inside.
 	cmd.Dir, cmd.Env = outside.Dir, append(outside.Environ(), "PATH="+n.ipmiPrograms+":"+os.Getenv("PATH"), "no_proxy=*")
