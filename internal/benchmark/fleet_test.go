@@ -55,12 +55,12 @@ func (f fleet) deployed(machines int) {
 }
 
 // compareWithBareClient returns the most requests that the provider sent for each machine.
-func compareWithBareClient(b *testing.B, most float64, file string, available, machines int, work bareWork) (requests float64) {
+func compareWithBareClient(b *testing.B, most float64, file string, available, machines int, work bareWork, flags ...string) (requests float64) {
 	r := newRunner(b)
 	compare(b, most, func() time.Duration {
 		f := r.newFleet(available, hardware)
 		defer f.deployed(machines)
-		took := r.terraform(f.workspace(file, machines), "apply", "-auto-approve")
+		took := r.terraform(f.workspace(file, machines), append([]string{"apply", "-auto-approve"}, flags...)...)
 		requests = max(requests, float64(f.requests())/float64(machines))
 		return took
 	}, func() time.Duration {
@@ -70,12 +70,17 @@ func compareWithBareClient(b *testing.B, most float64, file string, available, m
 		require.NoError(b, err)
 		return took
 	})
-	b.ReportMetric(requests, "requests/machine")
+	b.Logf("%.1f requests for each machine", requests) // a missed target would hide a metric
 	return requests
 }
 
 func BenchmarkThirtyMachines(b *testing.B) {
-	require.LessOrEqual(b, compareWithBareClient(b, 1.5, "nodes_and_role.tf", 0, 30, (*bareClient).enrollAndDeploy), 15.0, "requests for each machine")
+	for _, parallelism := range []string{"parallelism=10", "parallelism=30"} {
+		b.Run(parallelism, func(b *testing.B) {
+			requests := compareWithBareClient(b, 1.5, "nodes_and_role.tf", 0, 30, (*bareClient).enrollAndDeploy, "-"+parallelism)
+			require.LessOrEqual(b, requests, 15.0, "requests for each machine")
+		})
+	}
 }
 
 func BenchmarkRoleOf300(b *testing.B) {

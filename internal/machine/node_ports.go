@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/url"
 	"strings"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -39,7 +40,8 @@ func (e *editor) syncPorts(ctx context.Context) error {
 		return nil
 	}
 	var live map[string]ironic.Record
-	if !e.portless {
+	justMade := e.portless
+	if !justMade {
 		var err error
 		if live, err = e.Ports(ctx); err != nil {
 			return err
@@ -77,6 +79,9 @@ func (e *editor) syncPorts(ctx context.Context) error {
 	}
 	if len(writes) > 0 {
 		e.fresh = true // ports are no part of the node's own record
+		if justMade && e.Node.ProvisionState == provision.Enroll {
+			e.readAt = time.Now() // however long they took, the next verb is the harmless "manage"
+		}
 		return errWrote
 	}
 	return nil

@@ -24,7 +24,7 @@ const (
 	// A poll comes later the longer a node has been busy, and the more nodes are.
 	shortestPoll = 400 * time.Millisecond
 	longestPoll  = 2500 * time.Millisecond
-	pollPerNode  = 8 * time.Millisecond
+	pollPerNode  = 40 * time.Millisecond
 	listTimeout  = 20 * time.Second
 )
 

@@ -116,6 +116,7 @@ func (c *Client) PatchNode(ctx context.Context, uuid string, ops []declared.Op) 
 	}
 	var node Node
 	err := c.send(ctx, request{method: http.MethodPatch, path: join("nodes", uuid), query: query, body: ops, status: http.StatusOK, into: &node})
+	node.Reservation = "" // the answer shows the patch's own lock, which has ended by now
 	return &node, markNotFound(err, "Node", uuid)
 }
 
