@@ -19,6 +19,8 @@ type bareClient struct {
 	lab.API
 	// settled has the state of each node that was unlocked in the last list.
 	settled sync.Map
+	// writes bounds those under way, as the provider does: more would only time out in Ironic's backlog.
+	writes chan struct{}
 }
 
 type bareWork func(c *bareClient, ctx context.Context, machine int) error
@@ -29,7 +31,7 @@ const barePause = 500 * time.Millisecond
 func driveAll(ctx context.Context, url string, machines int, work bareWork) (time.Duration, error) {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Minute)
 	defer cancel()
-	c, began := &bareClient{API: lab.API{URL: url}}, time.Now()
+	c, began := &bareClient{API: lab.API{URL: url}, writes: make(chan struct{}, 32)}, time.Now()
 	go c.watch(ctx)
 	failures := make([]error, machines)
 	var group sync.WaitGroup
@@ -52,11 +54,17 @@ func (c *bareClient) watch(ctx context.Context) {
 	}
 }
 
+func (c *bareClient) write(ctx context.Context, method, path string, body any) (lab.Object, error) {
+	c.writes <- struct{}{}
+	defer func() { <-c.writes }()
+	return c.Do(ctx, method, path, body)
+}
+
 func (c *bareClient) enrollAndDeploy(ctx context.Context, i int) error {
 	name := fmt.Sprint("m-", i)
-	node, err := c.Do(ctx, http.MethodPost, "nodes", lab.Object{"name": name, "driver": "sim", "resource_class": "rack", "driver_info": hardware})
+	node, err := c.write(ctx, http.MethodPost, "nodes", lab.Object{"name": name, "driver": "sim", "resource_class": "rack", "driver_info": hardware})
 	if err == nil {
-		_, err = c.Do(ctx, http.MethodPost, "ports", lab.Object{"node_uuid": node["uuid"], "address": fmt.Sprintf("52:54:00:00:%02x:%02x", i>>8, i&0xff)})
+		_, err = c.write(ctx, http.MethodPost, "ports", lab.Object{"node_uuid": node["uuid"], "address": fmt.Sprintf("52:54:00:00:%02x:%02x", i>>8, i&0xff)})
 	}
 	if err == nil {
 		err = c.move(ctx, name, lab.Object{"target": "manage"}, "manageable")
@@ -72,7 +80,7 @@ func (c *bareClient) enrollAndDeploy(ctx context.Context, i int) error {
 
 func (c *bareClient) deploy(ctx context.Context, i int) error {
 	name := fmt.Sprint("m-", i)
-	if _, err := c.Do(ctx, http.MethodPatch, "nodes/"+name, []lab.Object{
+	if _, err := c.write(ctx, http.MethodPatch, "nodes/"+name, []lab.Object{
 		{"op": "add", "path": "/instance_uuid", "value": uuid.NewString()},
 		{"op": "add", "path": "/instance_info", "value": lab.Object{"image_source": "http://127.0.0.1/os.qcow2"}},
 	}); err != nil {
@@ -83,7 +91,7 @@ func (c *bareClient) deploy(ctx context.Context, i int) error {
 
 func (c *bareClient) move(ctx context.Context, name string, verb lab.Object, goal string) error {
 	for {
-		_, err := c.Do(ctx, http.MethodPut, "nodes/"+name+"/states/provision", verb)
+		_, err := c.write(ctx, http.MethodPut, "nodes/"+name+"/states/provision", verb)
 		if err == nil {
 			break
 		}

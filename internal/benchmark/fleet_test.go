@@ -50,7 +50,8 @@ func (f fleet) requests() int { return len(f.proxy.Requests("")) }
 func (f fleet) deployed(machines int) {
 	page, err := f.Do(f.Context(), http.MethodGet, "nodes?provision_state=active", nil)
 	require.NoError(f, err)
-	require.Len(f, page["nodes"], machines)
+	active, _ := page["nodes"].([]any)
+	require.Equal(f, machines, len(active), "active nodes")
 	f.close()
 }
 

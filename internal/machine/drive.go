@@ -135,7 +135,7 @@ func (m *Machine) send(ctx context.Context, j *journey, step provision.Step) err
 	transition.Target = step.Verb
 	logs.Info(ctx, "sending a provision verb", logs.Fields{"node": m.Name(), "state": m.Node.ProvisionState, "verb": step.Verb})
 
-	err := m.client.Provision(ctx, m.Node.UUID, transition)
+	err := m.client.Provision(ctx, m.Node, transition)
 	m.unanswered = ironic.Unanswered(err)
 	if !ironic.Rejected(err) {
 		j.sent = &sentVerb{accepted: err == nil, since: m.Node.ProvisionUpdatedAt}

@@ -28,7 +28,7 @@ func (m *Machine) Perform(ctx context.Context, transition ironic.Transition) err
 		case !accepted:
 			return m.failure("Nothing was done to it.", "Ironic does not take %q in this state", transition.Target)
 		}
-		err := m.client.Provision(ctx, m.Node.UUID, transition)
+		err := m.client.Provision(ctx, m.Node, transition)
 		if !ironic.Rejected(err) {
 			sent = &sentVerb{accepted: err == nil, since: m.Node.ProvisionUpdatedAt}
 		}

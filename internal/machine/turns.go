@@ -68,7 +68,7 @@ func (m *Machine) patch(ctx context.Context, ops []declared.Op) error {
 	if err := m.settled(); err != nil {
 		return err
 	}
-	node, err := m.client.PatchNode(ctx, m.Node.UUID, ops)
+	node, err := m.client.PatchNode(ctx, m.Node, ops)
 	if m.unanswered = ironic.Unanswered(err); err != nil {
 		return err
 	}

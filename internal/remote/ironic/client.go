@@ -32,6 +32,7 @@ type shared struct {
 	readers, waiters *gatherer
 	nodes, ports     *census
 	verbs            *queue
+	writes           throttle
 }
 
 func newClient(service *gophercloud.ServiceClient, keystone *openstack.Session) *Client {
@@ -39,7 +40,7 @@ func newClient(service *gophercloud.ServiceClient, keystone *openstack.Session) 
 	costs := new(sync.Map)
 	c.shared = &shared{
 		readers: &gatherer{client: c, costs: costs}, waiters: &gatherer{client: c, costs: costs, pausePerReader: pollPerNode},
-		nodes: newCensus(nodes), ports: newCensus(Ports), verbs: newQueue(),
+		nodes: newCensus(nodes), ports: newCensus(Ports), verbs: newQueue(), writes: newThrottle(),
 	}
 	return c
 }

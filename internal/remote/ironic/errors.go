@@ -111,7 +111,8 @@ func IsDuplicate(err error) bool { return says(err, http.StatusConflict, "alread
 // Rejected reports whether a request that ended in err surely had no effect.
 func Rejected(err error) bool {
 	api, ok := errors.AsType[*APIError](err)
-	return ok && api.Status < http.StatusInternalServerError
+	_, unsent := errors.AsType[unsentError](err)
+	return unsent || ok && api.Status < http.StatusInternalServerError
 }
 
 // Unanswered reports whether Ironic may yet carry out a request that ended in err.

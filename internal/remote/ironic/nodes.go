@@ -109,15 +109,17 @@ func (c *Client) CreateNode(ctx context.Context, uuid string, fields declared.Ob
 // or a lost answer depends on a new read of the node. Call them inside Retry.
 
 // PatchNode applies a JSON patch. A new driver resets the interfaces that the patch does not set.
-func (c *Client) PatchNode(ctx context.Context, uuid string, ops []declared.Op) (*Node, error) {
+func (c *Client) PatchNode(ctx context.Context, seen *Node, ops []declared.Op) (*Node, error) {
 	var query url.Values
 	if slices.ContainsFunc(ops, func(op declared.Op) bool { return op.Path == "/driver" }) {
 		query = url.Values{"reset_interfaces": {"true"}}
 	}
 	var node Node
-	err := c.send(ctx, request{method: http.MethodPatch, path: join("nodes", uuid), query: query, body: ops, status: http.StatusOK, into: &node})
+	err := c.throttled(ctx, seen, func() error {
+		return c.send(ctx, request{method: http.MethodPatch, path: join("nodes", seen.UUID), query: query, body: ops, status: http.StatusOK, into: &node})
+	})
 	node.Reservation = "" // the answer shows the patch's own lock, which has ended by now
-	return &node, markNotFound(err, "Node", uuid)
+	return &node, markNotFound(err, "Node", seen.UUID)
 }
 
 // Transition is a provision verb with its arguments.
@@ -130,8 +132,10 @@ type Transition struct {
 }
 
 // Provision sends a verb.
-func (c *Client) Provision(ctx context.Context, uuid string, transition Transition) error {
-	err := c.writeNode(ctx, http.MethodPut, uuid, "/states/provision", transition, http.StatusAccepted)
+func (c *Client) Provision(ctx context.Context, seen *Node, transition Transition) error {
+	err := c.throttled(ctx, seen, func() error {
+		return c.writeNode(ctx, http.MethodPut, seen.UUID, "/states/provision", transition, http.StatusAccepted)
+	})
 	if err == nil {
 		c.shared.verbs.advance()
 	}

@@ -1,0 +1,52 @@
+package ironic
+
+import (
+	"context"
+	"reflect"
+	"time"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/wait"
+)
+
+const (
+	// mostWrites keeps a large role's writes waiting here, where they can be called off, and not in Ironic's backlog.
+	mostWrites = 32
+	// staleAfter is the wait after which a write needs a new read.
+	staleAfter = time.Second
+)
+
+// throttle holds a token for each write that may begin.
+type throttle chan struct{}
+
+func newThrottle() throttle {
+	t := make(throttle, mostWrites)
+	for range mostWrites {
+		t <- struct{}{}
+	}
+	return t
+}
+
+// unsentError is a write that was called off.
+type unsentError struct{ error }
+
+func (e unsentError) Unwrap() error { return e.error }
+
+// throttled sends a write that was decided on seen, unless the node has changed while the write waited.
+func (c *Client) throttled(ctx context.Context, seen *Node, write func() error) error {
+	began := time.Now()
+	if err := wait.For(ctx, c.shared.writes); err != nil {
+		return unsentError{err}
+	}
+	defer func() { c.shared.writes <- struct{}{} }()
+	if time.Since(began) > staleAfter {
+		now, err := c.Node(ctx, seen.UUID)
+		if err != nil {
+			return unsentError{err}
+		}
+		if now.ProvisionState != seen.ProvisionState || now.ProvisionUpdatedAt != seen.ProvisionUpdatedAt ||
+			now.InstanceUUID != seen.InstanceUUID || !reflect.DeepEqual(now.Extra, seen.Extra) {
+			return unsentError{wait.Againf("the node has changed while a write to it waited")}
+		}
+	}
+	return write()
+}

@@ -1,0 +1,63 @@
+package ironic
+
+import (
+	"context"
+	"net/http"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/lab"
+)
+
+func TestAVerbThatHasWaitedIsSentOnlyToAnUnchangedNode(t *testing.T) {
+	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
+	defer cancel()
+	server, err := lab.StartIronic(ctx, lab.IronicOptions{})
+	require.NoError(t, err)
+	defer server.Close()
+	require.NoError(t, server.Stock(ctx, mostWrites+2, lab.Object{}))
+	proxy := lab.NewProxy(server.URL)
+	proxy.Start()
+	defer proxy.Close()
+	client, err := NewConnector(Config{URL: proxy.URL}).Client(ctx)
+	require.NoError(t, err)
+	all, err := client.Nodes(ctx, nil)
+	require.NoError(t, err)
+	changed, unchanged := all[0], all[1]
+
+	held, release := context.WithCancel(ctx)
+	defer release()
+	proxy.Hold(`^PATCH `, mostWrites, func() { <-held.Done() })
+	var group sync.WaitGroup
+	for _, node := range all[2:] {
+		group.Go(func() {
+			patched, err := client.PatchNode(ctx, node, []declared.Op{declared.Set("/extra/a", 1)})
+			assert.NoError(t, err)
+			assert.Empty(t, patched.Reservation, "the patch's own lock")
+		})
+	}
+	require.Eventually(t, func() bool { return len(proxy.Requests(`^PATCH `)) == mostWrites }, time.Minute, 10*time.Millisecond)
+	manage := Transition{Target: provision.VerbManage}
+	group.Go(func() { assert.NoError(t, client.Provision(ctx, unchanged, manage)) })
+	group.Go(func() {
+		err := client.Provision(ctx, changed, manage)
+		assert.ErrorContains(t, err, "has changed")
+		assert.True(t, Rejected(err))
+	})
+	_, err = server.Do(ctx, http.MethodPatch, "nodes/"+changed.UUID, []declared.Op{declared.Set("/instance_uuid", unchanged.UUID)})
+	require.NoError(t, err)
+	time.Sleep(2 * staleAfter)
+	require.Empty(t, proxy.Requests(`^PUT `))
+
+	release()
+	group.Wait()
+	verbs := proxy.Requests(`^PUT `)
+	require.Len(t, verbs, 1)
+	require.Contains(t, verbs[0].URI, unchanged.UUID)
+}
