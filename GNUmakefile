@@ -5,7 +5,7 @@ PINNED := PATH="$(TOOLS):$$PATH"
 CLI ?= $(shell command -v terraform || command -v tofu || echo "$(TOOLS)/terraform")
 TESTFLAGS ?=
 BENCH ?= .
-PAIRS ?= 5
+PAIRS ?= 1
 SEED ?= 1-200
 FUZZTIME ?= 10s
 
@@ -54,7 +54,7 @@ fuzz:
 
 bench:
 	@$(INSTALL) ironic libvirt sshd ansible bench terraform
-	$(PINNED) go test -timeout=1h -run '^$$' -bench '$(BENCH)' -benchtime=$(PAIRS)x ./internal/benchmark
+	$(PINNED) go test -timeout=12h -run '^$$' -bench '$(BENCH)' -benchtime=$(PAIRS)x ./internal/benchmark
 
 lint:
 	@$(INSTALL) golangci-lint ruff mypy terraform

@@ -23,7 +23,7 @@ const (
 	gatherPause = 10 * time.Millisecond
 	// A poll comes later the longer a node has been busy, and the more nodes are.
 	shortestPoll = 400 * time.Millisecond
-	longestPoll  = 2500 * time.Millisecond
+	longestPoll  = 3 * time.Second
 	pollPerNode  = 40 * time.Millisecond
 	listTimeout  = 20 * time.Second
 )
