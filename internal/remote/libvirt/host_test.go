@@ -130,7 +130,10 @@ func (h hypervisor) manyUploads(t *testing.T) {
 		volume := libvirt.Volume{Pool: "files", Name: fmt.Sprint("small", i)}
 		require.NoError(t, host.Stream(t.Context(), upload(volume.Name, bytes.NewReader(nil))))
 		group.Go(func() {
-			for n := 0; n < 40 && assert.NoError(t, host.Upload(t.Context(), volume, bytes.NewReader(content), false)); n++ {
+			for range 40 {
+				if !assert.NoError(t, host.Upload(t.Context(), volume, bytes.NewReader(content), false)) {
+					return
+				}
 			}
 		})
 	}
