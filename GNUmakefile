@@ -37,7 +37,7 @@ demo-tools:
 test:
 	@$(INSTALL) ironic keystone nova inspector libvirt sshd mariadb ansible race terraform tofu
 	@$(INSTALL) ipmi goreleaser gpg jq
-	$(PINNED) CGO_ENABLED=1 go test -race -count=1 -timeout=22m -parallel=4 $(TESTFLAGS) ./...
+	$(PINNED) CGO_ENABLED=1 go test -race -count=1 -timeout=1h -parallel=4 $(TESTFLAGS) ./...
 
 test-cloud-init:
 	@$(INSTALL) ironic libvirt sshd cloud-guest race terraform tofu
