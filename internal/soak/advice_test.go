@@ -1,6 +1,10 @@
 package soak
 
-import "regexp"
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
 
 // deferred is what a role says of the members that its plan did not see.
 const deferred = "the next plan shows the work"
@@ -23,6 +27,17 @@ func (s *scenario) followAdvice(plan, said diagnostics) (excused bool) {
 				s.broke(converges, "the import of %s failed", id[1])
 			}
 			s.imported = true
+		}
+	}
+	for _, d := range plan {
+		// A role whose create is unfinished, and which has since lost its last member.
+		if role, unfinished := strings.CutSuffix(d.Summary, " is not finished"); unfinished && slices.ContainsFunc(said, func(refusal diagnostic) bool {
+			return strings.HasPrefix(refusal.Summary, role+":") && refusal.says("terraform untaint")
+		}) {
+			follow("untaint")
+			if _, code := s.wait(s.start(nil, "untaint", "-no-color", d.Address)); code != 0 {
+				s.broke(converges, "%s could not be untainted", d.Address)
+			}
 		}
 	}
 	switch {
