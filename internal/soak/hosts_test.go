@@ -121,7 +121,8 @@ func (h *hosts) audit(diagnostics) {
 		}
 	}
 	for name := range h.members {
-		if h.succeeded {
+		// The first apply after an import only records it.
+		if h.succeeded && !h.imported {
 			h.settled[name] = h.configured(name)
 		}
 	}
