@@ -181,9 +181,12 @@ func (r running) exits(code int) output {
 	r.cancel()
 	out := output{r.e, r.out.String()}
 	if got := r.cmd.ProcessState.ExitCode(); got != code {
-		r.e.Fatalf("%v exited with %d, not %d:\n%s", r.cmd.Args, got, code, out.text)
+		_, diagnostics, _ := strings.Cut(out.text, "\nError: ")
+		r.e.Fatalf("%v exited with %d, not %d: %s\nAll its output:\n%s", r.cmd.Args, got, code, diagnostics, out.text)
 	}
-	r.e.Logf("%v\n%s", r.cmd.Args[1:], out.text)
+	// A failure comes first in the log, and then the commands that led to it, last to first.
+	ended := time.Now().Format(time.TimeOnly)
+	r.e.Cleanup(func() { r.e.Logf("%v ended at %s\n%s", r.cmd.Args[1:], ended, out.text) })
 	return out.lacks("panic:", "invalid result object", "invalid plan", "inconsistent result")
 }
 

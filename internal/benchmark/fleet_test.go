@@ -149,7 +149,6 @@ func BenchmarkRoleOf1000(b *testing.B) {
 		return took
 	}
 	compare(b, 1.2, func() time.Duration { return apply(1000) }, func() time.Duration { return 10 * apply(100) })
-	b.ReportMetric(megabytes[100], "MB-for-100")
-	b.ReportMetric(megabytes[1000], "MB-for-1000")
+	b.Logf("%.0f MB for 100 members, and %.0f MB for 1,000", megabytes[100], megabytes[1000])
 	require.Less(b, megabytes[1000], min(200, 10*megabytes[100]), "the provider's peak memory, in MB")
 }

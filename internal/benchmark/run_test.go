@@ -67,6 +67,7 @@ func (r *runner) time(cmd *exec.Cmd) time.Duration {
 		case err := <-exited:
 			took := time.Since(began)
 			require.NoError(r, err, out.String())
+			require.NotContains(r, out.String(), "Warning: Role", "a role has left work undone")
 			return took
 		case <-time.After(50 * time.Millisecond):
 			r.peakBytes = max(r.peakBytes, providerPeakBytes(cmd.Process.Pid))

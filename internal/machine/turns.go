@@ -11,9 +11,6 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/wait"
 )
 
-// freshFor is how long after a read a turn may begin without another.
-const freshFor = time.Second
-
 // Both end a turn, and the next starts without a pause.
 var (
 	errWrote = errors.New("the node has changed")
@@ -37,7 +34,7 @@ func (m *Machine) repeat(ctx context.Context, read, turn func() error) error {
 	const mostWrites = 1000
 	for writes := 0; writes < mostWrites; {
 		err := ironic.Retry(ctx, func() error {
-			if !m.fresh || time.Since(m.readAt) > freshFor {
+			if !m.fresh || time.Since(m.readAt) > ironic.FreshFor {
 				if err := read(); err != nil {
 					return err
 				}

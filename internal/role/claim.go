@@ -95,10 +95,10 @@ func (r *Role) Spare(ctx context.Context) error {
 
 // Reclaim stamps claim on every machine that lacks it. It fails only for a member that is ready.
 func (r *Role) Reclaim(ctx context.Context, claim marker.Claim) error {
-	// A node that hangs in a deploy takes no write, and must not hold up the others.
-	const patience = time.Minute
 	r.Claim = claim
 	members := r.Members.Sorted()
+	// A node that hangs in a deploy takes no write, and must not hold up the apply. The writes wait for each other, though.
+	patience := time.Minute + time.Duration(len(members))*time.Second
 	failures := make(chan error, len(members))
 	Together(members, func(m *Member) {
 		same := m.Token == claim.Token && m.Owner == claim.Owner && m.Unfinished == claim.Unfinished

@@ -3,6 +3,7 @@ package ironic
 import (
 	"context"
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/wait"
@@ -11,8 +12,8 @@ import (
 const (
 	// mostWrites keeps a large role's writes waiting here, where they can be called off, and not in Ironic's backlog.
 	mostWrites = 32
-	// staleAfter is the wait after which a write needs a new read.
-	staleAfter = time.Second
+	// FreshFor is the longest wait after which a write needs no new read.
+	FreshFor = time.Second
 )
 
 // throttle holds a token for each write that may begin.
@@ -38,15 +39,22 @@ func (c *Client) throttled(ctx context.Context, seen *Node, write func() error) 
 		return unsentError{err}
 	}
 	defer func() { c.shared.writes <- struct{}{} }()
-	if time.Since(began) > staleAfter {
+	if time.Since(began) > FreshFor {
 		now, err := c.Node(ctx, seen.UUID)
 		if err != nil {
 			return unsentError{err}
 		}
-		if now.ProvisionState != seen.ProvisionState || now.ProvisionUpdatedAt != seen.ProvisionUpdatedAt ||
-			now.InstanceUUID != seen.InstanceUUID || !reflect.DeepEqual(now.Extra, seen.Extra) {
+		if !reflect.DeepEqual(now.grounds(), seen.grounds()) {
 			return unsentError{wait.Againf("the node has changed while a write to it waited")}
 		}
 	}
 	return write()
+}
+
+// grounds is what decides whose a node is, whether it may be taken, and what a verb does to its disks.
+func (n *Node) grounds() []any {
+	return []any{
+		n.ProvisionState, n.ProvisionUpdatedAt, n.InstanceUUID, n.AllocationUUID, n.Extra,
+		n.Maintenance, n.Protected, n.Retired, n.ResourceClass, slices.Sorted(slices.Values(n.Traits)), n.Fields["automated_clean"],
+	}
 }

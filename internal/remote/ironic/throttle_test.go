@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/uuid"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -21,7 +22,11 @@ func TestAVerbThatHasWaitedIsSentOnlyToAnUnchangedNode(t *testing.T) {
 	server, err := lab.StartIronic(ctx, lab.IronicOptions{})
 	require.NoError(t, err)
 	defer server.Close()
-	require.NoError(t, server.Stock(ctx, mostWrites+2, lab.Object{}))
+	changes := []declared.Op{
+		declared.Set("/instance_uuid", uuid.NewString()), declared.Set("/extra/a", 1), declared.Set("/maintenance", true),
+		declared.Set("/automated_clean", true), declared.Set("/resource_class", "another"),
+	}
+	require.NoError(t, server.Stock(ctx, 1+len(changes)+mostWrites, lab.Object{}))
 	proxy := lab.NewProxy(server.URL)
 	proxy.Start()
 	defer proxy.Close()
@@ -29,13 +34,13 @@ func TestAVerbThatHasWaitedIsSentOnlyToAnUnchangedNode(t *testing.T) {
 	require.NoError(t, err)
 	all, err := client.Nodes(ctx, nil)
 	require.NoError(t, err)
-	changed, unchanged := all[0], all[1]
+	unchanged, changed, writing := all[0], all[1:][:len(changes)], all[1+len(changes):]
 
 	held, release := context.WithCancel(ctx)
 	defer release()
 	proxy.Hold(`^PATCH `, mostWrites, func() { <-held.Done() })
 	var group sync.WaitGroup
-	for _, node := range all[2:] {
+	for _, node := range writing {
 		group.Go(func() {
 			patched, err := client.PatchNode(ctx, node, []declared.Op{declared.Set("/extra/a", 1)})
 			assert.NoError(t, err)
@@ -45,14 +50,16 @@ func TestAVerbThatHasWaitedIsSentOnlyToAnUnchangedNode(t *testing.T) {
 	require.Eventually(t, func() bool { return len(proxy.Requests(`^PATCH `)) == mostWrites }, time.Minute, 10*time.Millisecond)
 	manage := Transition{Target: provision.VerbManage}
 	group.Go(func() { assert.NoError(t, client.Provision(ctx, unchanged, manage)) })
-	group.Go(func() {
-		err := client.Provision(ctx, changed, manage)
-		assert.ErrorContains(t, err, "has changed")
-		assert.True(t, Rejected(err))
-	})
-	_, err = server.Do(ctx, http.MethodPatch, "nodes/"+changed.UUID, []declared.Op{declared.Set("/instance_uuid", unchanged.UUID)})
-	require.NoError(t, err)
-	time.Sleep(2 * staleAfter)
+	for i, node := range changed {
+		group.Go(func() {
+			err := client.Provision(ctx, node, manage)
+			assert.ErrorContains(t, err, "has changed", changes[i])
+			assert.True(t, Rejected(err))
+		})
+		_, err = server.Do(ctx, http.MethodPatch, "nodes/"+node.UUID, changes[i:i+1])
+		require.NoError(t, err)
+	}
+	time.Sleep(2 * FreshFor)
 	require.Empty(t, proxy.Requests(`^PUT `))
 
 	release()
