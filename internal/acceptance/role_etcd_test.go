@@ -29,7 +29,7 @@ func TestEtcdGrowsRollsAndReplacesADeadMember(t *testing.T) {
 			fmt.Sprintf(`instances = { for i in range(1, %d) : "etcd-${i}" => { address = "192.0.2.${10 + i}" } }`, size+1),
 			fmt.Sprintf(`environment = { SNAPSHOT_COUNT = %d }`, snapshotCount),
 			`setup = join("", [file("common.sh"), file("setup.sh")])`, `evict = join("", [file("common.sh"), file("forget.sh")])`,
-			`check = "/disk/etcdctl endpoint health || { tail /tmp/etcd.log; exit 1; }"`, `timeouts = { read = "20s", script = "3m" }`)...)
+			`check = "/disk/etcdctl endpoint health || { tail /tmp/etcd.log; exit 1; }"`, `timeouts = { read = "20s", script = "3m", member = "5m" }`)...)
 	}
 	e.patience = 8 * time.Minute
 

@@ -13,6 +13,8 @@ type Instance struct {
 	holder
 	// UUID is the node's instance_uuid while it holds this instance.
 	UUID string
+	// Owns is set for a role's member. Another role takes one over by its member marker alone.
+	Owns func(marker.Member) bool
 
 	// mark is the marker as last seen, or as it should first be written.
 	mark marker.Deployment
@@ -71,6 +73,9 @@ func (i *Instance) observe() (provision.Node, error) {
 	if !i.Held() {
 		return provision.Node{}, i.failure("It was left as it is. Make a new plan.",
 			"someone else has deployed or reserved it (instance_uuid %q)", i.Node.InstanceUUID)
+	}
+	if i.Owns != nil && i.mark.Member != nil && !i.Owns(*i.mark.Member) {
+		return provision.Node{}, i.failure("It was left as it is. Make a new plan.", "the role of another workspace has taken it over")
 	}
 	node := i.Observe()
 	node.WasActive = node.WasActive || node.State.Deployed() && i.mark.WasActive

@@ -22,9 +22,8 @@ type Machine struct {
 	Markers marker.Set
 
 	client *ironic.Client
-	// fresh is set while nothing has been sent since Node was read, at readAt.
-	fresh  bool
-	readAt time.Time
+	// fresh is set while nothing has been sent since Node was read.
+	fresh bool
 	// unanswered is set while the last patch or verb may still be on its way.
 	unanswered bool
 	// kept is the allocation to make again after an undeploy.
@@ -50,7 +49,7 @@ func Of(client *ironic.Client, node *ironic.Node) (*Machine, error) {
 func (m *Machine) Name() string { return cmp.Or(m.Node.Name, m.Node.UUID) }
 
 func (m *Machine) see(node *ironic.Node) (err error) {
-	m.Node, m.fresh, m.readAt = node, true, time.Now()
+	m.Node, m.fresh = node, true
 	m.Markers, err = marker.Read(node.Extra)
 	return err
 }

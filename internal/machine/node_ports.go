@@ -80,7 +80,7 @@ func (e *editor) syncPorts(ctx context.Context) error {
 	if len(writes) > 0 {
 		e.fresh = true // ports are no part of the node's own record
 		if justMade && e.Node.ProvisionState == provision.Enroll {
-			e.readAt = time.Now() // however long they took, the next verb is the harmless "manage"
+			e.Node.ReadAt = time.Now() // however long they took, the next verb is the harmless "manage"
 		}
 		return errWrote
 	}

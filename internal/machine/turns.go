@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"time"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
@@ -34,7 +33,7 @@ func (m *Machine) repeat(ctx context.Context, read, turn func() error) error {
 	const mostWrites = 1000
 	for writes := 0; writes < mostWrites; {
 		err := ironic.Retry(ctx, func() error {
-			if !m.fresh || time.Since(m.readAt) > ironic.FreshFor {
+			if !m.fresh || m.Node.Stale() {
 				if err := read(); err != nil {
 					return err
 				}

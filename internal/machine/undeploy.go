@@ -41,7 +41,10 @@ func (i *Instance) Undeploy(ctx context.Context, limits Limits) (lost, err error
 		}
 		return i.keepAllocation(ctx, step)
 	}
-	if !i.Node.ProvisionState.Idle() {
+	if i.Node.ProvisionState.Idle() && i.Node.Stale() {
+		err = i.takeTurns(ctx, func() error { return nil })
+	}
+	if err == nil && !i.Node.ProvisionState.Idle() {
 		err = i.drive(ctx, j)
 	}
 	if err == nil {

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/rollout"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
@@ -46,8 +47,14 @@ func (n *nodes) instance(ctx context.Context, m *Member) (*machine.Instance, err
 	if mark == nil || !n.owns(m, *mark) {
 		return nil, fmt.Errorf("node %s: %w", node.Name(), errTakenOver)
 	}
-	n.instances.Store(m.Name, instance)
+	n.instances.Store(m.Name, n.guarded(m, instance))
 	return instance, nil
+}
+
+// guarded has every later read of the node check that it is still this role's.
+func (n *nodes) guarded(m *Member, instance *machine.Instance) *machine.Instance {
+	instance.Owns = func(mark marker.Member) bool { return n.owns(m, mark) }
+	return instance
 }
 
 func (n *nodes) load(ctx context.Context, ident string) (*machine.Machine, error) {
@@ -117,7 +124,7 @@ func (n *nodes) deploy(ctx context.Context, m *Member, task Task) error {
 		m.Installed, m.Entered, m.Joined = !wanted.Adopt, wanted.Adopt, wanted.Adopt
 		instance, err := node.NewMember(n.Owner, wanted.Adopt, new(m.Member))
 		if err == nil {
-			err = n.install(ctx, m, instance, task)
+			err = n.install(ctx, m, n.guarded(m, instance), task)
 		}
 		if m.Machine.Held {
 			return err

@@ -44,13 +44,14 @@ type Node struct {
 	// Fields is the whole document.
 	Fields declared.Object `json:"-"`
 	// Listed is set if it is from a list. Nothing is destroyed, or dropped from state, on the word of one.
-	Listed bool `json:"-"`
+	Listed bool      `json:"-"`
+	ReadAt time.Time `json:"-"`
 }
 
 // UnmarshalJSON refuses JSON that is no node, such as a proxy's.
 func (n *Node) UnmarshalJSON(text []byte) error {
 	type plain Node
-	*n = Node{}
+	*n = Node{ReadAt: time.Now()}
 	if err := errors.Join(decode(text, (*plain)(n)), decode(text, &n.Fields)); err != nil {
 		return err
 	}

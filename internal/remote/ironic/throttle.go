@@ -12,7 +12,7 @@ import (
 const (
 	// mostWrites keeps a large role's writes waiting here, where they can be called off, and not in Ironic's backlog.
 	mostWrites = 32
-	// FreshFor is the longest wait after which a write needs no new read.
+	// FreshFor is how long a write may rest on a read.
 	FreshFor = time.Second
 )
 
@@ -32,14 +32,13 @@ type unsentError struct{ error }
 
 func (e unsentError) Unwrap() error { return e.error }
 
-// throttled sends a write that was decided on seen, unless the node has changed while the write waited.
+// throttled sends a write that was decided on seen, unless that read has gone stale and the node has changed.
 func (c *Client) throttled(ctx context.Context, seen *Node, write func() error) error {
-	began := time.Now()
 	if err := wait.For(ctx, c.shared.writes); err != nil {
 		return unsentError{err}
 	}
 	defer func() { c.shared.writes <- struct{}{} }()
-	if time.Since(began) > FreshFor {
+	if seen.Stale() {
 		now, err := c.Node(ctx, seen.UUID)
 		if err != nil {
 			return unsentError{err}
@@ -50,6 +49,9 @@ func (c *Client) throttled(ctx context.Context, seen *Node, write func() error) 
 	}
 	return write()
 }
+
+// Stale reports whether the node must be read again before a write.
+func (n *Node) Stale() bool { return time.Since(n.ReadAt) > FreshFor }
 
 // grounds is what decides whose a node is, whether it may be taken, and what a verb does to its disks.
 func (n *Node) grounds() []any {
