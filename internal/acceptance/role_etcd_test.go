@@ -29,9 +29,9 @@ func TestEtcdGrowsRollsAndReplacesADeadMember(t *testing.T) {
 			fmt.Sprintf(`instances = { for i in range(1, %d) : "etcd-${i}" => { address = "192.0.2.${10 + i}" } }`, size+1),
 			fmt.Sprintf(`environment = { SNAPSHOT_COUNT = %d }`, snapshotCount),
 			`setup = join("", [file("common.sh"), file("setup.sh")])`, `evict = join("", [file("common.sh"), file("forget.sh")])`,
-			`check = "/disk/etcdctl endpoint health || { tail /tmp/etcd.log; exit 1; }"`, `timeouts = { read = "20s", script = "3m", member = "5m" }`)...)
+			`check = file("check.sh")`, `timeouts = { read = "40s", script = "8m", member = "10m" }`)...)
 	}
-	e.patience = 8 * time.Minute
+	e.patience = 20 * time.Minute // five emulated guests share the cores with other tests
 
 	etcd(3, 1000).apply().says(`"1: add etcd-1, etcd-2, etcd-3"`)
 	client := e.etcdClient()
@@ -60,7 +60,7 @@ func TestEtcdGrowsRollsAndReplacesADeadMember(t *testing.T) {
 		require.EventuallyWithT(t, func(t *assert.CollectT) {
 			require.NoError(t, client.post(e.Context(), member, "kv/range", lab.Object{"key": []byte("k"), "range_end": []byte("l")}, &stored))
 			require.NoError(t, client.post(e.Context(), member, "cluster/member/list", lab.Object{}, &listed))
-		}, time.Minute, time.Second)
+		}, 3*time.Minute, time.Second)
 		var keys []string
 		for _, pair := range stored.KVs {
 			keys = append(keys, string(pair.Key))
@@ -89,7 +89,7 @@ func (e *sshEnv) etcdClient() *etcdClient {
 	})
 	require.NoError(e, err)
 	e.Cleanup(func() { _ = tunnel.Close() })
-	return &etcdClient{Client: http.Client{Timeout: 5 * time.Second, Transport: &http.Transport{DialContext: tunnel.DialContext}}}
+	return &etcdClient{Client: http.Client{Timeout: 15 * time.Second, Transport: &http.Transport{DialContext: tunnel.DialContext}}}
 }
 
 func (c *etcdClient) post(ctx context.Context, member int, path string, request, answer any) error {
@@ -118,7 +118,7 @@ func (c *etcdClient) keepWriting(ctx context.Context) (stop func()) {
 				c.keys = append(c.keys, key)
 				c.mu.Unlock()
 			}
-			time.Sleep(300 * time.Millisecond)
+			time.Sleep(time.Second)
 		}
 	})
 	return func() { cancel(); writer.Wait() }

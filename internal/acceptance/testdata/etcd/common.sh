@@ -18,8 +18,3 @@ retry() {
 }
 
 entry() { cluster member list | grep -F "$peer_url" || true; }
-
-stop() {
-	start-stop-daemon -K -q -n etcd || true
-	while pidof etcd >/dev/null; do sleep 0.2; done
-}

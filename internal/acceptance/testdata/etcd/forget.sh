@@ -1,2 +1,7 @@
-id=$(entry | cut -d, -f1)
-[ -z "$id" ] || retry cluster member remove "$id"
+forget() {
+	list=$(cluster member list) || return
+	id=$(echo "$list" | grep -F "$peer_url" | cut -d, -f1)
+	[ -z "$id" ] || cluster member remove "$id"
+}
+
+retry forget
