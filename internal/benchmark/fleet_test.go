@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -52,7 +53,19 @@ func (f fleet) deployed(machines int) {
 	require.NoError(f, err)
 	active, _ := page["nodes"].([]any)
 	require.Equal(f, machines, len(active), "active nodes")
+	f.Logf("requests for %d machines: %v", machines, f.profile())
 	f.close()
+}
+
+var particulars = regexp.MustCompile(`\?.*|/[0-9a-f-]{36}|/m-\d+`)
+
+// profile counts the requests by kind and status.
+func (f fleet) profile() map[string]int {
+	kinds := map[string]int{}
+	for _, request := range f.proxy.Requests("") {
+		kinds[fmt.Sprint(request.Method, " ", particulars.ReplaceAllString(request.URI, ""), " ", request.Status)]++
+	}
+	return kinds
 }
 
 // compareWithBareClient returns the most requests that the provider sent for each machine.
