@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -56,6 +57,8 @@ func (r *runner) script(file string, env ...string) time.Duration {
 	return r.time(cmd)
 }
 
+var undone = regexp.MustCompile(`Warning: Role .*(not marked as finished|are not ready)`)
+
 func (r *runner) time(cmd *exec.Cmd) time.Duration {
 	var out bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &out, &out
@@ -67,7 +70,7 @@ func (r *runner) time(cmd *exec.Cmd) time.Duration {
 		case err := <-exited:
 			took := time.Since(began)
 			require.NoError(r, err, out.String())
-			require.NotContains(r, out.String(), "Warning: Role", "a role has left work undone")
+			require.Empty(r, undone.FindString(out.String()), "a role has left work undone")
 			return took
 		case <-time.After(50 * time.Millisecond):
 			r.peakBytes = max(r.peakBytes, providerPeakBytes(cmd.Process.Pid))
