@@ -39,7 +39,7 @@ func newClient(service *gophercloud.ServiceClient, keystone *openstack.Session) 
 	c := &Client{service: service, keystone: keystone}
 	costs := new(sync.Map)
 	c.shared = &shared{
-		readers: &gatherer{client: c, costs: costs}, waiters: &gatherer{client: c, costs: costs, pausePerReader: pollPerNode},
+		readers: &gatherer{client: c, costs: costs}, waiters: &gatherer{client: c, costs: costs, spaced: true},
 		nodes: newCensus(nodes), ports: newCensus(Ports), verbs: newQueue(), writes: newThrottle(),
 	}
 	return c

@@ -21,10 +21,11 @@ const (
 const (
 	// gatherPause lets readers that set out together find each other.
 	gatherPause = 10 * time.Millisecond
-	// A poll comes later the longer a node has been busy, and the more nodes are.
+	// A poll comes later the longer a node has been busy, the more nodes are, and the more it costs Ironic.
 	shortestPoll = 400 * time.Millisecond
 	longestPoll  = 3 * time.Second
 	pollPerNode  = 40 * time.Millisecond
+	pollPerCost  = 10
 	listTimeout  = 20 * time.Second
 )
 
@@ -32,8 +33,8 @@ const (
 // Every list begins after its readers have asked.
 type gatherer struct {
 	client *Client
-	// pausePerReader spaces the rounds.
-	pausePerReader time.Duration
+	// spaced is set if its readers poll.
+	spaced bool
 	// costs has what a list last cost, by resource class. Ironic has no other way to tell how many nodes it holds.
 	costs *sync.Map
 
@@ -108,8 +109,7 @@ func (g *gatherer) run(ctx context.Context, r, before *round) {
 		time.Sleep(min(left, shortestPoll))
 	}
 
-	stored, _ := g.costs.LoadOrStore(r.class, 3*getCost)
-	budget, known := time.Duration(r.readers)*getCost, stored.(time.Duration)
+	budget, known := time.Duration(r.readers)*getCost, g.listCost(r.class)
 	if budget <= known {
 		return
 	}
@@ -122,11 +122,25 @@ func (g *gatherer) run(ctx context.Context, r, before *round) {
 	g.costs.Store(r.class, cost)
 }
 
+func (g *gatherer) listCost(class string) time.Duration {
+	stored, _ := g.costs.LoadOrStore(class, 3*getCost)
+	return stored.(time.Duration)
+}
+
+// spacing leaves Ironic most of its time for the work that the readers wait for.
+func (g *gatherer) spacing(r *round) time.Duration {
+	if !g.spaced {
+		return 0
+	}
+	readers := time.Duration(r.readers)
+	return min(max(readers*pollPerNode, pollPerCost*min(readers*getCost, g.listCost(r.class))), longestPoll)
+}
+
 // closeIfDue returns how much longer the round stays open.
 func (g *gatherer) closeIfDue(r *round, began time.Time) time.Duration {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	left := max(r.pause, min(time.Duration(r.readers)*g.pausePerReader, longestPoll)) - time.Since(began)
+	left := max(r.pause, g.spacing(r)) - time.Since(began)
 	if left <= 0 {
 		g.open, g.last = nil, r
 	}

@@ -15,6 +15,27 @@ import (
 
 const lists, gets = `^GET /v1/nodes/detail`, `^GET /v1/nodes/[m\da-f][-\da-f]+ `
 
+func TestCostlyPollsComeLater(t *testing.T) {
+	const ms = time.Millisecond
+	for _, c := range []struct {
+		readers, nodes int
+		want           time.Duration
+	}{
+		{1, 5000, 130 * ms},
+		{20, 20, 800 * ms},
+		{20, 300, 1810 * ms},
+		{20, 1000, 2600 * ms},
+		{300, 300, longestPoll},
+		{300, 5000, longestPoll},
+	} {
+		g, r := gatherer{costs: &sync.Map{}, spaced: true}, &round{readers: c.readers}
+		g.costs.Store("", pageCost+time.Duration(c.nodes)*listedNodeCost)
+		assert.Equal(t, c.want, g.spacing(r), "%d readers among %d nodes", c.readers, c.nodes)
+		g.spaced = false
+		assert.Zero(t, g.spacing(r), "a refresh does not wait")
+	}
+}
+
 func TestManyReadsShareAList(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
 	defer cancel()
