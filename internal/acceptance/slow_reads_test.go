@@ -1,9 +1,15 @@
 package acceptance
 
 import (
+	"io"
 	"net/http"
+	"net/http/httptest"
+	"sync"
 	"testing"
 	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/lab"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
@@ -54,4 +60,27 @@ func TestAMemberThatIsImportedDuringItsRemovalIsLeftAlone(t *testing.T) {
 	}).exits(0)
 	other.converge().harmless()
 	e.sent()
+}
+
+func TestADropDoesNotRestOnAReadFromBeforeASlowDownload(t *testing.T) {
+	e := newEnv(t)
+	first, second := e.enroll(nil), e.machine("2").enroll(nil)
+	e.proxy.Inject(`"active"`, lab.Always, lab.IronicError(http.StatusServiceUnavailable, "no free conductor workers"))
+	e.config(deployment(first, `timeouts = { create = "12s" }`)).applyFails()
+	e.proxy.Heal()
+	e.has(state, "available")
+
+	deployByHand := sync.OnceFunc(func() {
+		assert.NoError(e, e.ironic.Move(e.Context(), e.name, "active", "active"))
+		time.Sleep(ironic.FreshFor)
+	})
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		deployByHand()
+		_, _ = io.WriteString(w, "late")
+	}))
+	defer server.Close()
+	e.config(deployment(second, `user_data_url = "`+server.URL+`"`)).applyFails().says("was not undeployed")
+	e.sent()
+	e.has(state, "active")
+	require.Contains(e, first, e.state()["ironic_deployment.d"]["node_uuid"])
 }
