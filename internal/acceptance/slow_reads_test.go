@@ -82,5 +82,5 @@ func TestADropDoesNotRestOnAReadFromBeforeASlowDownload(t *testing.T) {
 	e.config(deployment(second, `user_data_url = "`+server.URL+`"`)).applyFails().says("was not undeployed")
 	e.sent()
 	e.has(state, "active")
-	require.Contains(e, first, e.state()["ironic_deployment.d"]["node_uuid"])
+	require.Equal(e, e.live()["uuid"], e.state()["ironic_deployment.d"]["node_uuid"])
 }
