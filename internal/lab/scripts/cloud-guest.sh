@@ -13,6 +13,7 @@ build() {
 	local out=$1 root=$1/root packages=(
 		linux-image-cloud-amd64 systemd-sysv udev cloud-init python3-cffi-backend
 		ifupdown isc-dhcp-client iproute2 netbase openssh-server e2fsprogs
+		dbus # logind, which answers the power button, does not start without it
 	)
 	trap "rm -rf --one-file-system ${root@Q} ${out@Q}/disk.raw" EXIT
 	apt-get indextargets --format 'deb $(REPO_URI) $(RELEASE) $(COMPONENT)' 'Created-By: Packages' | sort -u |
