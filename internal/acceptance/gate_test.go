@@ -40,7 +40,7 @@ func TestTheGateHoldsBackWhatErasesDisks(t *testing.T) {
 
 func TestTheGateHoldsBackEveryKindOfReplacement(t *testing.T) {
 	e := newHypervisor(t)
-	e.Env = append(e.Env, "IRONIC_ENDPOINT="+e.proxy.URL)
+	e.connect(sharedIronic(t))
 	e.rack(1)
 	e.config(role(`size = 1`, pool()), node(`target_state = "enroll"`), e.pool(), e.volume("disk", `size_gib = 1`)).apply()
 	e.gate(0)

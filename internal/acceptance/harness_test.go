@@ -37,25 +37,39 @@ var envs atomic.Int32
 
 func newEnv(t *testing.T) *env {
 	t.Parallel()
-	return newEnvOn(t, "terraform", sharedIronic)
+	return newEnvOn(t, "terraform", sharedIronic(t))
 }
 
+// newEnvOn takes a nil Ironic for a test that needs none.
 func newEnvOn(t *testing.T, cli string, ironic *lab.Ironic) *env {
+	_, err := exec.LookPath(cli)
+	require.NoError(t, err, "make test installs it")
 	n := envs.Add(1)
-	e := &env{T: t, ironic: ironic, proxy: lab.NewProxy(ironic.URL), name: fmt.Sprintf("m%d", n), mac: fmt.Sprintf("52:54:00:%02x:%02x", n>>8, n&0xff)}
+	e := &env{T: t, name: fmt.Sprintf("m%d", n), mac: fmt.Sprintf("52:54:00:%02x:%02x", n>>8, n&0xff)}
 	e.patience = 4 * time.Minute
-	e.proxy.Start()
-	t.Cleanup(e.proxy.Close)
-	e.Workspace = lab.Workspace{CLI: cli, CLIConfig: cliConfig, Dir: t.TempDir(), Env: []string{
-		"IRONIC_ENDPOINT=" + e.proxy.URL, "TF_CLI_ARGS=-no-color", "GORACE=atexit_sleep_ms=0 log_path=" + raceReports,
+	e.Workspace = lab.Workspace{CLI: cli, CLIConfig: shared(t, plainProvider), Dir: t.TempDir(), Env: []string{
+		"TF_CLI_ARGS=-no-color", "GORACE=atexit_sleep_ms=0 log_path=" + raceReports(),
 		// Each command starts the provider several times, and would spend most of its time on certificates and garbage.
 		"TF_DISABLE_PLUGIN_TLS=1", "GOGC=400",
 	}}
+	e.connect(ironic)
 	return e
 }
 
+// connect points the workspace at an Ironic, through a new proxy. With no Ironic, the proxy answers 502.
+func (e *env) connect(ironic *lab.Ironic) {
+	var target string
+	if ironic != nil {
+		target = ironic.URL
+	}
+	e.ironic, e.proxy = ironic, lab.NewProxy(target)
+	e.proxy.Start()
+	e.Cleanup(e.proxy.Close)
+	e.Env = append(e.Env, "IRONIC_ENDPOINT="+e.proxy.URL)
+}
+
 // detectRaces doubles the cost of each command, so it is for the core cases and for what works on many things at once.
-func (e *env) detectRaces() { e.CLIConfig = racedCLIConfig }
+func (e *env) detectRaces() { e.CLIConfig = shared(e.T, racedProvider) }
 
 // onBothCLIs runs a core case on Terraform and on OpenTofu.
 func onBothCLIs(t *testing.T, test func(e *env)) {
@@ -63,7 +77,7 @@ func onBothCLIs(t *testing.T, test func(e *env)) {
 	for _, cli := range []string{"terraform", "tofu"} {
 		t.Run(cli, func(t *testing.T) {
 			t.Parallel()
-			e := newEnvOn(t, cli, sharedIronic)
+			e := newEnvOn(t, cli, sharedIronic(t))
 			if cli == "terraform" {
 				e.detectRaces()
 			}

@@ -261,7 +261,7 @@ func keystoneErrorDropsNothing(c *cloudEnv) {
 
 func TestCloudsWithoutKeystone(t *testing.T) {
 	e := withoutEndpoint(ownIronic(t, lab.IronicOptions{Password: "0123"}))
-	open := lab.NewProxy(sharedIronic.URL)
+	open := lab.NewProxy(sharedIronic(t).URL)
 	open.Start()
 	defer open.Close()
 	require.NoError(e, e.Write("clouds.yaml", fmt.Sprintf(`clouds:

@@ -35,7 +35,7 @@ func newVirtEnv(t *testing.T) *virtEnv {
 }
 
 func newVirtEnvOn(t *testing.T, cli string, libvirt *lab.Libvirt) *virtEnv {
-	e := &virtEnv{newEnvOn(t, cli, sharedIronic), libvirt}
+	e := &virtEnv{newEnvOn(t, cli, nil), libvirt}
 	e.Env = append(e.Env, "IRONIC_ENDPOINT=", "LIBVIRT_DEFAULT_URI="+libvirt.URI, "HOME="+t.TempDir())
 	return e
 }

@@ -4,19 +4,54 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"sync"
 	"testing"
+
+	"github.com/stretchr/testify/require"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/lab"
 )
 
+// Whatever the tests share is started or built by the first one that needs it.
 var (
-	sharedIronic              *lab.Ironic
-	cliConfig, racedCLIConfig string
-	// The provider runs in its own process, where the race detector reports to files.
-	raceReports string
+	scratch string
+
+	stopSharedIronic  = func() {}
+	startSharedIronic = sync.OnceValues(func() (*lab.Ironic, error) {
+		// Short pages make every list with more than three entries page.
+		ironic, err := lab.StartIronic(context.Background(), lab.IronicOptions{PageSize: 3})
+		if err == nil {
+			stopSharedIronic = ironic.Close
+		}
+		return ironic, err
+	})
+
+	plainProvider = sync.OnceValues(func() (string, error) {
+		return lab.BuildProvider(context.Background(), filepath.Join(scratch, "provider"))
+	})
+	// racedProvider has the race detector if the tests have it.
+	racedProvider = sync.OnceValues(func() (string, error) {
+		if build, _ := debug.ReadBuildInfo(); !slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+			return plainProvider()
+		}
+		return lab.BuildProvider(context.Background(), filepath.Join(scratch, "raced"), "-race")
+	})
 )
+
+func shared[T any](t *testing.T, get func() (T, error)) T {
+	t.Helper()
+	value, err := get()
+	require.NoError(t, err)
+	return value
+}
+
+func sharedIronic(t *testing.T) *lab.Ironic { return shared(t, startSharedIronic) }
+
+// raceReports is where the provider, in a process of its own, reports its data races.
+func raceReports() string { return filepath.Join(scratch, "race") }
 
 func TestMain(m *testing.M) {
 	if err := run(m); err != nil {
@@ -26,28 +61,17 @@ func TestMain(m *testing.M) {
 }
 
 func run(m *testing.M) (err error) {
-	for _, cli := range []string{"terraform", "tofu"} {
-		if _, err := exec.LookPath(cli); err != nil {
-			return fmt.Errorf("%w: make test installs it", err)
-		}
-	}
-	// Short pages make every list with more than three entries page.
-	if sharedIronic, err = lab.StartIronic(context.Background(), lab.IronicOptions{PageSize: 3}); err != nil {
+	if scratch, err = os.MkdirTemp("", "acceptance-"); err != nil {
 		return err
 	}
-	defer sharedIronic.Close()
-	if cliConfig, err = lab.BuildProvider(context.Background(), filepath.Join(sharedIronic.Dir, "provider")); err != nil {
-		return err
-	}
-	if racedCLIConfig, err = lab.BuildProvider(context.Background(), filepath.Join(sharedIronic.Dir, "raced"), "-race"); err != nil {
-		return err
-	}
-	raceReports = filepath.Join(sharedIronic.Dir, "race")
-
-	defer stopSharedLibvirt()
+	defer func() {
+		stopSharedIronic()
+		stopSharedLibvirt()
+		_ = os.RemoveAll(scratch)
+	}()
 
 	code := m.Run()
-	reports, _ := filepath.Glob(raceReports + ".*")
+	reports, _ := filepath.Glob(raceReports() + ".*")
 	for _, report := range reports {
 		text, _ := os.ReadFile(report)
 		fmt.Printf("%s\n", text)

@@ -35,7 +35,7 @@ func (e *env) timesSent(verb string) (times int) {
 
 func TestTheOpenShiftModule(t *testing.T) {
 	e := newHypervisor(t)
-	e.Env = append(e.Env, "IRONIC_ENDPOINT="+e.proxy.URL)
+	e.connect(sharedIronic(t))
 	e.inModule("openshift", "bootstrap_image="+e.tinyGuest().Disk, "bootstrap_pool_path="+e.inPool(""))
 	e.passesItsTests("4")
 

@@ -47,7 +47,7 @@ func clone(t *testing.T, url string) string {
 
 // asUser is a workspace that finds providers only as the CLI does by default, in home.
 func asUser(t *testing.T, cli, home string) *env {
-	e := newEnvOn(t, cli, sharedIronic)
+	e := newEnvOn(t, cli, sharedIronic(t))
 	e.CLIConfig = filepath.Join(e.Dir, "empty.tfrc")
 	require.NoError(t, e.Write("empty.tfrc", ""))
 	e.Env = append(e.Env, "HOME="+home, "XDG_CONFIG_HOME=", "XDG_DATA_HOME=")

@@ -37,7 +37,7 @@ func TestServices(t *testing.T) {
 	t.Cleanup(nova.Close)
 
 	newServiceEnv := func(t *testing.T, cli string) *serviceEnv {
-		c := &cloudEnv{env: withoutEndpoint(newEnvOn(t, cli, sharedIronic)), openStack: &openStack{keystone: keystone}}
+		c := &cloudEnv{env: withoutEndpoint(newEnvOn(t, cli, sharedIronic(t))), openStack: &openStack{keystone: keystone}}
 		c.identity = c.inFrontOf(keystone.Root, (*lab.Proxy).Start)
 		e := &serviceEnv{c, nova, c.inFrontOf(nova.Root, (*lab.Proxy).Start)}
 		c.post(t, "regions", lab.Object{"region": lab.Object{"id": c.name}})

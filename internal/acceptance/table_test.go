@@ -18,7 +18,7 @@ var verbEvents = map[provision.Verb]string{
 
 func TestTheTableMatchesTheInstalledIronic(t *testing.T) {
 	t.Parallel()
-	installed, err := sharedIronic.Transitions(t.Context())
+	installed, err := sharedIronic(t).Transitions(t.Context())
 	require.NoError(t, err)
 	require.GreaterOrEqual(t, len(installed), 24)
 
