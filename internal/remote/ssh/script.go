@@ -29,6 +29,7 @@ func UnixText(text string) string {
 
 // The braces have the shell read all of it first. Standard input then only closes
 // when the provider gives up, which ends the script: no hang-up does, without a terminal.
+// The command is put together before the user's variables are set, and none can reach "$@".
 const launcher = `{
 script=$(umask 077; mktemp) || exit
 trap 'rm -f "$script"' EXIT
@@ -37,7 +38,10 @@ printf %%s %s >"$script" || exit
 exec 3<&0
 { read -r _ <&3; kill 0; } >/dev/null 2>&1 &
 watcher=$!
-(%sexec %s "$script") </dev/null 3<&- %s
+set -- %s
+program=$(command -v "$1") && shift && set -- "$program" "$@"
+set -- "$@" "$script"
+(%sexec "$@") </dev/null 3<&- %s
 status=$?
 kill "$watcher"
 exit "$status"
@@ -49,7 +53,9 @@ func (s Script) launch() string {
 	// The file is not run by itself, because /tmp may be mounted noexec.
 	if rest, named := strings.CutPrefix(strings.TrimLeft(text, " \t\n"), "#!"); named {
 		line, _, _ := strings.Cut(rest, "\n")
-		interpreter = strings.Fields(line)
+		if words := strings.Fields(line); len(words) > 0 {
+			interpreter = words
+		}
 	}
 	var exports strings.Builder
 	for _, name := range slices.Sorted(maps.Keys(s.Environment)) {
@@ -59,11 +65,24 @@ func (s Script) launch() string {
 	if s.Merged {
 		redirect = "2>&1"
 	}
-	return fmt.Sprintf(launcher, shellescape.Quote(text), exports.String(), shellescape.QuoteCommand(interpreter), redirect)
+	return fmt.Sprintf(launcher, shellescape.Quote(text), shellescape.QuoteCommand(interpreter), exports.String(), redirect)
+}
+
+// CheckVariable refuses the variables with which bash runs something else than its script, or nothing at all.
+func CheckVariable(name string) error {
+	if name == "BASH_ENV" || name == "SHELLOPTS" {
+		return fmt.Errorf("%s can keep bash from running a script, which would then pass for a success: use `.` or `set` in the script", name)
+	}
+	return nil
 }
 
 // Execute runs a script until it ends, ctx ends or output fails.
 func (p *Pool) Execute(ctx context.Context, target Target, script Script, output io.Writer) error {
+	for name := range script.Environment {
+		if err := CheckVariable(name); err != nil {
+			return err
+		}
+	}
 	conn, err := p.Start(ctx, target, "sh -s")
 	if err != nil {
 		return err
