@@ -66,14 +66,3 @@ func Readable(live Object) Object {
 	}
 	return readable
 }
-
-// Redact replaces each secret in text with the mask.
-func Redact(text string, secrets []string) string {
-	// Longest first, so that a secret which contains another goes whole.
-	for _, secret := range slices.SortedFunc(slices.Values(secrets), func(a, b string) int { return len(b) - len(a) }) {
-		if secret = strings.TrimSpace(secret); secret != "" {
-			text = strings.ReplaceAll(text, secret, Mask)
-		}
-	}
-	return text
-}
