@@ -82,7 +82,7 @@ func typed(ctx context.Context, kind attr.Type, value any) attr.Value {
 		return custom
 	case basetypes.DynamicType:
 		return types.DynamicValue(fromJSON(ctx, value))
-	case basetypes.Int64Type:
+	case basetypes.Int64Typable:
 		number, _ := json.Number(AsText(value)).Int64()
 		return types.Int64Value(number)
 	}

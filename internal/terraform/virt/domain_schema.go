@@ -102,7 +102,7 @@ func cardAttributes() map[string]schema.Attribute {
 func number(description string, fallback, least, most int64) schema.Int64Attribute {
 	return schema.Int64Attribute{
 		Optional: true, Computed: true, Default: int64default.StaticInt64(fallback), Validators: []validator.Int64{int64validator.Between(least, most)},
-		MarkdownDescription: fmt.Sprintf("%s %d by default.", description, fallback),
+		CustomType: values.WholeNumber, MarkdownDescription: fmt.Sprintf("%s %d by default.", description, fallback),
 	}
 }
 
@@ -117,7 +117,7 @@ func withSecret(name, what string, check func(string) error, attributes map[stri
 		Optional: true, Sensitive: true, WriteOnly: true, Validators: seedText(check), MarkdownDescription: "Like `" + name + "`, and never stored in state.",
 	}
 	attributes[name+"_wo_version"] = schema.Int64Attribute{
-		Optional: true, Validators: []validator.Int64{int64validator.AlsoRequires(twin)},
+		CustomType: values.WholeNumber, Optional: true, Validators: []validator.Int64{int64validator.AlsoRequires(twin)},
 		MarkdownDescription: "Change it to restart the guest with the present `" + name + "_wo`.",
 	}
 	return attributes

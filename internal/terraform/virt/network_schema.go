@@ -29,7 +29,8 @@ func (*networkResource) Schema(ctx context.Context, _ resource.SchemaRequest, re
 		"domain": attribute.Text("The DNS domain of the guests.", hostname...),
 		"bridge": chosen("The bridge device. Mode `bridge` needs it; otherwise libvirt chooses a name.", bridgeName...),
 		"mtu": schema.Int64Attribute{
-			Optional: true, Validators: []validator.Int64{int64validator.Between(68, 65535)}, MarkdownDescription: "The bridge's MTU. If unset, it is left as it is.",
+			CustomType: values.WholeNumber, Optional: true, Validators: []validator.Int64{int64validator.Between(68, 65535)},
+			MarkdownDescription: "The bridge's MTU. If unset, it is left as it is.",
 		},
 		"dhcp": onByDefault("Hand out addresses from `cidr`. On by default."),
 		"dhcp_range": schema.SingleNestedAttribute{
