@@ -33,6 +33,8 @@ type Volume struct {
 	// Partial is set until an upload is whole. Bytes is the size of its file until then, if known, and the size that it was made with after.
 	Partial bool   `json:"partial,omitempty"`
 	Bytes   uint64 `json:"bytes,omitempty"`
+	// LastBytes is its size after the last create or update.
+	LastBytes uint64 `json:"last_bytes,omitempty"`
 }
 
 // Network is the marker of a virtual network.

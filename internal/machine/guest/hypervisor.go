@@ -28,8 +28,8 @@ type Hypervisor struct {
 }
 
 // ErrTakenOver refuses a change to an object that another create has claimed.
-var ErrTakenOver = errors.New("another create has claimed it, so nothing was changed. Give each workspace its own owner_id, " +
-	"and remove this resource with terraform state rm")
+var ErrTakenOver = errors.New("another create has claimed it or taken its place, so nothing was changed. " +
+	"Give each workspace its own owner_id, and remove this resource with terraform state rm")
 
 // Foreign reports whether another create than the token's has claimed an object. After an import there is no token.
 func Foreign(found marker.Claim, token string) bool {

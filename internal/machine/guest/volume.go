@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/google/uuid"
+
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/blueprint"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/libvirt"
@@ -26,6 +28,8 @@ type Volume struct {
 	on   Hypervisor
 	// disguised is set when libvirt takes a raw volume for the image, or the LUKS container, that its guest wrote into it.
 	disguised bool
+	// swapped is set when the marker that was found describes an earlier volume of this name.
+	swapped bool
 }
 
 // UnseenError means that libvirt cannot tell whether a volume exists.
@@ -117,11 +121,31 @@ func (h Hypervisor) volumeIn(ctx context.Context, pool libvirt.StoragePool, name
 	if v.Marker.Partial && v.Marker.Bytes != 0 && v.Marker.Bytes != v.FileBytes {
 		v.Marker = marker.Volume{}
 	}
-	if v.disguised = v.Marker.Format == blueprint.Raw && (v.Format != blueprint.Raw || v.Bytes < v.FileBytes); v.disguised {
+	v.swapped = !v.Marker.Partial && !couldBecome(v.Marker, found)
+	if v.swapped {
+		v.Marker = marker.Volume{Claim: marker.Claim{Token: uuid.NewString()}} // a token that no state holds
+	}
+	v.disguised = v.Marker.Format == blueprint.Raw && (v.Format != blueprint.Raw || v.Bytes < v.FileBytes)
+	if v.disguised {
 		v.Format, v.Bytes, v.Base = blueprint.Raw, v.FileBytes, ""
 	}
 	v.Marker.Place, v.Format = place(pool, name), cmp.Or(v.Marker.Format, v.Format)
 	return v, nil
+}
+
+// couldBecome reports whether a guest, a resize or a block job can have made found of the marked volume.
+// A marker outlives a volume that is deleted by hand, and libvirt gives a volume no identity but its path.
+func couldBecome(m marker.Volume, found libvirt.Volume) bool {
+	switch {
+	case m.Format == "":
+		return true
+	case m.Format != blueprint.Raw:
+		return found.Format == m.Format && found.Bytes >= m.Bytes && (found.Base == "" || m.Base != "")
+	case found.Format == blueprint.Raw:
+		return max(found.Bytes, found.FileBytes) >= m.Bytes
+	}
+	// A guest may write an image into its raw disk, but cannot change the size of the file.
+	return found.FileBytes >= m.Bytes && (found.Block || m.LastBytes == 0 || found.FileBytes == m.LastBytes)
 }
 
 // checkMounted notices a pool that is empty, on a file system of another size than the volume was on.
@@ -215,6 +239,7 @@ func (v *Volume) Update(ctx context.Context, token string, spec blueprint.Volume
 		v.Bytes = spec.Bytes()
 	}
 	next.Format, next.Base, next.PoolBytes = v.Format, v.Base, v.pool.Bytes
+	next.Bytes, next.LastBytes = cmp.Or(next.Bytes, v.Bytes), v.Bytes
 	return v.mark(ctx, next)
 }
 
@@ -248,6 +273,14 @@ func (v *Volume) Remove(ctx context.Context) error {
 	if users := slices.Concat(domains, overlays[v.Path]); len(users) > 0 {
 		return fmt.Errorf("it is in use by %s, so it was not deleted. Take it out of the domain's disks, or destroy what uses it, "+
 			"in an apply of its own: Terraform destroys a volume before it updates a domain", listed(users))
+	}
+	// libvirt sees the format of a file that was swapped behind its back only after the scan above.
+	scanned, err := v.on.volumeIn(ctx, v.pool, v.Name)
+	if libvirt.IgnoreNotFound(err) != nil {
+		return err
+	}
+	if err == nil && scanned.swapped && !v.swapped {
+		return errors.New("someone has put another volume in its place, so it was not deleted. Apply again to drop it from the state")
 	}
 	return v.discard(ctx)
 }

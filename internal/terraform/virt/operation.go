@@ -132,7 +132,8 @@ func (o *operation) refresh(find finder) error {
 		return fmt.Errorf("at %s: %w", o.on.Host.URI(), err)
 	case err != nil:
 	case guest.Foreign(claim, o.token()):
-		o.warn(" has been taken over", "Another create has claimed it, so any change to it here fails. Give each workspace its own owner_id.")
+		o.warn(" has been taken over", "It is someone else's now: another workspace has claimed it, or it was deleted and another was made under its name. "+
+			"Any change to it here fails, and a destroy leaves it.\n\nGive each workspace its own owner_id. If it is yours after all, use terraform state rm, and import it.")
 	case o.Incomplete.ValueBool():
 		o.warn(" is not finished", "%s", resume.Kept)
 	}

@@ -63,7 +63,7 @@ func recordVolume(op *operation, volume *guest.Volume, stated blueprint.Volume, 
 
 // noteSize has the next plan grow a volume that is smaller than its state says.
 func noteSize(op *operation, volume *guest.Volume, stated blueprint.Volume, state *tfsdk.State) {
-	if volume.Bytes < stated.Bytes() {
+	if volume.Bytes < stated.Bytes() && !guest.Foreign(volume.Marker.Claim, op.token()) {
 		op.Diags.Append(state.SetAttribute(op.Ctx, tfpath.Root("size_gib"), blueprint.GiB(volume.Bytes>>20<<20))...)
 	}
 }
