@@ -37,3 +37,15 @@ func TestAFailedAdoptionNeverCleans(t *testing.T) {
 	e.has(state, "active", cleans, nil, deploys, nil)
 	e.applyFails("-replace=ironic_deployment.d").says("adopt it empty")
 }
+
+func TestReclaimingAnAdoptedMachineWarnsWhileAllowUndeployIsUnknown(t *testing.T) {
+	e := newEnv(t)
+	e.config(node(`target_state = "manageable"`), deployment(`adopt = true`)).apply()
+	e.config(node(), deployment()).apply()
+
+	later := block(`resource "terraform_data" "x"`, `input = true`)
+	e.config(later, node(`target_state = "manageable"`, `allow_undeploy = terraform_data.x.output`), deployment())
+	e.plan("-target=ironic_node.n").says("Node NAME: this plan erases disks")
+	e.apply("saved")
+	e.sent("deleted", "manage")
+}

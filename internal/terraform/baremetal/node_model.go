@@ -295,7 +295,8 @@ func (n *nodeModel) doubtSecrets(plan *nodeModel) {
 
 // reclaims reports whether plan asks, in so many words, to undeploy an adopted instance.
 func (n *nodeModel) reclaims(plan *nodeModel) bool {
-	return !n.Imported() && plan.AllowUndeploy.ValueBool() && values.Keyword(n.TargetState) == "available" &&
+	allowed := plan.AllowUndeploy.ValueBool() || plan.AllowUndeploy.IsUnknown()
+	return !n.Imported() && allowed && values.Keyword(n.TargetState) == "available" &&
 		(plan.TargetState.IsUnknown() || values.Keyword(plan.TargetState) == "manageable")
 }
 
