@@ -49,3 +49,19 @@ func TestReclaimingAnAdoptedMachineWarnsWhileAllowUndeployIsUnknown(t *testing.T
 	e.apply("saved")
 	e.sent("deleted", "manage")
 }
+
+func TestARoleLeavesANodeAloneThatItsMarkerHasOutlived(t *testing.T) {
+	e := newEnv(t)
+	e.rack(1)
+	m := e.node(1)
+	e.config(role(`size = 1`, pool())).apply()
+	m.move("deleted", "available")
+	e.config(role(`size = 0`, pool())).apply()
+
+	m.set("extra/sim_adopt_fail", -1)
+	m.move("manage", "manageable", "adopt", "adopt failed")
+	e.planIsEmpty().harmless()
+	e.destroy()
+	e.sent()
+	m.has(state, "adopt failed", cleans, 2)
+}

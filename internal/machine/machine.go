@@ -116,7 +116,13 @@ func (m *Machine) Deployment() (mark marker.Deployment, live bool) {
 	if m.Node.InstanceUUID != "" {
 		return mark, mark.Instance == m.Node.InstanceUUID
 	}
-	// An undeploy clears instance_uuid, also when it fails.
-	state := m.Node.ProvisionState
-	return mark, !state.Deployed() || state == provision.Error
+	// An undeploy clears instance_uuid, also when it fails. Only the states on its way can still be this instance's.
+	switch m.Node.ProvisionState {
+	case provision.Deleting, provision.Error, provision.Available, provision.Manageable:
+		return mark, true
+	case provision.Cleaning, provision.CleanWait, provision.CleanHold, provision.CleanFailed:
+		return mark, m.Node.TargetProvisionState != provision.Manageable
+	}
+	// A deployment that has yet to reserve the node may be bringing it up from enroll.
+	return mark, mark.Instance == "" && (m.Node.ProvisionState == provision.Enroll || m.Node.ProvisionState == provision.Verifying)
 }

@@ -74,6 +74,9 @@ func (n *nodes) instanceOn(node *machine.Machine, holder *Member) (*machine.Inst
 }
 
 func (n *nodes) memberOn(node *machine.Machine, holder *Member) *Member {
+	if holder == nil && node.Node.InstanceUUID == "" {
+		return nil // a marker that neither the state nor a reservation backs is from an earlier life of the node
+	}
 	if instance, mark := n.instanceOn(node, holder); mark != nil {
 		return n.found(*mark, describeNode(instance))
 	}
