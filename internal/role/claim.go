@@ -13,7 +13,7 @@ import (
 
 // Discover returns the members that a role with no state would take over: unfinished ones, or after an import all.
 func (r *Role) Discover(ctx context.Context, imported bool) (Members, error) {
-	found, unseen, err := r.source.survey(ctx, r.Enlist(nil))
+	found, unseen, err := r.source.discover(ctx, r.Enlist(nil))
 	if err != nil {
 		return nil, err
 	}
@@ -77,37 +77,37 @@ func (r *Role) Import(ctx context.Context) error {
 		}
 	}
 	r.Settle(r.Members)
-	return r.Reclaim(ctx, r.Claim)
+	return r.WriteClaim(ctx, r.Claim)
 }
 
-// Spare leaves the machines of a create that failed to the next one, whose owner_id may be another.
-func (r *Role) Spare(ctx context.Context) error {
+// KeepForResume leaves the machines of a create that failed to the next one, whose owner_id may be another.
+func (r *Role) KeepForResume(ctx context.Context) error {
 	if _, exist := r.source.(hosts); exist {
 		return nil
 	}
-	found, _, err := r.source.survey(ctx, r.Enlist(nil))
+	found, _, err := r.source.discover(ctx, r.Enlist(nil))
 	if err != nil {
 		return err
 	}
 	r.merge(found, nil)
-	return r.Reclaim(ctx, marker.Claim{Token: r.Claim.Token, Owner: r.Owner.ID(), Unfinished: true})
+	return r.WriteClaim(ctx, marker.Claim{Token: r.Claim.Token, Owner: r.Owner.ID(), Unfinished: true})
 }
 
-// Reclaim stamps claim on every machine that lacks it. It fails only for a member that is ready.
-func (r *Role) Reclaim(ctx context.Context, claim marker.Claim) error {
+// WriteClaim stamps claim on every machine that lacks it. It fails only for a member that is ready.
+func (r *Role) WriteClaim(ctx context.Context, claim marker.Claim) error {
 	r.Claim = claim
 	members := r.Members.Sorted()
 	// A node that hangs in a deploy takes no write, and must not hold up the apply. The writes wait for each other, though.
-	patience := time.Minute + time.Duration(len(members))*time.Second
+	timeout := time.Minute + time.Duration(len(members))*time.Second
 	failures := make(chan error, len(members))
 	Together(members, func(m *Member) {
 		same := m.Token == claim.Token && m.Owner == claim.Owner && m.Unfinished == claim.Unfinished
 		if !m.Machine.Held || same || m.Machine.Node != nil && m.Machine.Node.Node.State.Busy() {
 			return
 		}
-		ctx, cancel := context.WithTimeout(ctx, patience)
+		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
-		if err := r.source.stamp(ctx, m); err != nil && m.Status == rollout.Ready && !errors.As(err, new(unreachableError)) {
+		if err := r.source.writeMarker(ctx, m); err != nil && m.Status == rollout.Ready && !errors.As(err, new(unreachableError)) {
 			failures <- fmt.Errorf("%s: %w", m.Key, err)
 		}
 	})

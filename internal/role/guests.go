@@ -26,7 +26,7 @@ func (g guests) hypervisor(uri string) (guest.Hypervisor, error) {
 	return guest.Hypervisor{Host: host, Owner: g.Owner}, err
 }
 
-func (g guests) survey(ctx context.Context, known Members) (found []*Member, unseen map[string]error, _ error) {
+func (g guests) discover(ctx context.Context, known Members) (found []*Member, unseen map[string]error, _ error) {
 	placed := map[string][]string{}
 	for name, m := range known {
 		placed[g.Place(m)] = append(placed[g.Place(m)], name)
@@ -35,7 +35,7 @@ func (g guests) survey(ctx context.Context, known Members) (found []*Member, uns
 	unseen = map[string]error{}
 	var mu sync.Mutex
 	Together(slices.Collect(maps.Keys(placed)), func(uri string) {
-		members, err := g.surveyAt(ctx, uri)
+		members, err := g.discoverAt(ctx, uri)
 		mu.Lock()
 		defer mu.Unlock()
 		if found = append(found, members...); err != nil {
@@ -47,8 +47,8 @@ func (g guests) survey(ctx context.Context, known Members) (found []*Member, uns
 	return found, unseen, nil
 }
 
-// surveyAt returns those that it could read, even with an error.
-func (g guests) surveyAt(ctx context.Context, uri string) (found []*Member, _ error) {
+// discoverAt returns those that it could read, even with an error.
+func (g guests) discoverAt(ctx context.Context, uri string) (found []*Member, _ error) {
 	on, err := g.hypervisor(uri)
 	if err != nil {
 		return nil, err
@@ -145,7 +145,7 @@ func (g guests) write(ctx context.Context, m *Member, on guest.Hypervisor, mark 
 	return err
 }
 
-func (g guests) stamp(ctx context.Context, m *Member) error {
+func (g guests) writeMarker(ctx context.Context, m *Member) error {
 	on, mark, err := g.marker(ctx, m)
 	if err == nil && !g.owns(m, mark.Member) {
 		err = errTakenOver
@@ -163,15 +163,15 @@ func (g guests) admit(ctx context.Context, m *Member, _ Task) error {
 	return nil
 }
 
-// vet keeps a member from losing its disk for one that cannot be made.
-func (g guests) vet(ctx context.Context, members Members, tasks Tasks) error {
-	vetted := map[string]bool{}
+// preflight keeps a member from losing its disk for one that cannot be made.
+func (g guests) preflight(ctx context.Context, members Members, tasks Tasks) error {
+	checked := map[string]bool{}
 	for name, task := range tasks {
 		uri := g.Wanted[name].URI
-		if task.Work != rollout.Replace || vetted[uri] {
+		if task.Work != rollout.Replace || checked[uri] {
 			continue
 		}
-		vetted[uri] = true
+		checked[uri] = true
 		on, err := g.hypervisor(uri)
 		if err == nil {
 			_, err = on.FindVolume(ctx, g.Guests.base())
@@ -201,7 +201,7 @@ func (g guests) begin(ctx context.Context, m *Member) (parts, error) {
 	return parts{on: on, mark: marker.Guest{URI: g.Wanted[m.Name].URI, Keys: keys}}, err
 }
 
-func (g guests) raise(ctx context.Context, m *Member, task Task) error {
+func (g guests) provision(ctx context.Context, m *Member, task Task) error {
 	open := g.open
 	if !m.Machine.Held {
 		open = g.begin
@@ -247,7 +247,7 @@ func (g guests) converge(ctx context.Context, m *Member, p *parts, task Task) (e
 	return err
 }
 
-func (g guests) release(ctx context.Context, m *Member) error {
+func (g guests) erase(ctx context.Context, m *Member) error {
 	p, err := g.open(ctx, m)
 	if errors.Is(err, errTakenOver) {
 		return nil

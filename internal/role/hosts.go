@@ -70,7 +70,7 @@ func (h hosts) answers(ctx context.Context, m *Member) bool {
 	return err == nil
 }
 
-func (h hosts) survey(ctx context.Context, known Members) (found []*Member, _ map[string]error, _ error) {
+func (h hosts) discover(ctx context.Context, known Members) (found []*Member, _ map[string]error, _ error) {
 	if h.Scripts.Setup == "" {
 		return nil, nil, nil
 	}
@@ -87,12 +87,12 @@ func (h hosts) survey(ctx context.Context, known Members) (found []*Member, _ ma
 	return found, nil, nil
 }
 
-func (hosts) vet(context.Context, Members, Tasks) error { return nil }
+func (hosts) preflight(context.Context, Members, Tasks) error { return nil }
 
-// raise refuses a host that was out of reach when the create looked for the role.
-func (h hosts) raise(ctx context.Context, m *Member, _ Task) error {
+// provision refuses a host that was out of reach when the create looked for the role.
+func (h hosts) provision(ctx context.Context, m *Member, _ Task) error {
 	if !m.Entered && h.Scripts.Setup != "" {
-		found, _, _ := h.survey(ctx, Members{m.Name: m})
+		found, _, _ := h.discover(ctx, Members{m.Name: m})
 		if len(found) > 0 && !found[0].Unfinished && !h.owns(m, found[0].Member) && found[0].Entered {
 			return fmt.Errorf("it is a member of this role in another state. Use terraform import, or delete %s on the host", h.file(m))
 		}
@@ -101,7 +101,7 @@ func (h hosts) raise(ctx context.Context, m *Member, _ Task) error {
 	return nil
 }
 
-func (h hosts) stamp(ctx context.Context, m *Member) error {
+func (h hosts) writeMarker(ctx context.Context, m *Member) error {
 	mark := m.Member
 	mark.Claim = h.Claim
 	if h.Scripts.Setup != "" && m.Entered {
@@ -114,8 +114,8 @@ func (h hosts) stamp(ctx context.Context, m *Member) error {
 	return nil
 }
 
-// release leaves the marker on a host that does not answer: a dead host must be able to leave.
-func (h hosts) release(ctx context.Context, m *Member) error {
+// erase leaves the marker on a host that does not answer: a dead host must be able to leave.
+func (h hosts) erase(ctx context.Context, m *Member) error {
 	if !h.Scripts.Any() {
 		return nil
 	}

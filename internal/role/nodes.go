@@ -73,7 +73,7 @@ func (n *nodes) admit(ctx context.Context, m *Member, task Task) error {
 	return obstacle(instance.Snapshot(), task)
 }
 
-func (n *nodes) stamp(ctx context.Context, m *Member) error {
+func (n *nodes) writeMarker(ctx context.Context, m *Member) error {
 	instance, err := n.instance(ctx, m)
 	if err != nil {
 		return err
@@ -86,7 +86,7 @@ func (n *nodes) stamp(ctx context.Context, m *Member) error {
 	return err
 }
 
-func (n *nodes) raise(ctx context.Context, m *Member, task Task) error {
+func (n *nodes) provision(ctx context.Context, m *Member, task Task) error {
 	wanted := n.Wanted[m.Name]
 	var givenUp []error
 	for {
@@ -161,7 +161,7 @@ func (n *nodes) install(ctx context.Context, m *Member, instance *machine.Instan
 	var err error
 	if task.Work == rollout.Reinstall && !m.Installed {
 		m.Installed = true
-		err = n.stamp(ctx, m)
+		err = n.writeMarker(ctx, m)
 	}
 	if err == nil {
 		err = instance.Deploy(ctx, spec)
@@ -198,7 +198,7 @@ func (n *nodes) configDrive(m *Member, wanted Wanted) declared.Object {
 	return drive
 }
 
-func (n *nodes) release(ctx context.Context, m *Member) error {
+func (n *nodes) erase(ctx context.Context, m *Member) error {
 	seen := m.Machine.Node
 	instance, err := n.instance(ctx, m)
 	if errors.Is(err, ironic.ErrNotFound) || errors.Is(err, errTakenOver) {

@@ -51,9 +51,9 @@ func (b *BareMetal) decide(w Wanted, m *Member) Task {
 	case node.Image == b.image(w):
 		return Task{Work: rollout.Reinstall, Why: "its last rebuild failed"}
 	case b.OnChange == "rebuild", b.OnChange == "ignore":
-		return Task{Work: rollout.Reinstall, Why: "its image or first-boot data"}
+		return Task{Work: rollout.Reinstall, Why: "its image or user data"}
 	}
-	return Task{Work: rollout.Replace, Why: "its image or first-boot data"}
+	return Task{Work: rollout.Replace, Why: "its image or user data"}
 }
 
 // foresee adds the harm of the deploys that a task may take.

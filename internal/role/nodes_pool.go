@@ -103,8 +103,8 @@ func (n *nodes) free(ctx context.Context) (uuids []string, others string, err er
 	return uuids, others, err
 }
 
-// vet has the first member prefer the first node, and fails if the lack of nodes alone would break the budget.
-func (n *nodes) vet(ctx context.Context, members Members, tasks Tasks) error {
+// preflight has the first member prefer the first node, and fails if the lack of nodes alone would break the budget.
+func (n *nodes) preflight(ctx context.Context, members Members, tasks Tasks) error {
 	var homeless []string
 	for _, m := range members.Sorted() {
 		wanted, task := n.Wanted[m.Name], tasks[m.Name]
@@ -113,7 +113,7 @@ func (n *nodes) vet(ctx context.Context, members Members, tasks Tasks) error {
 		case wanted.Node == "" && !m.Machine.Held:
 			homeless = append(homeless, m.Name)
 		case wanted.Node != "" && task.Erases && !n.BareMetal.pins(wanted, m):
-			if err := n.vetPin(ctx, wanted); err != nil {
+			if err := n.checkPin(ctx, wanted); err != nil {
 				return fmt.Errorf("%s cannot move, so nothing was changed: %w", m.Key, err)
 			}
 		}
@@ -136,7 +136,7 @@ func (n *nodes) vet(ctx context.Context, members Members, tasks Tasks) error {
 
 const poolAdvice = "Add or repair nodes, and apply again. A member that leaves frees its node only after the others have joined, so remove it in an apply of its own"
 
-func (n *nodes) vetPin(ctx context.Context, wanted Wanted) error {
+func (n *nodes) checkPin(ctx context.Context, wanted Wanted) error {
 	node, err := n.load(ctx, wanted.Node)
 	if err == nil && node.Admission(n.Owner) != machine.Free && (!wanted.Adopt || !node.Adoptable()) {
 		err = fmt.Errorf("node %s is in %q, and is not free", node.Name(), node.Node.ProvisionState)

@@ -17,7 +17,7 @@ var ErrNotRemoved = errors.New("a member was not removed")
 // Run does the tasks, batch by batch. Members stays true whatever it returns.
 func (r *Role) Run(ctx context.Context, tasks Tasks) error {
 	r.Settle(r.Members)
-	if err := r.source.vet(ctx, r.Members, r.Allowed(tasks)); err != nil {
+	if err := r.source.preflight(ctx, r.Members, r.Allowed(tasks)); err != nil {
 		return err
 	}
 	run := rollout.New(r.standings(r.Members, tasks), r.Policy)
@@ -25,7 +25,7 @@ func (r *Role) Run(ctx context.Context, tasks Tasks) error {
 	for number := 1; ; number++ {
 		batch, halt := run.Next()
 		if r.Policy.Quorum && len(r.Wanted) > 0 && len(batch) > 0 && batch[0].Status == rollout.Ready {
-			r.takeRollCall(ctx, run, batch[0].Name)
+			r.checkQuorum(ctx, run, batch[0].Name)
 			batch, halt = run.Next()
 		}
 		switch {
@@ -61,17 +61,17 @@ func (r *Role) Run(ctx context.Context, tasks Tasks) error {
 	}
 }
 
-// takeRollCall checks the other ready members before one goes down: any may have died since the plan.
+// checkQuorum checks the other ready members before one goes down: any may have died since the plan.
 // One that has is failed, and never unreachable, because only a plan may turn a teardown into an eviction.
-func (r *Role) takeRollCall(ctx context.Context, run *rollout.Rollout, next string) {
+func (r *Role) checkQuorum(ctx context.Context, run *rollout.Rollout, next string) {
 	// Long enough for an election.
-	const patience = 30 * time.Second
+	const timeout = 30 * time.Second
 	peers := r.peers()
 	others := slices.DeleteFunc(r.Members.Sorted(), func(m *Member) bool {
 		return m.Status != rollout.Ready || m.Name == next || m.Installed || !r.Scripts.Any()
 	})
 	Together(others, func(m *Member) {
-		brief, cancel := context.WithTimeout(ctx, patience)
+		brief, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
 		err := r.login(brief, m, false)
 		if err == nil {

@@ -17,19 +17,19 @@ import (
 // source is where members' machines come from. Its methods keep the member
 // that they are given true, also when they fail, and are safe for concurrent use.
 type source interface {
-	// survey returns the machines that are marked as members of this role, whoever has claimed them.
+	// discover returns the machines that are marked as members of this role, whoever has claimed them.
 	// It returns, by member, why it could not look for some.
-	survey(ctx context.Context, known Members) (found []*Member, unseen map[string]error, err error)
-	// vet fails if the tasks cannot be worth beginning.
-	vet(ctx context.Context, members Members, tasks Tasks) error
+	discover(ctx context.Context, known Members) (found []*Member, unseen map[string]error, err error)
+	// preflight fails if the tasks cannot be worth beginning.
+	preflight(ctx context.Context, members Members, tasks Tasks) error
 	// admit fails if the task is known to be in vain, before a script takes the member out of service for it.
 	admit(ctx context.Context, m *Member, task Task) error
-	// raise takes the member's machine to its settings, and gets one first if it has none.
-	raise(ctx context.Context, m *Member, task Task) error
-	// stamp stores the member's marker.
-	stamp(ctx context.Context, m *Member) error
-	// release erases the machine, and gives it back.
-	release(ctx context.Context, m *Member) error
+	// provision takes the member's machine to its settings, and gets one first if it has none.
+	provision(ctx context.Context, m *Member, task Task) error
+	// writeMarker stores the member's marker.
+	writeMarker(ctx context.Context, m *Member) error
+	// erase erases the machine, and gives it back.
+	erase(ctx context.Context, m *Member) error
 }
 
 // World is the provider's clients.

@@ -54,11 +54,11 @@ func (t *turn) prepare(ctx context.Context, peers peers) error {
 	if m.Setup != "" {
 		// So that work which is killed is not taken for finished.
 		m.Setup = ""
-		if err := t.source.stamp(ctx, m); err != nil {
+		if err := t.source.writeMarker(ctx, m); err != nil {
 			return err
 		}
 	}
-	return t.source.raise(ctx, m, t.Task)
+	return t.source.provision(ctx, m, t.Task)
 }
 
 // retire has the member leave the cluster, and erases its machine.
@@ -70,12 +70,12 @@ func (t *turn) retire(ctx context.Context, peers peers) error {
 		}
 		m.Entered, m.Joined, m.Setup = false, false, ""
 		if m.Machine.Held && !m.Machine.Emptied {
-			// Only so that teardown is not repeated: the release that follows reports a machine that is out of reach.
-			_ = t.source.stamp(ctx, m)
+			// Only so that teardown is not repeated: the erase that follows reports a machine that is out of reach.
+			_ = t.source.writeMarker(ctx, m)
 		}
 	}
 	if m.Machine.Held {
-		if err := t.source.release(ctx, m); err != nil {
+		if err := t.source.erase(ctx, m); err != nil {
 			return err
 		}
 	}
@@ -118,7 +118,7 @@ func (t *turn) join(ctx context.Context, peers peers) error {
 			return err
 		}
 		if m.Entered = true; m.Member != before {
-			if err := t.source.stamp(ctx, m); err != nil {
+			if err := t.source.writeMarker(ctx, m); err != nil {
 				return err
 			}
 		}
@@ -131,7 +131,7 @@ func (t *turn) join(ctx context.Context, peers peers) error {
 		}
 	}
 	m.Entered, m.Joined, m.Setup = true, true, t.Scripts.digest()
-	if err := t.source.stamp(ctx, m); err != nil {
+	if err := t.source.writeMarker(ctx, m); err != nil {
 		m.Setup = ""
 		return err
 	}

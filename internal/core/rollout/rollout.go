@@ -152,9 +152,9 @@ func (c count) withQuorum(waiting Batch) (Batch, *Halt) {
 	case c.joined == 0:
 		return waiting, nil
 	case healthy < majority(voters) && next.Status != Ready:
-		// No member can pass its check alone, so all that can be mended without loss go together.
-		if mendable := slices.DeleteFunc(slices.Clone(waiting), func(m Member) bool { return !m.Voter || m.Joined && m.Work.Wipes() }); len(mendable) > 0 {
-			return mendable, nil
+		// No member can pass its check alone, so all that can be repaired without loss go together.
+		if repairable := slices.DeleteFunc(slices.Clone(waiting), func(m Member) bool { return !m.Voter || m.Joined && m.Work.Wipes() }); len(repairable) > 0 {
+			return repairable, nil
 		}
 	case next.Status == Ready:
 		if healthy--; next.Work == Remove {

@@ -176,7 +176,7 @@ func (o *operation) finish() {
 	claim.Unfinished = false
 	ctx, cancel := wait.Aftermath(o.Ctx, call.WriteTimeout)
 	defer cancel()
-	if err := o.Reclaim(ctx, claim); err != nil {
+	if err := o.WriteClaim(ctx, claim); err != nil {
 		o.Warn("has a machine that is not marked as finished", err, "The next change of the role marks it.")
 	}
 }
@@ -287,7 +287,7 @@ func (r *roleResource) Delete(ctx context.Context, req resource.DeleteRequest, r
 	case diags.HasError(), op.Failed("was not destroyed", err):
 	case intent.Spares(status, s.identity()):
 		places, _ := placesKey.Get(ctx, req.Private, diags)
-		if err = op.Spare(op.Ctx); err == nil {
+		if err = op.KeepForResume(op.Ctx); err == nil {
 			err = s.leftBehind(op.Members, places)
 		}
 		op.Spared(intent, err)

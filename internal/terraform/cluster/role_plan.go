@@ -107,8 +107,8 @@ func (r *roleResource) planCreate(ctx context.Context, s settings, known, mayRes
 	}
 	var found role.Members
 	if mayResume && s.hasMachines() && r.Backend != nil {
-		const patience = 10 * time.Second
-		ctx, cancel := context.WithTimeout(ctx, patience)
+		const timeout = 10 * time.Second
+		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
 		var err error
 		if found, err = role.New(s.Spec, r.world(nil), nil, marker.Claim{}).Discover(ctx, false); isExistsError(err) {

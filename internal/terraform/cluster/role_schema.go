@@ -38,7 +38,7 @@ func script(description string) schema.StringAttribute {
 	return attribute.Text(description, values.Check(values.CheckScript)...)
 }
 
-func firstBootData(description string) schema.StringAttribute {
+func userData(description string) schema.StringAttribute {
 	return schema.StringAttribute{Optional: true, Sensitive: true, MarkdownDescription: description, Validators: values.Check(values.CheckScript)}
 }
 
@@ -135,7 +135,7 @@ func instanceAttributes() attributes {
 		"adopt":   attribute.Flag("Takes `node` over as it runs, with no clean and no deploy."),
 		"uri": attribute.Text("Its hypervisor, if not the provider's `libvirt_uri`. A change replaces the member.",
 			values.BlankOr(values.Parses(libvirt.ParseURI))...),
-		"user_data":    firstBootData("Its own user data, in place of the role's."),
+		"user_data":    userData("Its own user data, in place of the role's."),
 		"network_data": attribute.Text("JSON text: a node's `network_data.json`, or a guest's cloud-init network configuration.", values.Parses(parseNetworkData)...),
 	}
 }
@@ -148,7 +148,7 @@ func bareMetalAttributes() attributes {
 		"instance_info": schema.DynamicAttribute{
 			Required: true, Validators: values.CheckObject(), MarkdownDescription: "The image and its settings, as in `ironic_deployment`.",
 		},
-		"user_data":    firstBootData("The config drive's user data. The drive also holds the member's hostname."),
+		"user_data":    userData("The config drive's user data. The drive also holds the member's hostname."),
 		"max_attempts": whole("Deploys to try on one node. 3 by default.", 1, 100),
 		"max_spares":   whole("Further nodes that a member may take in one apply, after each has failed every attempt. 2 by default.", 0, 100),
 		"on_change": attribute.Text("What new `instance_info`, `user_data` or `network_data` does to a member: `rebuild` (the default) reinstalls its root disk, "+
@@ -168,7 +168,7 @@ func libvirtAttributes() attributes {
 			Optional: true, Validators: []validator.Float64{float64validator.Between(0.001, 1<<20)},
 			MarkdownDescription: "The disk's size, by default the base's. It grows in place, and cannot shrink.",
 		},
-		"user_data":           firstBootData("cloud-init's user data. A change restarts the members, and cloud-init repeats only what it does at every boot."),
+		"user_data":           userData("cloud-init's user data. A change restarts the members, and cloud-init repeats only what it does at every boot."),
 		"ssh_authorized_keys": textSet("Public keys to let in. The provider's own are always added.", values.Matching(`^\S+ +\S+.*$`, "one line of authorized_keys")...),
 		"on_change": attribute.Text("What a new `base_volume` or `pool` does to a member: `replace` (the default) removes it and adds it again, and `ignore` leaves it.",
 			values.OneOf("replace", "ignore")...),

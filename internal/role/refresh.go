@@ -11,19 +11,19 @@ import (
 )
 
 // Refresh reads the members' machines and, if the role has scripts, sees who answers. It writes nothing.
-func (r *Role) Refresh(ctx context.Context, patience time.Duration) error {
+func (r *Role) Refresh(ctx context.Context, timeout time.Duration) error {
 	var unseen map[string]error
 	if _, exist := r.source.(hosts); !exist {
-		ctx, cancel := context.WithTimeout(ctx, patience)
+		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
-		found, missed, err := r.source.survey(ctx, r.Members)
+		found, missed, err := r.source.discover(ctx, r.Members)
 		if err != nil {
 			return err
 		}
 		unseen = missed
 		r.merge(found, unseen)
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	peers := r.peers()
 	Together(r.Members.Sorted(), func(m *Member) {
@@ -85,7 +85,7 @@ func (r *Role) Recover(ctx context.Context, tasks Tasks) error {
 	if _, exist := r.source.(hosts); exist || len(homeless) == 0 {
 		return nil
 	}
-	found, _, err := r.source.survey(ctx, homeless)
+	found, _, err := r.source.discover(ctx, homeless)
 	for _, f := range found {
 		if m := homeless[f.Name]; m != nil && f.Token == r.Claim.Token && !f.Machine.Emptied {
 			m.Member, m.Machine = f.Member, f.Machine
@@ -94,7 +94,7 @@ func (r *Role) Recover(ctx context.Context, tasks Tasks) error {
 	return err
 }
 
-// remember keeps what a survey cannot see.
+// remember keeps what discovery cannot see.
 func (m *Machine) remember(before Machine) {
 	if m.Address == "" {
 		m.Address = before.Address

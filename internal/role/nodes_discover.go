@@ -14,7 +14,7 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
 )
 
-func (n *nodes) survey(ctx context.Context, known Members) (found []*Member, _ map[string]error, _ error) {
+func (n *nodes) discover(ctx context.Context, known Members) (found []*Member, _ map[string]error, _ error) {
 	if len(known) == 0 {
 		return nil, nil, nil
 	}
