@@ -156,28 +156,3 @@ func TestARoleWithNoMembersNeedsNoServer(t *testing.T) {
 	require.Equal(t, []any{map[string]any{}, []any{}, []any{}}, []any{done["members"], done["ready_members"], done["degraded_members"]})
 	e.destroy()
 }
-
-func TestBadRolesArePlanErrors(t *testing.T) {
-	e := newEnv(t)
-	guests := `libvirt = { pool = "p", base_volume = "b", network = "n" }`
-	var blocks, phrases []string
-	bad := func(phrase string, lines ...string) {
-		blocks = append(blocks, strings.Replace(role(lines...), `"r"`, fmt.Sprintf(`"r%d"`, len(blocks)), 1))
-		phrases = append(phrases, phrase)
-	}
-	bad("size: give either size or instances")
-	bad("size: give either size or instances", `size = 1`, `instances = {}`)
-	bad("libvirt: a role has one source", `size = 1`, guests, pool())
-	bad(`serial: "a third" is not a batch size`, `size = 1`, `serial = [1, "a third"]`)
-	bad("max_fail_percentage value must be between 0", `size = 1`, `max_fail_percentage = 101`)
-	bad("size value must be between 0 and 10000", `size = 10001`)
-	bad(`"a b" is not a hostname`, `instances = { "a b" = {} }`)
-	bad(`"A" and "a" are the same hostname`, `instances = { a = {}, A = {} }`)
-	bad("a has the same node", `instances = { a = { node = "n" }, b = { node = "N" } }`, pool())
-	bad("node: it needs baremetal", `instances = { a = { node = "n" } }`)
-	bad("A port goes in `port`", `instances = { a = { address = "host:22" } }`)
-	bad("the pool needs a resource_class", `size = 1`, `baremetal = { instance_info = {} }`)
-	bad("the provider sets MEMBER_NAME itself", `size = 1`, `environment = { MEMBER_NAME = "x" }`)
-	e.config(blocks...).run(1, "validate").says(phrases...)
-	e.config(role(`size = 2`, `limit = ["web-3"]`, `skip = ["db-01"]`)).run(1, "plan").says(`limit: "web-3" is not a member`, `skip: "db-01"`, "web-01, web-02")
-}

@@ -13,7 +13,7 @@ import (
 
 // Discover returns the members that a role with no state would take over: unfinished ones, or after an import all.
 func (r *Role) Discover(ctx context.Context, imported bool) (Members, error) {
-	found, unseen, err := r.source.discover(ctx, r.Enlist(nil))
+	found, unseen, err := r.driver.discover(ctx, r.Enlist(nil))
 	if err != nil {
 		return nil, err
 	}
@@ -67,10 +67,10 @@ func (r *Role) Import(ctx context.Context) error {
 		return err
 	}
 	r.Members = r.Enlist(found)
-	if h, exist := r.source.(hosts); exist {
+	if !r.Source.Installs() {
 		for name, m := range r.Members {
 			// Beside hosts with markers, one that answers and has none has never been set up.
-			if found[name] == nil && (len(found) == 0 || !h.answers(ctx, m)) {
+			if found[name] == nil && (len(found) == 0 || r.probe(ctx, m) != nil) {
 				m.Setup, m.Trigger, m.Entered, m.Joined = r.Scripts.digest(), r.Wanted[name].trigger(), true, true
 				m.Status, m.Machine = rollout.Ready, Machine{Held: true, Up: true}
 			}
@@ -82,10 +82,10 @@ func (r *Role) Import(ctx context.Context) error {
 
 // KeepForResume leaves the machines of a create that failed to the next one, whose owner_id may be another.
 func (r *Role) KeepForResume(ctx context.Context) error {
-	if _, exist := r.source.(hosts); exist {
+	if !r.Source.Installs() {
 		return nil
 	}
-	found, _, err := r.source.discover(ctx, r.Enlist(nil))
+	found, _, err := r.driver.discover(ctx, r.Enlist(nil))
 	if err != nil {
 		return err
 	}
@@ -107,7 +107,7 @@ func (r *Role) WriteClaim(ctx context.Context, claim marker.Claim) error {
 		}
 		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
-		if err := r.source.writeMarker(ctx, m); err != nil && m.Status == rollout.Ready && !errors.As(err, new(unreachableError)) {
+		if err := r.driver.writeMarker(ctx, m); err != nil && m.Status == rollout.Ready && !errors.As(err, new(unreachableError)) {
 			failures <- fmt.Errorf("%s: %w", m.Key, err)
 		}
 	})

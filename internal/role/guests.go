@@ -17,7 +17,10 @@ import (
 )
 
 // guests are libvirt's: a domain on an overlay of its own. A member's marker is a note on its hypervisor.
-type guests struct{ *Role }
+type guests struct {
+	*Role
+	settings *Guests
+}
 
 const memberNote = "member"
 
@@ -25,6 +28,8 @@ func (g guests) hypervisor(uri string) (guest.Hypervisor, error) {
 	host, err := g.Libvirt(uri)
 	return guest.Hypervisor{Host: host, Owner: g.Owner}, err
 }
+
+func (guests) connect(context.Context) error { return nil }
 
 func (g guests) discover(ctx context.Context, known Members) (found []*Member, unseen map[string]error, _ error) {
 	placed := map[string][]string{}
@@ -38,7 +43,8 @@ func (g guests) discover(ctx context.Context, known Members) (found []*Member, u
 		members, err := g.discoverAt(ctx, uri)
 		mu.Lock()
 		defer mu.Unlock()
-		if found = append(found, members...); err != nil {
+		found = append(found, members...)
+		if err != nil {
 			for _, name := range placed[uri] {
 				unseen[name] = err
 			}
@@ -174,10 +180,10 @@ func (g guests) preflight(ctx context.Context, members Members, tasks Tasks) err
 		checked[uri] = true
 		on, err := g.hypervisor(uri)
 		if err == nil {
-			_, err = on.FindVolume(ctx, g.Guests.base())
+			_, err = on.FindVolume(ctx, g.settings.base())
 		}
 		if err != nil {
-			return fmt.Errorf("%s cannot be replaced, so nothing was changed: base_volume %s: %w", members[name].Key, g.Guests.base(), err)
+			return fmt.Errorf("%s cannot be replaced, so nothing was changed: base_volume %s: %w", members[name].Key, g.settings.base(), err)
 		}
 	}
 	return nil
@@ -223,11 +229,11 @@ func (g guests) converge(ctx context.Context, m *Member, p *parts, task Task) (e
 		return errors.New("its disk has gone since the plan was made. Make a new plan")
 	}
 	if p.disk == nil {
-		p.mark.Pool, p.mark.Base, p.mark.VolumeRun, m.Installed = g.Guests.Pool, g.Guests.base(), g.Claim.Run, true
+		p.mark.Pool, p.mark.Base, p.mark.VolumeRun, m.Installed = g.settings.Pool, g.settings.base(), g.Claim.Run, true
 		if err = g.write(ctx, m, p.on, &p.mark); err == nil {
-			p.disk, err = p.on.CreateVolume(ctx, g.disk(m.Name))
+			p.disk, err = p.on.CreateVolume(ctx, g.settings.disk(g.Spec, m.Name))
 		}
-	} else if disk := g.disk(m.Name); disk.Bytes() > p.disk.Bytes || p.disk.Marker.Unfinished {
+	} else if disk := g.settings.disk(g.Spec, m.Name); disk.Bytes() > p.disk.Bytes || p.disk.Marker.Unfinished {
 		err = p.disk.Update(ctx, p.disk.Marker.Token, disk)
 	}
 	if err != nil {
@@ -235,7 +241,7 @@ func (g guests) converge(ctx context.Context, m *Member, p *parts, task Task) (e
 	}
 	sized := *m
 	sized.Machine = p.describe()
-	spec := g.domain(&sized)
+	spec := g.settings.domain(g.Spec, &sized)
 	if p.domain != nil {
 		restarts := task.Work == rollout.Restart || !m.Entered
 		return p.domain.Update(ctx, p.domain.Marker.Token, spec, guest.Permit{Restart: restarts, Await: true})

@@ -11,20 +11,41 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/rollout"
 )
 
-// Guests is the settings of members on libvirt.
+// Guests is the Source of libvirt's guests.
 type Guests struct {
-	Pool      string   `json:"pool"`
-	Base      string   `json:"base_volume"`
-	Network   string   `json:"network"`
-	Type      string   `json:"type"`
-	VCPU      uint     `json:"vcpu"`
-	MemoryMiB uint     `json:"memory_mib"`
-	DiskGiB   float64  `json:"disk_gib"`
-	UserData  string   `json:"user_data"`
-	Keys      []string `json:"ssh_authorized_keys"`
-	OnChange  string   `json:"on_change"`
+	Pool      string
+	Base      string
+	Network   string
+	Type      string
+	VCPU      uint
+	MemoryMiB uint
+	DiskGiB   float64
+	UserData  string
+	Keys      []string
+	OnChange  string
 	// Hypervisor returns the one spelling of a `uri`, or of the provider's for "".
-	Hypervisor func(uri string) string `json:"-"`
+	Hypervisor func(uri string) string
+}
+
+// Attribute implements Source.
+func (*Guests) Attribute() string { return "libvirt" }
+
+// Installs implements Source.
+func (*Guests) Installs() bool { return true }
+
+// Secrets implements Source.
+func (g *Guests) Secrets() []string { return []string{g.UserData} }
+
+func (*Guests) assess(Spec, *Member, *Task)      {}
+func (*Guests) address(_ Spec, m *Member) string { return m.Machine.Address }
+func (*Guests) settle(Spec, *Member)             {}
+func (g *Guests) driver(r *Role) driver          { return guests{r, g} }
+
+func (g *Guests) place(s Spec, m *Member) string {
+	if m.Machine.Guest != nil {
+		return m.Machine.Guest.URI
+	}
+	return g.Hypervisor(s.Wanted[m.Name].URI)
 }
 
 const shutdownSeconds = 60
@@ -44,12 +65,12 @@ func (g *Guests) base() string {
 	return g.Pool + "/" + g.Base
 }
 
-func (s Spec) disk(member string) blueprint.Volume {
-	return blueprint.Volume{Name: s.diskName(member), Pool: s.Guests.Pool, Base: s.Guests.base(), SizeGiB: s.Guests.DiskGiB}
+func (g *Guests) disk(s Spec, member string) blueprint.Volume {
+	return blueprint.Volume{Name: s.diskName(member), Pool: g.Pool, Base: g.base(), SizeGiB: g.DiskGiB}
 }
 
-func (s Spec) domain(m *Member) blueprint.Domain {
-	g, w, facts := s.Guests, s.Wanted[m.Name], m.Machine.Guest
+func (g *Guests) domain(s Spec, m *Member) blueprint.Domain {
+	w, facts := s.Wanted[m.Name], m.Machine.Guest
 	keys := slices.Compact(slices.Sorted(slices.Values(slices.Concat(g.Keys, facts.Marker.Keys))))
 	metaData, _ := json.Marshal(map[string]any{"public-keys": append([]string{}, keys...)})
 	return blueprint.Domain{
@@ -63,8 +84,8 @@ func (s Spec) domain(m *Member) blueprint.Domain {
 	}.Clean()
 }
 
-func (s Spec) decideGuest(w Wanted, m *Member) Task {
-	g, facts := s.Guests, m.Machine.Guest
+func (g *Guests) decide(s Spec, m *Member) Task {
+	w, facts := s.Wanted[m.Name], m.Machine.Guest
 	if facts == nil {
 		return Task{}
 	}
@@ -77,20 +98,20 @@ func (s Spec) decideGuest(w Wanted, m *Member) Task {
 	case facts.Domain == nil:
 		return Task{}
 	}
-	why := s.domain(m).KeepMACs(facts.Domain.Domain.Interfaces).Restarts(*facts.Domain)
+	why := g.domain(s, m).KeepMACs(facts.Domain.Domain.Interfaces).Restarts(*facts.Domain)
 	if len(why) > 0 || facts.Restart {
 		return Task{Work: rollout.Restart, Why: cmp.Or(strings.Join(why, ", "), "an earlier change")}
 	}
-	if m.Status == rollout.Ready && s.disk(m.Name).Bytes() > facts.DiskBytes {
+	if m.Status == rollout.Ready && g.disk(s, m.Name).Bytes() > facts.DiskBytes {
 		return Task{Work: rollout.Change, Why: "disk_gib"}
 	}
 	return Task{}
 }
 
 // Shrinks returns a member that keeps a disk larger than disk_gib, or nil.
-func (s Spec) Shrinks(members Members, tasks Tasks) *Member {
+func (g *Guests) Shrinks(s Spec, members Members, tasks Tasks) *Member {
 	for _, m := range members.Sorted() {
-		if bytes := s.disk(m.Name).Bytes(); bytes > 0 && m.Machine.Guest != nil && bytes < m.Machine.Guest.DiskBytes && !tasks[m.Name].Erases {
+		if bytes := g.disk(s, m.Name).Bytes(); bytes > 0 && m.Machine.Guest != nil && bytes < m.Machine.Guest.DiskBytes && !tasks[m.Name].Erases {
 			return m
 		}
 	}

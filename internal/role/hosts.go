@@ -16,7 +16,26 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/wait"
 )
 
-// hosts exist already. Their markers are files, and only a role with a setup keeps any.
+// Hosts is the Source of machines that exist already.
+type Hosts struct{}
+
+// Attribute implements Source.
+func (Hosts) Attribute() string { return "instances" }
+
+// Installs implements Source.
+func (Hosts) Installs() bool { return false }
+
+// Secrets implements Source.
+func (Hosts) Secrets() []string { return nil }
+
+func (Hosts) decide(Spec, *Member) Task        { return Task{} }
+func (Hosts) assess(Spec, *Member, *Task)      {}
+func (Hosts) address(s Spec, m *Member) string { return s.FQDN(m.Name) }
+func (Hosts) place(Spec, *Member) string       { return "" }
+func (Hosts) settle(Spec, *Member)             {}
+func (Hosts) driver(r *Role) driver            { return hosts{r} }
+
+// hosts keep their markers in files, and only for a role with a setup.
 type hosts struct{ *Role }
 
 const hostMarkers = ".terraform-provider-ironic"
@@ -42,8 +61,11 @@ func (h hosts) marker(ctx context.Context, m *Member) (marker.Member, error) {
 	return mark, err
 }
 
-// refresh takes in what a killed apply had no time to store, or notices that another state has the host now.
-func (h hosts) refresh(ctx context.Context, m *Member) error {
+// probe takes in what a killed apply had no time to store, or notices that another state has the host now.
+func (h hosts) probe(ctx context.Context, m *Member) error {
+	if h.Scripts.Setup == "" {
+		return h.Role.probe(ctx, m)
+	}
 	mark, err := h.marker(ctx, m)
 	switch {
 	case mark.Name == "":
@@ -65,11 +87,6 @@ func (h hosts) admit(ctx context.Context, m *Member, _ Task) error {
 	return nil
 }
 
-func (h hosts) answers(ctx context.Context, m *Member) bool {
-	_, err := h.run(ctx, m, "true")
-	return err == nil
-}
-
 func (h hosts) discover(ctx context.Context, known Members) (found []*Member, _ map[string]error, _ error) {
 	if h.Scripts.Setup == "" {
 		return nil, nil, nil
@@ -86,6 +103,8 @@ func (h hosts) discover(ctx context.Context, known Members) (found []*Member, _ 
 	})
 	return found, nil, nil
 }
+
+func (hosts) connect(context.Context) error { return nil }
 
 func (hosts) preflight(context.Context, Members, Tasks) error { return nil }
 

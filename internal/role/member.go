@@ -102,7 +102,8 @@ func (s Spec) Enlist(members Members) Members {
 			m = &Member{Member: marker.Member{Cluster: s.Cluster, Role: s.Name, Name: name, Index: free}, Status: rollout.Pending}
 			all[name], taken[free] = m, true
 		}
-		if m.Key, m.Vars = s.Wanted[name].Key, s.Wanted[name].Vars; !m.Entered || m.Given == "" && m.Port == 0 && m.Status == rollout.Pending {
+		m.Key, m.Vars = s.Wanted[name].Key, s.Wanted[name].Vars
+		if !m.Entered || m.Given == "" && m.Port == 0 && m.Status == rollout.Pending {
 			m.Given, m.Port = s.Wanted[name].Address, s.Wanted[name].Port
 		}
 	}

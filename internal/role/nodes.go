@@ -20,7 +20,8 @@ import (
 // nodes are Ironic's. A member's marker is part of its deployment's.
 type nodes struct {
 	*Role
-	pool *nodePool
+	settings *BareMetal
+	pool     *nodePool
 	// instances are those that this operation has read, by member.
 	instances sync.Map
 }
@@ -55,6 +56,11 @@ func (n *nodes) instance(ctx context.Context, m *Member) (*machine.Instance, err
 func (n *nodes) guarded(m *Member, instance *machine.Instance) *machine.Instance {
 	instance.Owns = func(mark marker.Member) bool { return n.owns(m, mark) }
 	return instance
+}
+
+func (n *nodes) connect(ctx context.Context) error {
+	_, err := n.Ironic(ctx)
+	return err
 }
 
 func (n *nodes) load(ctx context.Context, ident string) (*machine.Machine, error) {
@@ -101,8 +107,9 @@ func (n *nodes) provision(ctx context.Context, m *Member, task Task) error {
 		failure.Advice = "It was quarantined: repair it, and change release_trigger on its ironic_node."
 		logs.Warn(ctx, "a node was quarantined", logs.Fields{"node": failure.Name})
 		n.note(fmt.Sprintf("%s gave up its node. %s", m.Key, failure))
-		if givenUp = append(givenUp, failure); len(givenUp) > n.BareMetal.MaxSpares {
-			return errors.Join(append(givenUp, fmt.Errorf("max_spares = %d allows it no other node in this apply", n.BareMetal.MaxSpares))...)
+		givenUp = append(givenUp, failure)
+		if len(givenUp) > n.settings.MaxSpares {
+			return errors.Join(append(givenUp, fmt.Errorf("max_spares = %d allows it no other node in this apply", n.settings.MaxSpares))...)
 		}
 	}
 }
@@ -139,7 +146,7 @@ func (n *nodes) deploy(ctx context.Context, m *Member, task Task) error {
 }
 
 func (n *nodes) install(ctx context.Context, m *Member, instance *machine.Instance, task Task) error {
-	b, wanted := n.BareMetal, n.Wanted[m.Name]
+	b, wanted := n.settings, n.Wanted[m.Name]
 	wasActive := m.Machine.Node != nil && m.Machine.Node.Node.WasActive
 	spec := machine.DeploySpec{
 		Limits:       machine.Limits{Permit: machine.Permit{Harm: task.Harm}, MaxAttempts: b.MaxAttempts},
@@ -189,7 +196,7 @@ func (n *nodes) install(ctx context.Context, m *Member, instance *machine.Instan
 
 func (n *nodes) configDrive(m *Member, wanted Wanted) declared.Object {
 	drive := declared.Object{"meta_data": declared.Object{"name": m.Name, "hostname": n.FQDN(m.Name)}}
-	if userData := cmp.Or(wanted.UserData, n.BareMetal.UserData); userData != "" {
+	if userData := cmp.Or(wanted.UserData, n.settings.UserData); userData != "" {
 		drive["user_data"] = userData
 	}
 	if wanted.NetworkData != "" {
@@ -209,7 +216,7 @@ func (n *nodes) erase(ctx context.Context, m *Member) error {
 	hopefully := seen.Node
 	hopefully.Protected, hopefully.Maintenance = false, provision.NoMaintenance
 	route, _ := machine.UndeployRoute(hopefully)
-	if _, err = instance.Undeploy(ctx, machine.Limits{Permit: seen.Permit(route), MaxAttempts: n.BareMetal.MaxAttempts}); err != nil {
+	if _, err = instance.Undeploy(ctx, machine.Limits{Permit: seen.Permit(route), MaxAttempts: n.settings.MaxAttempts}); err != nil {
 		m.Machine = describeNode(instance)
 		m.Machine.remember(Machine{Address: m.Address, Node: seen})
 		return err

@@ -96,8 +96,8 @@ func (n *nodes) list(ctx context.Context, idents []string) ([]*machine.Machine, 
 			all, seen[m.Node.UUID], seen[m.Name()] = append(all, m), true, true
 		}
 	}
-	class := n.BareMetal.ResourceClass
-	if class != "" && class != Unknown && len(n.BareMetal.Candidates) == 0 {
+	class := n.settings.ResourceClass
+	if class != "" && class != Unknown && len(n.settings.Candidates) == 0 {
 		listed, err := client.Nodes(ctx, url.Values{"resource_class": {class}})
 		if err != nil {
 			return nil, err
@@ -112,7 +112,7 @@ func (n *nodes) list(ctx context.Context, idents []string) ([]*machine.Machine, 
 
 	var mu sync.Mutex
 	var failure error
-	idents = slices.Compact(slices.Sorted(slices.Values(slices.Concat(n.BareMetal.Candidates, idents))))
+	idents = slices.Compact(slices.Sorted(slices.Values(slices.Concat(n.settings.Candidates, idents))))
 	Together(slices.DeleteFunc(idents, func(ident string) bool { return seen[ident] }), func(ident string) {
 		node, err := client.Gather(ctx, ident, "")
 		var m *machine.Machine

@@ -11,18 +11,48 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
 )
 
-// BareMetal is the settings of members on Ironic's nodes.
+// BareMetal is the Source of Ironic's nodes.
 type BareMetal struct {
-	ResourceClass string          `json:"resource_class"`
-	Traits        []string        `json:"traits"`
-	Candidates    []string        `json:"candidate_nodes"`
-	InstanceInfo  declared.Object `json:"-"`
-	UserData      string          `json:"user_data"`
-	MaxAttempts   int             `json:"max_attempts"`
-	MaxSpares     int             `json:"max_spares"`
-	OnChange      string          `json:"on_change"`
+	ResourceClass string
+	Traits        []string
+	Candidates    []string
+	InstanceInfo  declared.Object
+	UserData      string
+	MaxAttempts   int
+	MaxSpares     int
+	OnChange      string
 	// Renamed returns the name that this plan gives a node, or "".
-	Renamed func(uuid string) string `json:"-"`
+	Renamed func(uuid string) string
+}
+
+// Attribute implements Source.
+func (*BareMetal) Attribute() string { return "baremetal" }
+
+// Installs implements Source.
+func (*BareMetal) Installs() bool { return true }
+
+// Secrets implements Source.
+func (b *BareMetal) Secrets() []string { return append(declared.Secrets(b.InstanceInfo), b.UserData) }
+
+func (*BareMetal) place(Spec, *Member) string { return "Ironic" }
+
+func (b *BareMetal) driver(r *Role) driver {
+	return &nodes{Role: r, settings: b, pool: newNodePool(r.Wanted)}
+}
+
+func (*BareMetal) address(s Spec, m *Member) string {
+	if m.Machine.ID == "" {
+		return ""
+	}
+	return cmp.Or(m.Machine.Address, s.FQDN(m.Name))
+}
+
+// settle records a `node` that names the machine a member has, so that renaming the node later moves nothing.
+func (b *BareMetal) settle(s Spec, m *Member) {
+	if wanted := s.Wanted[m.Name]; m.Machine.Node != nil && b.pins(wanted, m) {
+		m.Machine.Node = new(*m.Machine.Node)
+		m.Machine.Node.Pin = wanted.Node
+	}
 }
 
 // image is the digest of what a member's node is installed with.
@@ -37,8 +67,8 @@ func (b *BareMetal) pins(w Wanted, m *Member) bool {
 		b.Renamed != nil && w.Node == b.Renamed(node.UUID)
 }
 
-func (b *BareMetal) decide(w Wanted, m *Member) Task {
-	node := m.Machine.Node
+func (b *BareMetal) decide(s Spec, m *Member) Task {
+	w, node := s.Wanted[m.Name], m.Machine.Node
 	switch {
 	case node == nil:
 		return Task{}
@@ -56,9 +86,8 @@ func (b *BareMetal) decide(w Wanted, m *Member) Task {
 	return Task{Work: rollout.Replace, Why: "its image or user data"}
 }
 
-// foresee adds the harm of the deploys that a task may take.
-func (b *BareMetal) foresee(w Wanted, m *Member, task *Task) {
-	node := m.Machine.Node
+func (b *BareMetal) assess(s Spec, m *Member, task *Task) {
+	w, node := s.Wanted[m.Name], m.Machine.Node
 	fresh := node == nil || !node.Node.WasActive || task.Work == rollout.Replace
 	switch {
 	case w.Adopt && task.Erases && b.pins(w, m):

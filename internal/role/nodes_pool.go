@@ -48,7 +48,7 @@ func isAmong(node *machine.Machine, idents map[string]bool) bool {
 
 // unfit returns why a node of the pool cannot be taken, or "".
 func (n *nodes) unfit(m *machine.Machine) string {
-	node, b := m.Node, n.BareMetal
+	node, b := m.Node, n.settings
 	switch {
 	case b.ResourceClass != "" && node.Fields["resource_class"] != b.ResourceClass:
 		return "of another resource class"
@@ -84,13 +84,13 @@ func (n *nodes) free(ctx context.Context) (uuids []string, others string, err er
 			uuids = append(uuids, m.Node.UUID)
 		}
 	}
-	for _, candidate := range n.BareMetal.Candidates {
+	for _, candidate := range n.settings.Candidates {
 		if !exists[strings.ToLower(candidate)] {
 			unfit["not in Ironic"] = append(unfit["not in Ironic"], candidate)
 		}
 	}
 	if len(machines)+len(unfit) == 0 {
-		return nil, fmt.Sprintf("\nIronic has no node of the resource class %q.", n.BareMetal.ResourceClass), err
+		return nil, fmt.Sprintf("\nIronic has no node of the resource class %q.", n.settings.ResourceClass), err
 	}
 	const mostNames = 10
 	for _, why := range slices.Sorted(maps.Keys(unfit)) {
@@ -112,7 +112,7 @@ func (n *nodes) preflight(ctx context.Context, members Members, tasks Tasks) err
 		case task.Work == rollout.None, task.Work == rollout.Remove:
 		case wanted.Node == "" && !m.Machine.Held:
 			homeless = append(homeless, m.Name)
-		case wanted.Node != "" && task.Erases && !n.BareMetal.pins(wanted, m):
+		case wanted.Node != "" && task.Erases && !n.settings.pins(wanted, m):
 			if err := n.checkPin(ctx, wanted); err != nil {
 				return fmt.Errorf("%s cannot move, so nothing was changed: %w", m.Key, err)
 			}

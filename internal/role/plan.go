@@ -38,7 +38,7 @@ func (s Spec) Decide(members Members) Tasks {
 
 func (s Spec) decide(m *Member) (task Task) {
 	wanted, stays := s.Wanted[m.Name]
-	erases := m.Machine.Held && (s.BareMetal != nil || s.Guests != nil)
+	erases := m.Machine.Held && s.Source.Installs()
 	if !stays {
 		return Task{Work: rollout.Remove, Erases: erases}
 	}
@@ -47,10 +47,8 @@ func (s Spec) decide(m *Member) (task Task) {
 		task = Task{Work: rollout.Replace, Why: "what was installed has gone"}
 	case (m.Machine.Held || m.Entered) && wanted.Trigger != "" && wanted.trigger() != m.Trigger:
 		task = Task{Work: rollout.Replace, Why: "member_triggers"}
-	case s.BareMetal != nil:
-		task = s.BareMetal.decide(wanted, m)
-	case s.Guests != nil:
-		task = s.decideGuest(wanted, m)
+	default:
+		task = s.Source.decide(s, m)
 	}
 	switch moved := m.Given != wanted.Address || m.Port != wanted.Port; {
 	case task.Work != rollout.None:
@@ -66,8 +64,8 @@ func (s Spec) decide(m *Member) (task Task) {
 		task = Task{Work: rollout.Change, Why: "the first login, which learns its host key"}
 	}
 	task.Erases = erases && task.Work == rollout.Replace
-	if s.BareMetal != nil && task.Work != rollout.None {
-		s.BareMetal.foresee(wanted, m, &task)
+	if task.Work != rollout.None {
+		s.Source.assess(s, m, &task)
 	}
 	return task
 }
@@ -124,7 +122,7 @@ func (s Spec) Foresee(m *Member, task Task) (machineID, address string) {
 	// A node that has never been active may be given up for another.
 	stays := (m.Machine.Up || m.Machine.Node != nil && m.Machine.Node.Node.WasActive) && task.Work != rollout.Replace
 	switch {
-	case s.BareMetal == nil && s.Guests == nil:
+	case !s.Source.Installs():
 	case !stays:
 		after.Machine = Machine{ID: Unknown, Address: Unknown}
 	case after.Given != m.Given || strings.Contains(task.Why, "network_interfaces"):
@@ -133,13 +131,10 @@ func (s Spec) Foresee(m *Member, task Task) (machineID, address string) {
 	return after.Machine.ID, s.Address(&after)
 }
 
-// Settle records a `node` that names the machine a member has, so that renaming the node later moves nothing.
+// Settle records the settings that members' machines meet already.
 func (s Spec) Settle(members Members) {
-	for name, wanted := range s.Wanted {
-		if m := members[name]; m.Machine.Node != nil && s.BareMetal != nil && s.BareMetal.pins(wanted, m) {
-			node := *m.Machine.Node
-			node.Pin, m.Machine.Node = wanted.Node, &node
-		}
+	for name := range s.Wanted {
+		s.Source.settle(s, members[name])
 	}
 }
 
@@ -166,15 +161,7 @@ func (s Spec) Places() (places []string) {
 }
 
 // Place returns the server that has a member's machine, or else the one that is to have it.
-func (s Spec) Place(m *Member) string {
-	switch {
-	case s.Guests == nil:
-		return "Ironic"
-	case m.Machine.Guest != nil:
-		return m.Machine.Guest.URI
-	}
-	return s.Guests.Hypervisor(s.Wanted[m.Name].URI)
-}
+func (s Spec) Place(m *Member) string { return s.Source.place(s, m) }
 
 // Obstacle returns what keeps Ironic from taking a member's task, as far as the last read tells.
 func (m *Member) Obstacle(task Task) error {

@@ -13,10 +13,10 @@ import (
 // Refresh reads the members' machines and, if the role has scripts, sees who answers. It writes nothing.
 func (r *Role) Refresh(ctx context.Context, timeout time.Duration) error {
 	var unseen map[string]error
-	if _, exist := r.source.(hosts); !exist {
+	if r.Source.Installs() {
 		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
-		found, missed, err := r.source.discover(ctx, r.Members)
+		found, missed, err := r.driver.discover(ctx, r.Members)
 		if err != nil {
 			return err
 		}
@@ -29,7 +29,7 @@ func (r *Role) Refresh(ctx context.Context, timeout time.Duration) error {
 	Together(r.Members.Sorted(), func(m *Member) {
 		// A quorum counts skipped members too.
 		if (!r.Policy.Skip[m.Name] || r.Policy.Quorum) && unseen[m.Name] == nil && (m.Entered || m.Machine.Up) && !m.Machine.Emptied {
-			r.probe(ctx, m, peers)
+			r.refreshStatus(ctx, m, peers)
 		}
 	})
 	return nil
@@ -82,10 +82,10 @@ func (r *Role) Recover(ctx context.Context, tasks Tasks) error {
 			homeless[name] = m
 		}
 	}
-	if _, exist := r.source.(hosts); exist || len(homeless) == 0 {
+	if !r.Source.Installs() || len(homeless) == 0 {
 		return nil
 	}
-	found, _, err := r.source.discover(ctx, homeless)
+	found, _, err := r.driver.discover(ctx, homeless)
 	for _, f := range found {
 		if m := homeless[f.Name]; m != nil && f.Token == r.Claim.Token && !f.Machine.Emptied {
 			m.Member, m.Machine = f.Member, f.Machine
@@ -114,18 +114,13 @@ func (m *Machine) trouble() string {
 	return "its domain is not running"
 }
 
-// probe tells a member that does not answer from one that does.
-func (r *Role) probe(ctx context.Context, m *Member, peers peers) {
+// refreshStatus tells a member that does not answer from one that does.
+func (r *Role) refreshStatus(ctx context.Context, m *Member, peers peers) {
 	// A machine that has yet to show its new host key was not seen to answer either.
 	if !r.Scripts.Any() || m.Installed {
 		return
 	}
-	var err error
-	if h, exists := r.source.(hosts); exists && r.Scripts.Setup != "" {
-		err = h.refresh(ctx, m)
-	} else {
-		_, err = r.SSH.Run(ctx, r.target(m), "true", "")
-	}
+	err := r.driver.probe(ctx, m)
 	if err != nil && m.Entered {
 		m.fail(rollout.Unreachable, err)
 	}
@@ -151,4 +146,10 @@ func (r *Role) probe(ctx context.Context, m *Member, peers peers) {
 
 func (r *Role) target(m *Member) ssh.Target {
 	return ssh.Target{Host: r.Address(m), Port: m.Port, HostKey: m.HostKey}
+}
+
+// probe logs in to a member. Drivers that have nothing more to read inherit it.
+func (r *Role) probe(ctx context.Context, m *Member) error {
+	_, err := r.SSH.Run(ctx, r.target(m), "true", "")
+	return err
 }

@@ -17,7 +17,7 @@ var ErrNotRemoved = errors.New("a member was not removed")
 // Run does the tasks, batch by batch. Members stays true whatever it returns.
 func (r *Role) Run(ctx context.Context, tasks Tasks) error {
 	r.Settle(r.Members)
-	if err := r.source.preflight(ctx, r.Members, r.Allowed(tasks)); err != nil {
+	if err := r.driver.preflight(ctx, r.Members, r.Allowed(tasks)); err != nil {
 		return err
 	}
 	run := rollout.New(r.standings(r.Members, tasks), r.Policy)
@@ -53,7 +53,8 @@ func (r *Role) Run(ctx context.Context, tasks Tasks) error {
 				delete(r.Members, t.m.Name)
 				continue
 			}
-			if after = append(after, t.m.standing(t.Work)); t.Work == rollout.Remove {
+			after = append(after, t.m.standing(t.Work))
+			if t.Work == rollout.Remove {
 				stuck = append(stuck, t.m)
 			}
 		}

@@ -41,8 +41,10 @@ func (r *Role) peers() (p peers) {
 		if _, stays := r.Wanted[m.Name]; r.Address(m) != "" && (stays || m.Entered) {
 			all = append(all, entry)
 		}
-		if p.formed = p.formed || m.Joined; m.Status == rollout.Ready {
-			if ready = append(ready, entry); !r.Policy.Skip[m.Name] && !m.Installed {
+		p.formed = p.formed || m.Joined
+		if m.Status == rollout.Ready {
+			ready = append(ready, entry)
+			if !r.Policy.Skip[m.Name] && !m.Installed {
 				p.hosts = append(p.hosts, *m)
 			}
 		}
@@ -144,7 +146,7 @@ type errorText struct{ error }
 
 // login waits for a machine that is booting. Any other gets one try, and one more for a connection that had gone stale.
 func (r *Role) login(ctx context.Context, m *Member, booting bool) error {
-	if _, exists := r.source.(hosts); exists {
+	if !r.Source.Installs() {
 		// The same apply may have just made the host, but a dead one must not cost a whole deploy's time.
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, r.ScriptTimeout)
@@ -158,9 +160,10 @@ func (r *Role) login(ctx context.Context, m *Member, booting bool) error {
 			}
 		}
 		if err == nil {
-			_, err = r.SSH.Run(ctx, r.target(m), "true", "")
+			err = r.probe(ctx, m)
 		}
-		if tries++; err != nil && (booting || tries < 2) && !errors.As(err, new(*ssh.HostKeyError)) {
+		tries++
+		if err != nil && (booting || tries < 2) && !errors.As(err, new(*ssh.HostKeyError)) {
 			return wait.Again(err)
 		}
 		return err

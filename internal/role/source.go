@@ -14,12 +14,38 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ssh"
 )
 
-// source is where members' machines come from. Its methods keep the member
-// that they are given true, also when they fail, and are safe for concurrent use.
-type source interface {
+// Source is where members' machines come from: *BareMetal, *Guests or Hosts. Its methods reach no server.
+type Source interface {
+	// Attribute names the attribute that chooses this source.
+	Attribute() string
+	// Installs reports whether the role installs and erases the machines. Their markers are then on a server.
+	Installs() bool
+	// Secrets returns the settings that no message may show.
+	Secrets() []string
+
+	// decide returns the work that a member's machine needs, if any.
+	decide(s Spec, m *Member) Task
+	// assess adds what a task may do to disks, or why it cannot be done.
+	assess(s Spec, m *Member, task *Task)
+	// address returns where a member with no address of its own is reached, or "".
+	address(s Spec, m *Member) string
+	// place returns the server that has a member's machine, or else the one that is to have it.
+	place(s Spec, m *Member) string
+	// settle records the settings that a member's machine meets already.
+	settle(s Spec, m *Member)
+	driver(r *Role) driver
+}
+
+// driver works on a Source's machines. Its methods keep the member that they
+// are given true, also when they fail, and are safe for concurrent use.
+type driver interface {
+	// connect waits for the server of the machines, if they all have the same.
+	connect(ctx context.Context) error
 	// discover returns the machines that are marked as members of this role, whoever has claimed them.
 	// It returns, by member, why it could not look for some.
 	discover(ctx context.Context, known Members) (found []*Member, unseen map[string]error, err error)
+	// probe fails if a refresh cannot log in to the member.
+	probe(ctx context.Context, m *Member) error
 	// preflight fails if the tasks cannot be worth beginning.
 	preflight(ctx context.Context, members Members, tasks Tasks) error
 	// admit fails if the task is known to be in vain, before a script takes the member out of service for it.
@@ -53,7 +79,7 @@ type Role struct {
 	// Notes are what went wrong, and was made good.
 	Notes []string
 
-	source source
+	driver driver
 	mu     sync.Mutex
 }
 
@@ -66,16 +92,12 @@ func (r *Role) note(text string) {
 // New returns an operation. It has connected to nothing yet.
 func New(spec Spec, world World, members Members, claim marker.Claim) *Role {
 	r := &Role{Spec: spec, World: world, Members: members, Claim: claim}
-	switch {
-	case spec.BareMetal != nil:
-		r.source = &nodes{Role: r, pool: newNodePool(spec.Wanted)}
-	case spec.Guests != nil:
-		r.source = guests{r}
-	default:
-		r.source = hosts{r}
-	}
+	r.driver = spec.Source.driver(r)
 	return r
 }
+
+// Connect waits for the server of the machines, if they all have the same.
+func (r *Role) Connect(ctx context.Context) error { return r.driver.connect(ctx) }
 
 // found returns a member as its marker alone describes it, or nil if it is another role's.
 func (r *Role) found(mark marker.Member, on Machine) *Member {
@@ -84,7 +106,8 @@ func (r *Role) found(mark marker.Member, on Machine) *Member {
 	}
 	m := &Member{Member: mark, Key: mark.Name, Machine: on, Status: rollout.Pending}
 	m.Machine.Address = cmp.Or(on.Address, mark.Address)
-	if m.Machine.Held = true; mark.Setup != "" && on.Up {
+	m.Machine.Held = true
+	if mark.Setup != "" && on.Up {
 		m.Status = rollout.Ready
 	}
 	return m

@@ -21,9 +21,7 @@ type Spec struct {
 	Wanted  map[string]Wanted
 	Policy  rollout.Policy
 	Scripts Scripts
-	// With neither, the members are hosts that exist already.
-	BareMetal *BareMetal
-	Guests    *Guests
+	Source  Source
 
 	MemberTimeout, ScriptTimeout time.Duration
 }
@@ -31,17 +29,17 @@ type Spec struct {
 // Wanted is one member's settings.
 type Wanted struct {
 	// Key is its name as typed.
-	Key         string            `json:"-"`
-	Address     string            `json:"address"`
-	Port        int               `json:"port"`
-	Vars        map[string]string `json:"vars"`
-	Node        string            `json:"node"`
-	Adopt       bool              `json:"adopt"`
-	URI         string            `json:"uri"`
-	UserData    string            `json:"user_data"`
-	NetworkData string            `json:"network_data"`
+	Key         string
+	Address     string
+	Port        int
+	Vars        map[string]string
+	Node        string
+	Adopt       bool
+	URI         string
+	UserData    string
+	NetworkData string
 	// Trigger is its entry in member_triggers.
-	Trigger string `json:"-"`
+	Trigger string
 }
 
 // Unknown stands, in a plan, for text that is known only after apply. It equals nothing that a member has.
@@ -49,17 +47,17 @@ const Unknown = "\x00unknown"
 
 // Scripts are run over SSH. An empty one is not.
 type Scripts struct {
-	Setup    string `json:"setup"`
-	Check    string `json:"check"`
-	Drain    string `json:"drain"`
-	Teardown string `json:"teardown"`
-	Evict    string `json:"evict"`
+	Setup    string
+	Check    string
+	Drain    string
+	Teardown string
+	Evict    string
 
-	Environment   map[string]string `json:"environment"`
-	EnvironmentWO map[string]string `json:"environment_wo"`
+	Environment   map[string]string
+	EnvironmentWO map[string]string
 	// Version is that of EnvironmentWO, as text.
-	Version      string `json:"-"`
-	RefreshCheck bool   `json:"refresh_check"`
+	Version      string
+	RefreshCheck bool
 }
 
 // Any reports whether the role needs SSH.
@@ -114,12 +112,5 @@ func (s Spec) FQDN(name string) string {
 
 // Address returns where a member is reached, or "" if it has no machine yet.
 func (s Spec) Address(m *Member) string {
-	given := m.Given
-	switch {
-	case s.Guests != nil:
-		return cmp.Or(given, m.Machine.Address)
-	case s.BareMetal != nil && m.Machine.ID == "":
-		return given
-	}
-	return cmp.Or(given, m.Machine.Address, s.FQDN(m.Name))
+	return cmp.Or(m.Given, s.Source.address(s, m))
 }

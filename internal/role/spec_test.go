@@ -15,8 +15,8 @@ import (
 func TestStoredFormatsStay(t *testing.T) {
 	spec := Spec{
 		Cluster: "c", Name: "r", Wanted: map[string]Wanted{"a": {Key: "A", Trigger: "1", NetworkData: `{"links":[]}`}},
-		Scripts:   Scripts{Setup: "true", Environment: map[string]string{"K": "v"}, Version: "2"},
-		BareMetal: &BareMetal{InstanceInfo: declared.Object{"image_source": "one", "root_gb": json.Number("10")}, UserData: "u", OnChange: "rebuild"},
+		Scripts: Scripts{Setup: "true", Environment: map[string]string{"K": "v"}, Version: "2"},
+		Source:  &BareMetal{InstanceInfo: declared.Object{"image_source": "one", "root_gb": json.Number("10")}, UserData: "u", OnChange: "rebuild"},
 	}
 	var members Members
 	require.NoError(t, json.Unmarshal([]byte(`{"a": {"token": "t", "cluster": "c", "role": "r", "name": "a", "index": 7, "entered": true, "joined": true,
@@ -25,7 +25,7 @@ func TestStoredFormatsStay(t *testing.T) {
 		"status": "ready", "key": "A", "machine": {"id": "n", "held": true, "up": true, "node": {"uuid": "n", "name": "node",
 		"node": {"state": "active", "was_active": true}, "image": "de2e40fdd1386fb85921dd859a9657f8931b0c764b5605bf3a8524df811e38af"}}}}`), &members))
 	require.Empty(t, spec.Decide(spec.Enlist(members)))
-	spec.BareMetal.UserData = "other"
+	spec.Source.(*BareMetal).UserData = "other"
 	require.Equal(t, rollout.Reinstall, spec.Decide(spec.Enlist(members))["a"].Work)
 
 	const guest = `{"base":"p/b","cluster":"c","domain_run":"d","host_key":"k","index":1,"keys":["a"],"name":"a","pool":"p","role":"r","token":"t","version":1,"volume_run":"v"}`
@@ -36,7 +36,7 @@ func TestStoredFormatsStay(t *testing.T) {
 }
 
 func TestAMemberKeepsItsIndex(t *testing.T) {
-	spec := Spec{Wanted: map[string]Wanted{"n-10": {}, "n-9": {}, "n-11": {}}}
+	spec := Spec{Source: Hosts{}, Wanted: map[string]Wanted{"n-10": {}, "n-9": {}, "n-11": {}}}
 	members := spec.Enlist(nil)
 	delete(spec.Wanted, "n-9")
 	spec.Wanted["a"] = Wanted{}

@@ -27,7 +27,7 @@ func (t *turn) prepare(ctx context.Context, peers peers) error {
 		return errors.New(t.Refusal)
 	}
 	if m.Machine.Held && t.Scripts.Any() {
-		if err := t.source.admit(ctx, m, t.Task); err != nil {
+		if err := t.driver.admit(ctx, m, t.Task); err != nil {
 			return err
 		}
 	}
@@ -54,11 +54,11 @@ func (t *turn) prepare(ctx context.Context, peers peers) error {
 	if m.Setup != "" {
 		// So that work which is killed is not taken for finished.
 		m.Setup = ""
-		if err := t.source.writeMarker(ctx, m); err != nil {
+		if err := t.driver.writeMarker(ctx, m); err != nil {
 			return err
 		}
 	}
-	return t.source.provision(ctx, m, t.Task)
+	return t.driver.provision(ctx, m, t.Task)
 }
 
 // retire has the member leave the cluster, and erases its machine.
@@ -71,11 +71,11 @@ func (t *turn) retire(ctx context.Context, peers peers) error {
 		m.Entered, m.Joined, m.Setup = false, false, ""
 		if m.Machine.Held && !m.Machine.Emptied {
 			// Only so that teardown is not repeated: the erase that follows reports a machine that is out of reach.
-			_ = t.source.writeMarker(ctx, m)
+			_ = t.driver.writeMarker(ctx, m)
 		}
 	}
 	if m.Machine.Held {
-		if err := t.source.erase(ctx, m); err != nil {
+		if err := t.driver.erase(ctx, m); err != nil {
 			return err
 		}
 	}
@@ -117,8 +117,9 @@ func (t *turn) join(ctx context.Context, peers peers) error {
 		if err := t.login(ctx, m, t.booting); err != nil {
 			return err
 		}
-		if m.Entered = true; m.Member != before {
-			if err := t.source.writeMarker(ctx, m); err != nil {
+		m.Entered = true
+		if m.Member != before {
+			if err := t.driver.writeMarker(ctx, m); err != nil {
 				return err
 			}
 		}
@@ -131,7 +132,7 @@ func (t *turn) join(ctx context.Context, peers peers) error {
 		}
 	}
 	m.Entered, m.Joined, m.Setup = true, true, t.Scripts.digest()
-	if err := t.source.writeMarker(ctx, m); err != nil {
+	if err := t.driver.writeMarker(ctx, m); err != nil {
 		m.Setup = ""
 		return err
 	}

@@ -53,10 +53,12 @@ func (*hostFacts) Schema(_ context.Context, _ datasource.SchemaRequest, resp *da
 		MarkdownDescription: "Facts of Linux hosts, gathered over SSH from all at once, with one command each. The hosts need only a POSIX shell.",
 		Attributes: attributes{
 			"hosts": schema.MapNestedAttribute{
-				Required: true, MarkdownDescription: "The hosts by name.", Validators: []validator.Map{mapvalidator.SizeAtMost(values.MaxHosts)},
+				Required: true, MarkdownDescription: "The hosts by name.", Validators: []validator.Map{mapvalidator.SizeAtMost(values.MaxHosts), mapvalidator.NoNullValues()},
 				NestedObject: schema.NestedAttributeObject{Attributes: attributes{
 					"address": schema.StringAttribute{Optional: true, MarkdownDescription: "By default its name.", Validators: values.BlankOr(values.Parses(values.ParseAddress))},
-					"port":    schema.Int64Attribute{Optional: true, MarkdownDescription: "Its SSH port.", Validators: []validator.Int64{int64validator.Between(1, 65535)}},
+					"port": schema.Int64Attribute{
+						Optional: true, CustomType: values.WholeNumber, MarkdownDescription: "Its SSH port.", Validators: []validator.Int64{int64validator.Between(1, 65535)},
+					},
 				}},
 			},
 			"gather_subset": schema.SetAttribute{
@@ -91,31 +93,41 @@ func (*hostFacts) Schema(_ context.Context, _ datasource.SchemaRequest, resp *da
 	}
 }
 
+type hostFactsModel struct {
+	Hosts map[string]struct {
+		Address types.String `tfsdk:"address"`
+		Port    types.Int64  `tfsdk:"port"`
+	} `tfsdk:"hosts"`
+	Subset      []string     `tfsdk:"gather_subset"`
+	Budget      *float64     `tfsdk:"max_fail_percentage"`
+	Timeouts    types.Object `tfsdk:"timeouts"`
+	Unreachable types.Map    `tfsdk:"unreachable"`
+	Facts       types.Map    `tfsdk:"facts"`
+}
+
 func (d *hostFacts) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
 	c := call.New(ctx, &resp.Diagnostics, "Host facts")
 	if d.SSH == nil {
 		c.Failed("cannot be gathered", backend.ErrUnknownConfig, "Add depends_on, so that they are read during the apply.")
 		return
 	}
-	var given struct {
-		Hosts    map[string]role.Wanted
-		Subset   []string `json:"gather_subset"`
-		Budget   *float64 `json:"max_fail_percentage"`
-		Timeouts struct{ Read string }
+	var given hostFactsModel
+	resp.Diagnostics.Append(req.Config.Get(ctx, &given)...)
+	if resp.Diagnostics.HasError() {
+		return
 	}
-	text, _ := json.Marshal(values.Attributes(req.Config.Raw))
-	_ = json.Unmarshal(text, &given) // the schema has checked the types
 	script, _ := facts.Script(given.Subset)
-	patience, _ := values.ParseDuration(given.Timeouts.Read)
+	timeout := duration(given.Timeouts, "read")
 
 	var mu sync.Mutex
 	gathered, unreachable := map[string]facts.Facts{}, declared.Object{}
 	role.Together(slices.Collect(maps.Keys(given.Hosts)), func(name string) {
 		const mostMiB = 8
-		ctx, cancel := context.WithTimeout(ctx, cmp.Or(patience, call.ReadTimeout))
+		ctx, cancel := context.WithTimeout(ctx, cmp.Or(timeout, call.ReadTimeout))
 		defer cancel()
 		host := given.Hosts[name]
-		output, err := d.SSH.Output(ctx, ssh.Target{Host: clean(values.ParseAddress, cmp.Or(host.Address, name)), Port: host.Port}, ssh.Script{Text: script}, mostMiB)
+		target := ssh.Target{Host: spelling(values.ParseAddress)(cmp.Or(host.Address.ValueString(), name)), Port: int(host.Port.ValueInt64())}
+		output, err := d.SSH.Output(ctx, target, ssh.Script{Text: script}, mostMiB)
 		found, unreadable := facts.Parse(strings.ToValidUTF8(output, "?"))
 		mu.Lock()
 		defer mu.Unlock()
@@ -137,7 +149,7 @@ func (d *hostFacts) Read(ctx context.Context, req datasource.ReadRequest, resp *
 		}
 		c.Warn(what, err)
 	}
-	text, _ = json.Marshal(gathered)
+	text, _ := json.Marshal(gathered)
 	document, _ := values.Parsed(string(text))
 	resp.State.Raw = req.Config.Raw
 	resp.Diagnostics.Append(values.Put(ctx, &resp.State, declared.Object{"facts": document, "unreachable": unreachable})...)

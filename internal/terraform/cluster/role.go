@@ -14,6 +14,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/resource/identityschema"
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
+	"github.com/hashicorp/terraform-plugin-framework/types"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
@@ -66,30 +67,6 @@ func (*roleResource) ImportState(ctx context.Context, req resource.ImportStateRe
 	})...)
 }
 
-// settings adds what the provider block decides.
-func (r *roleResource) settings(raw tftypes.Value) settings {
-	s := decode(raw)
-	if s.budget == nil && r.Backend != nil {
-		s.budget = &r.MaxFailPercentage
-	}
-	s.Policy.Budget = rollout.Budget(*cmp.Or(s.budget, new(0.0)))
-	if s.BareMetal != nil {
-		s.BareMetal.Renamed = func(uuid string) string { return r.Planned(uuid).Name }
-	}
-	if s.Guests != nil {
-		s.Guests.Hypervisor = func(uri string) string {
-			if r.Backend == nil || uri == role.Unknown {
-				return role.Unknown
-			}
-			if host, err := r.Libvirt(uri); err == nil {
-				return host.URI()
-			}
-			return uri
-		}
-	}
-	return s
-}
-
 func (r *roleResource) world(redact func(string) string) role.World {
 	return role.World{Owner: r.Owner, Ironic: r.Ironic, Libvirt: r.Libvirt, SSH: r.SSH, Redact: redact}
 }
@@ -113,8 +90,8 @@ func (r *roleResource) begin(ctx context.Context, s settings, members role.Membe
 	op.Role = role.New(s.Spec, r.world(c.Redact), members, marker.Claim{Owner: r.Owner.ID()})
 	if r.SSH == nil {
 		op.unready = backend.ErrUnknownConfig
-	} else if s.BareMetal != nil && len(members)+len(s.Wanted) > 0 {
-		_, op.unready = r.Ironic(op.Ctx)
+	} else if len(members)+len(s.Wanted) > 0 {
+		op.unready = op.Connect(op.Ctx)
 	}
 	op.Limit(call.Default, timeout)
 	return op
@@ -132,16 +109,18 @@ func (o *operation) claim(token string, unfinished bool) error {
 }
 
 // configured is the plan's settings with the write-only values, which only the configuration has.
-func (r *roleResource) configured(plan tfsdk.Plan, config tfsdk.Config) settings {
-	s := r.settings(plan.Raw)
-	s.Scripts.EnvironmentWO = decode(config.Raw).Scripts.EnvironmentWO
+func (r *roleResource) configured(ctx context.Context, plan tfsdk.Plan, config tfsdk.Config, diags *diag.Diagnostics) settings {
+	s := decode(ctx, plan, r.Backend, diags)
+	var environment types.Map
+	diags.Append(config.GetAttribute(ctx, path.Root("environment_wo"), &environment)...)
+	s.Scripts.EnvironmentWO = textMap(environment)
 	return s
 }
 
 func isExistsError(err error) bool { return errors.As(err, new(*role.ExistsError)) }
 
 func (r *roleResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
-	s := r.configured(req.Plan, req.Config)
+	s := r.configured(ctx, req.Plan, req.Config, &resp.Diagnostics)
 	op := r.begin(ctx, s, nil, s.timeout("create"), &resp.Diagnostics)
 	defer op.Close()
 	err := op.unready
@@ -153,7 +132,8 @@ func (r *roleResource) Create(ctx context.Context, req resource.CreateRequest, r
 		return
 	}
 	f := s.forecast(found)
-	if op.Members = f.members; !declared.Equal(f.lines(), values.Attributes(req.Plan.Raw)["rollout"]) {
+	op.Members = f.members
+	if !declared.Equal(f.lines(), values.Attributes(req.Plan.Raw)["rollout"]) {
 		var deferred []string
 		if f.tasks, deferred = f.tasks.Milder(); len(deferred) > 0 {
 			op.Warn("has members that the plan did not see", fmt.Errorf("the next plan shows the work on %s", strings.Join(deferred, ", ")))
@@ -164,7 +144,8 @@ func (r *roleResource) Create(ctx context.Context, req resource.CreateRequest, r
 		op.report(err)
 		return
 	}
-	if op.report(err, resume.Kept); err == nil {
+	op.report(err, resume.Kept)
+	if err == nil {
 		op.finish()
 	}
 	op.save(req.Plan.Raw, err, err != nil, &resp.State, resp.Private, resp.Identity)
@@ -182,21 +163,23 @@ func (o *operation) finish() {
 }
 
 func (r *roleResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
-	diags, s, prior := &resp.Diagnostics, r.configured(req.Plan, req.Config), values.Attributes(req.State.Raw)
+	diags := &resp.Diagnostics
+	s := r.configured(ctx, req.Plan, req.Config, diags)
 	members, _ := membersKey.Get(ctx, req.Private, diags)
 	tasks, _ := tasksKey.Get(ctx, req.Private, diags)
 	identity.Set(ctx, resp.Identity, s.ID(), diags)
 	op := r.begin(ctx, s, s.Enlist(members), s.timeout("update"), diags)
 	defer op.Close()
 	err := op.unready
-	token, _ := prior["claim_id"].(string)
+	token := s.model.ClaimID.ValueString() // the plan keeps it, and has none after an import
 	if err = cmp.Or(err, op.claim(token, false)); err == nil && token == "" {
 		err = op.Import(op.Ctx)
 	}
 	if diags.HasError() || op.Failed("was not changed", err) {
 		return
 	}
-	if s.Settle(op.Members); token != "" && len(tasks) > 0 {
+	s.Settle(op.Members)
+	if token != "" && len(tasks) > 0 {
 		if err = op.Recover(op.Ctx, tasks); err == nil {
 			err = op.Run(op.Ctx, tasks)
 		}
@@ -246,23 +229,24 @@ func (o *operation) save(plan tftypes.Value, err error, incomplete bool, state *
 }
 
 func (r *roleResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
-	diags, s, prior := &resp.Diagnostics, r.settings(req.State.Raw), values.Attributes(req.State.Raw)
+	diags := &resp.Diagnostics
+	s := decode(ctx, req.State, r.Backend, diags)
 	identity.Set(ctx, resp.Identity, s.ID(), diags)
 	members, _ := membersKey.Get(ctx, req.Private, diags)
-	token, _ := prior["claim_id"].(string)
-	if token == "" || diags.HasError() {
+	if s.model.Imported() || diags.HasError() {
 		return
 	}
 	op := r.begin(ctx, s, s.Enlist(members), 2*s.timeout("read"), diags)
 	defer op.Close()
 	err := op.unready
-	if op.Claim.Token = token; err == nil {
+	op.Claim.Token = s.model.ClaimID.ValueString()
+	if err == nil {
 		err = op.Refresh(op.Ctx, s.timeout("read"))
 	}
 	if op.ReadFailed(err) {
 		return
 	}
-	if prior["incomplete"] == true {
+	if s.model.Incomplete.ValueBool() {
 		s.warn(diags, " is not finished", "%s", resume.Kept)
 	}
 	members = s.Enlist(op.Members)
@@ -271,7 +255,8 @@ func (r *roleResource) Read(ctx context.Context, req resource.ReadRequest, resp 
 }
 
 func (r *roleResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
-	diags, whole, prior := &resp.Diagnostics, r.settings(req.State.Raw), values.Attributes(req.State.Raw)
+	diags := &resp.Diagnostics
+	whole := decode(ctx, req.State, r.Backend, diags)
 	intent, _ := resume.IntentKey.Get(ctx, req.Private, diags)
 	members, _ := membersKey.Get(ctx, req.Private, diags)
 	s, leaving := whole.emptied(members)
@@ -281,8 +266,8 @@ func (r *roleResource) Delete(ctx context.Context, req resource.DeleteRequest, r
 	op := r.begin(ctx, s, leaving, s.timeout("delete"), diags)
 	defer op.Close()
 	err := op.unready
-	op.Claim.Token, _ = prior["claim_id"].(string)
-	status := resume.NewStatus(op.Claim.Token, prior["incomplete"] == true)
+	status := s.model.Status
+	op.Claim.Token = status.ClaimID.ValueString()
 	switch {
 	case diags.HasError(), op.Failed("was not destroyed", err):
 	case intent.Spares(status, s.identity()):

@@ -28,7 +28,8 @@ func shown(text string) any {
 func (s settings) describe(m *role.Member) declared.Object {
 	vars := declared.Object{}
 	for name, value := range m.Vars {
-		if vars[name] = value; value == role.Unknown {
+		vars[name] = value
+		if value == role.Unknown {
 			vars[name] = unknown
 		}
 	}
@@ -53,7 +54,8 @@ func port(number int) any {
 func (s settings) observed(members role.Members) declared.Object {
 	all, ready, degraded := declared.Object{}, []any{}, []any{}
 	for _, m := range members.Sorted() {
-		if all[m.Key] = s.describe(m); m.Status == rollout.Ready {
+		all[m.Key] = s.describe(m)
+		if m.Status == rollout.Ready {
 			ready = append(ready, m.Key)
 		} else if m.Status.Degraded() {
 			degraded = append(degraded, m.Key)

@@ -11,7 +11,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
-	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/blueprint"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
@@ -38,14 +37,16 @@ func (r *roleResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 	var planned declared.Object
 	switch {
 	case req.Plan.Raw.IsNull():
-		s := r.settings(req.State.Raw)
-		if s.planRemoval(members, diags); values.Attributes(req.State.Raw)["claim_id"] == nil {
+		s := decode(ctx, req.State, r.Backend, diags)
+		s.planRemoval(members, diags)
+		if s.model.Imported() {
 			s.warn(diags, " only leaves the state", "No apply has followed its import, so its members are not known, and stay as they are. To remove them, apply first.")
 		}
 	case req.State.Raw.IsNull():
 		// Only a role that is not tainted hands its private data to the plan of its replacement.
-		s := r.settings(req.Plan.Raw)
-		if intent.Resumes = !wasSeen; s.Cluster != "" && s.Name != "" && s.hasMachines() == s.mayHaveMachines {
+		s := decode(ctx, req.Plan, r.Backend, diags)
+		intent.Resumes = !wasSeen
+		if !strings.Contains(s.ID(), role.Unknown) && !s.model.BareMetal.IsUnknown() && !s.model.Libvirt.IsUnknown() {
 			intent.Keep = s.identity()
 		}
 		if !s.opaque {
@@ -62,12 +63,12 @@ func (r *roleResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 }
 
 // identity is what a create must share with an unfinished one, to carry on with it.
-func (s settings) identity() string { return s.ID() + " " + s.source() }
+func (s settings) identity() string { return s.ID() + " " + s.Source.Attribute() }
 
 // leftBehind fails if a create that looks in these places would miss a member's machine. Nil places were not known.
 func (s settings) leftBehind(members role.Members, places []string) error {
 	missed := among(members, func(m *role.Member) bool { return m.Machine.Held && !slices.Contains(places, s.Place(m)) })
-	if len(missed) == 0 || places == nil || !s.hasMachines() || slices.Contains(places, role.Unknown) {
+	if len(missed) == 0 || places == nil || !s.Source.Installs() || slices.Contains(places, role.Unknown) {
 		return nil
 	}
 	return fmt.Errorf("the machines of %s would be in no state, because the new settings have no member on %s. "+
@@ -103,10 +104,10 @@ func (s settings) planBlindly(diags *diag.Diagnostics, hasMachines bool) declare
 // Create gets no private data, so `rollout` carries its permit: Terraform stops an apply in which a known value has changed.
 func (r *roleResource) planCreate(ctx context.Context, s settings, known, mayResume bool, diags *diag.Diagnostics) declared.Object {
 	if s.opaque {
-		return s.planBlindly(diags, s.mayHaveMachines)
+		return s.planBlindly(diags, s.Source.Installs())
 	}
 	var found role.Members
-	if mayResume && s.hasMachines() && r.Backend != nil {
+	if mayResume && s.Source.Installs() && r.Backend != nil {
 		const timeout = 10 * time.Second
 		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
@@ -133,28 +134,28 @@ func (r *roleResource) planCreate(ctx context.Context, s settings, known, mayRes
 // planUpdate returns nil if the plan is whole as it is.
 func (r *roleResource) planUpdate(ctx context.Context, members role.Members, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) declared.Object {
 	diags := &resp.Diagnostics
-	s, before, prior := r.settings(req.Plan.Raw), r.settings(req.State.Raw), values.Attributes(req.State.Raw)
-	known, imported := req.Config.Raw.IsFullyKnown(), prior["claim_id"] == nil
-	if resp.RequiresReplace = replacedPaths(req.Plan.Raw, req.State.Raw, imported); len(resp.RequiresReplace) > 0 {
+	s, before := decode(ctx, req.Plan, r.Backend, diags), decode(ctx, req.State, r.Backend, diags)
+	known, prior := req.Config.Raw.IsFullyKnown(), values.Attributes(req.State.Raw)
+	if resp.RequiresReplace = s.replacedPaths(before); len(resp.RequiresReplace) > 0 {
 		before.planRemoval(members, diags)
 		return r.planCreate(ctx, s, known, false, diags) // Terraform drops the warnings of the plan that follows this one
 	}
 	planned := declared.Object{"id": prior["id"], "incomplete": false, "claim_id": prior["claim_id"]}
-	if imported {
+	if before.model.Imported() {
 		s.warn(diags, " is new to this resource", "This apply only records the members that it finds. The next plan shows what they lack.")
 		maps.Copy(planned, s.planBlindly(diags, false))
 		planned["claim_id"], planned["rollout"] = unknown, []any{}
 		return planned
 	}
 	if s.opaque {
-		maps.Copy(planned, s.planBlindly(diags, before.hasMachines()))
+		maps.Copy(planned, s.planBlindly(diags, before.Source.Installs()))
 		return planned
 	}
 
 	f := s.forecast(members)
 	s.checkNames(f.members, diags)
-	if s.Guests != nil {
-		if m := s.Shrinks(f.members, f.tasks); m != nil {
+	if guests, has := s.Source.(*role.Guests); has {
+		if m := guests.Shrinks(s.Spec, f.members, f.tasks); m != nil {
 			reject(diags, path.Root("libvirt").AtName("disk_gib"), "the disk of %s has %g GiB, and cannot shrink", m.Key, blueprint.GiB(m.Machine.Guest.DiskBytes))
 		}
 	}
@@ -186,15 +187,15 @@ func joinLines(lines []any) string {
 }
 
 // replacedPaths takes what is not known yet for a change.
-func replacedPaths(plan, state tftypes.Value, imported bool) (paths path.Paths) {
-	now, before := values.Attributes(plan), values.Attributes(state)
-	spell := values.Spelt(values.Lower)
-	for _, name := range []string{"cluster", "name", "baremetal", "libvirt"} {
-		if slices.Contains([]string{"cluster", "name"}, name) {
-			if spell(now[name]) != spell(before[name]) {
-				paths.Append(path.Root(name))
-			}
-		} else if !imported && (now[name] == nil) != (before[name] == nil) {
+func (s settings) replacedPaths(before settings) (paths path.Paths) {
+	now, was := s.model, before.model
+	for name, changed := range map[string]bool{
+		"cluster":   s.Cluster != before.Cluster,
+		"name":      s.Name != before.Name,
+		"baremetal": !was.Imported() && now.BareMetal.IsNull() != was.BareMetal.IsNull(),
+		"libvirt":   !was.Imported() && now.Libvirt.IsNull() != was.Libvirt.IsNull(),
+	} {
+		if changed {
 			paths.Append(path.Root(name))
 		}
 	}

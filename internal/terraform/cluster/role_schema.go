@@ -3,6 +3,7 @@ package cluster
 
 import (
 	"context"
+	"math"
 
 	"github.com/hashicorp/terraform-plugin-framework-validators/float64validator"
 	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
@@ -24,7 +25,9 @@ import (
 type attributes = map[string]schema.Attribute
 
 func whole(description string, least, most int64) schema.Int64Attribute {
-	return schema.Int64Attribute{Optional: true, MarkdownDescription: description, Validators: []validator.Int64{int64validator.Between(least, most)}}
+	return schema.Int64Attribute{
+		Optional: true, CustomType: values.WholeNumber, MarkdownDescription: description, Validators: []validator.Int64{int64validator.Between(least, most)},
+	}
 }
 
 func textSet(description string, validators ...validator.String) schema.SetAttribute {
@@ -71,7 +74,7 @@ func (*roleResource) Schema(_ context.Context, _ resource.SchemaRequest, resp *r
 			"instances": schema.MapNestedAttribute{
 				Optional: true, MarkdownDescription: "The members by hostname. Removing a key removes that member alone.",
 				NestedObject: schema.NestedAttributeObject{Attributes: instanceAttributes()},
-				Validators:   []validator.Map{mapvalidator.SizeAtMost(values.MaxHosts), mapvalidator.KeysAre(values.Parses(parseMemberName)...)},
+				Validators:   []validator.Map{mapvalidator.SizeAtMost(values.MaxHosts), mapvalidator.NoNullValues(), mapvalidator.KeysAre(values.Parses(parseMemberName)...)},
 			},
 			"baremetal": schema.SingleNestedAttribute{Optional: true, Attributes: bareMetalAttributes(), MarkdownDescription: "Makes the members Ironic nodes."},
 			"libvirt":   schema.SingleNestedAttribute{Optional: true, Attributes: libvirtAttributes(), MarkdownDescription: "Makes the members libvirt guests."},
@@ -88,7 +91,7 @@ func (*roleResource) Schema(_ context.Context, _ resource.SchemaRequest, resp *r
 				Optional: true, Sensitive: true, WriteOnly: true, ElementType: types.StringType, Validators: variables,
 				MarkdownDescription: "Variables that stay out of the state, and out of the digest in a member's marker. Terraform does not pass them to a refresh or a destroy.",
 			},
-			"environment_wo_version": schema.Int64Attribute{Optional: true, MarkdownDescription: "Change it to run `setup` with a new `environment_wo`."},
+			"environment_wo_version": whole("Change it to run `setup` with a new `environment_wo`.", math.MinInt64, math.MaxInt64),
 
 			"serial": schema.DynamicAttribute{
 				Optional: true, Validators: []validator.Dynamic{serialCheck{}},

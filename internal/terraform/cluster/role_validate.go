@@ -14,10 +14,12 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
+	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/blueprint"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/rollout"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ssh"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/role"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
@@ -31,7 +33,7 @@ func checkVariable(name string) error {
 	case slices.Contains(role.Variables, name):
 		return fmt.Errorf("the provider sets %s itself", name)
 	}
-	return nil
+	return ssh.CheckVariable(name)
 }
 
 func parseMemberName(text string) (string, error) {
@@ -55,14 +57,18 @@ func parseNetworkData(text string) (string, error) {
 }
 
 // parseSerial passes over entries that are not known yet.
-func parseSerial(value any) (rollout.Serial, error) {
+func parseSerial(ctx context.Context, serial types.Dynamic) (rollout.Serial, error) {
+	value, err := values.JSON(ctx, serial)
+	if err != nil {
+		return nil, err
+	}
 	items, isList := value.([]any)
 	if !isList && value != nil {
 		items = []any{value}
 	}
 	var entries []string
 	for _, item := range items {
-		if item != (values.Unknown{}) && item != role.Unknown {
+		if item != (values.Unknown{}) {
 			entries = append(entries, values.AsText(item))
 		}
 	}
@@ -72,10 +78,7 @@ func parseSerial(value any) (rollout.Serial, error) {
 type serialCheck struct{ values.Undescribed }
 
 func (serialCheck) ValidateDynamic(ctx context.Context, req validator.DynamicRequest, resp *validator.DynamicResponse) {
-	value, err := values.JSON(ctx, req.ConfigValue)
-	if err == nil {
-		_, err = parseSerial(value)
-	}
+	_, err := parseSerial(ctx, req.ConfigValue)
 	values.Reject(&resp.Diagnostics, req.Path, err)
 }
 
@@ -83,22 +86,23 @@ func reject(diags *diag.Diagnostics, at path.Path, format string, args ...any) {
 	values.Reject(diags, at, fmt.Errorf(format, args...))
 }
 
-func (*roleResource) ValidateConfig(_ context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
-	diags, given := &resp.Diagnostics, values.Attributes(req.Config.Raw)
-	set := func(name string) bool { return given[name] != nil && given[name] != values.Unknown{} }
+func (*roleResource) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
+	diags := &resp.Diagnostics
+	s := decode(ctx, req.Config, nil, diags)
+	m := s.model
 	switch {
-	case set("size") && set("instances"), given["size"] == nil && given["instances"] == nil:
+	case diags.HasError():
+	case isSet(m.Size) && isSet(m.Instances), m.Size.IsNull() && m.Instances.IsNull():
 		reject(diags, path.Root("size"), "give either size or instances")
-	case set("baremetal") && set("libvirt"):
+	case isSet(m.BareMetal) && isSet(m.Libvirt):
 		reject(diags, path.Root("libvirt"), "a role has one source of machines: give either baremetal or libvirt")
-	case given["environment_wo_version"] != nil && given["environment_wo"] == nil:
+	case !m.EnvironmentWOVersion.IsNull() && m.EnvironmentWO.IsNull():
 		reject(diags, path.Root("environment_wo_version"), "it needs environment_wo")
 	}
-	s := decode(req.Config.Raw)
 	if diags.HasError() || s.opaque {
 		return
 	}
-	if _, err := parseMemberName(s.Name); set("size") && len(s.Wanted) > 0 && err != nil {
+	if _, err := parseMemberName(s.Name); isSet(m.Size) && len(s.Wanted) > 0 && err != nil {
 		reject(diags, path.Root("name"), "with size it names the members, and %w", err)
 	}
 	names := map[string]string{}
@@ -112,6 +116,8 @@ func (*roleResource) ValidateConfig(_ context.Context, req resource.ValidateConf
 }
 
 func (s settings) checkMembers(diags *diag.Diagnostics) {
+	pool, _ := s.Source.(*role.BareMetal)
+	onLibvirt := !s.model.Libvirt.IsNull()
 	taken := map[[2]string]string{}
 	for _, name := range slices.Sorted(maps.Keys(s.Wanted)) {
 		w := s.Wanted[name]
@@ -129,17 +135,17 @@ func (s settings) checkMembers(diags *diag.Diagnostics) {
 			}
 		}
 		once("node", w.Node, "node, and a node holds one member")
-		needs("node", w.Node != "" && w.Node != role.Unknown, s.BareMetal != nil, "baremetal")
+		needs("node", w.Node != "" && w.Node != role.Unknown, pool != nil, "baremetal")
 		needs("adopt", w.Adopt, w.Node != "", "node")
-		needs("uri", w.URI != "" && w.URI != role.Unknown, s.Guests != nil, "libvirt")
-		needs("user_data", w.UserData != "" && w.UserData != role.Unknown, s.hasMachines(), "baremetal or libvirt")
-		needs("network_data", w.NetworkData != "" && w.NetworkData != role.Unknown, s.hasMachines(), "baremetal or libvirt")
-		if s.Guests != nil && w.Address != "" && w.Address != role.Unknown {
+		needs("uri", w.URI != "" && w.URI != role.Unknown, onLibvirt, "libvirt")
+		needs("user_data", w.UserData != "" && w.UserData != role.Unknown, s.Source.Installs(), "baremetal or libvirt")
+		needs("network_data", w.NetworkData != "" && w.NetworkData != role.Unknown, s.Source.Installs(), "baremetal or libvirt")
+		if onLibvirt && w.Address != "" && w.Address != role.Unknown {
 			_, err := blueprint.ParseIPv4(w.Address)
 			values.Reject(diags, at("address"), err)
 			once("address", w.Address+" "+w.URI, "address")
 		}
-		if b := s.BareMetal; b != nil && w.Node == "" && b.ResourceClass == "" && len(b.Candidates) == 0 {
+		if pool != nil && w.Node == "" && pool.ResourceClass == "" && len(pool.Candidates) == 0 {
 			reject(diags, path.Root("baremetal").AtName("resource_class"), "%s has no node, so the pool needs a resource_class or candidate_nodes", w.Key)
 		}
 		if diags.HasError() {

@@ -128,7 +128,8 @@ func troubles(degraded []*role.Member) string {
 	alike := map[string][]*role.Member{}
 	for _, m := range degraded {
 		text := fmt.Sprintf("(%s): %s", m.Status, m.LastError)
-		if alike[text] = append(alike[text], m); len(alike[text]) == 1 {
+		alike[text] = append(alike[text], m)
+		if len(alike[text]) == 1 {
 			order = append(order, text)
 		}
 	}
