@@ -13,7 +13,7 @@ func nodeAction(verb string, lines ...string) string {
 func invoke(verb string) string { return "-invoke=action.ironic_node_" + verb + ".a" }
 
 func TestActionsOnANodeWithoutAnInstance(t *testing.T) {
-	e := newEnv(t)
+	e := newEnv(t).needsTerraform("actions")
 	e.config(node(), nodeAction("power", `target = "Power On"`), nodeAction("inspect"), nodeAction("clean"), nodeAction("rebuild")).apply()
 	e.proxy.Forget()
 	e.apply(invoke("power")).harmless()
@@ -35,7 +35,7 @@ func TestActionsOnANodeWithoutAnInstance(t *testing.T) {
 }
 
 func TestActionsOnARunningInstance(t *testing.T) {
-	e := newEnv(t)
+	e := newEnv(t).needsTerraform("actions")
 	e.config(node(), deployment(`user_data = "kept"`), nodeAction("power", `target = "rebooting"`), nodeAction("inspect"), nodeAction("clean"),
 		nodeAction("rebuild"), nodeAction("rescue", `password = sensitive("rescue-secret")`), nodeAction("unrescue")).apply()
 	e.proxy.Forget()
@@ -53,7 +53,7 @@ func TestActionsOnARunningInstance(t *testing.T) {
 }
 
 func TestAnActionThatACreateTriggersWarnsInThePlan(t *testing.T) {
-	e := newEnv(t)
+	e := newEnv(t).needsTerraform("actions")
 	e.config(node(`automated_clean = false`), block(`action "ironic_node_clean" "a"`, block("config", `node = ironic_node.n.id`,
 		`steps = [{ interface = "deploy", step = "erase_devices_metadata" }]`)),
 		block(`resource "terraform_data" "after"`, `input = ironic_node.n.id`,

@@ -193,7 +193,8 @@ func TestAnUnknownURLNeverFallsBack(t *testing.T) {
 
 func TestMicroversions(t *testing.T) {
 	e := newEnv(t)
-	e.config(provider(`microversion = "1.150"`), node()).applyFails().says("offers 1.82 at most")
+	offered := at(e.do(http.MethodGet, "", nil), "version/version").(string)
+	e.config(provider(`microversion = "1.999"`), node()).applyFails().says("offers " + offered + " at most")
 	e.config(provider(`microversion = "1.60"`), node(`shard = "a"`)).applyFails().says("shard needs Ironic API version 1.82")
 
 	old := e.do(http.MethodGet, "", nil)

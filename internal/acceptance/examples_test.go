@@ -10,6 +10,18 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
+var terraformOnlyBlock = regexp.MustCompile(`(?m)^(action|list) "`)
+
+// toValidate is a workspace with no server, on a CLI that knows the blocks of code.
+func toValidate(t *testing.T, code string) *env {
+	t.Parallel()
+	e := newEnvOn(t, chosenCLI(), nil)
+	if match := terraformOnlyBlock.FindStringSubmatch(code); match != nil {
+		e.needsTerraform(match[1] + " blocks")
+	}
+	return e
+}
+
 func TestEveryExampleIsValid(t *testing.T) {
 	t.Parallel()
 	files, _ := filepath.Glob("../../examples/*/*/*.tf*")
@@ -18,14 +30,18 @@ func TestEveryExampleIsValid(t *testing.T) {
 			continue // a module's files are valid only together, and its own tests run them
 		}
 		t.Run(file[len("../../examples/"):], func(t *testing.T) {
-			e := newEnv(t)
 			text, err := os.ReadFile(file)
 			require.NoError(t, err)
+			e := toValidate(t, string(text))
 			if !strings.Contains(string(text), "required_providers") {
 				e.config(provider())
 			}
 			require.NoError(t, e.Write(filepath.Base(file), string(text)))
-			e.run(0, "validate", "-query").says("Success")
+			args := []string{"validate"}
+			if e.CLI == "terraform" {
+				args = append(args, "-query")
+			}
+			e.run(0, args...).says("Success")
 		})
 	}
 }
@@ -62,7 +78,7 @@ func TestEverySnippetIsValid(t *testing.T) {
 	for _, page := range append(guides, readmes...) {
 		for _, code := range codeBlocks(t, page, "terraform") {
 			t.Run(page[len("../../"):], func(t *testing.T) {
-				e := newEnv(t)
+				e := toValidate(t, code)
 				if !strings.Contains(code, "required_providers") {
 					e.config(`variable "bmc_password" {}`)
 				}

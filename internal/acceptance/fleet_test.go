@@ -51,7 +51,7 @@ func TestNodeDataSources(t *testing.T) {
 }
 
 func TestQueryTurnsAFleetIntoConfiguration(t *testing.T) {
-	e := newEnv(t)
+	e := newEnv(t).needsTerraform("query command")
 	e.fleet()
 	query := ""
 	for _, kind := range []string{"ironic_node", "ironic_deployment"} {

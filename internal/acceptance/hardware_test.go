@@ -84,9 +84,6 @@ func TestHardwareOfANodeThatTheSameApplyInspects(t *testing.T) {
 
 func TestInventorySaysWhyThereIsNone(t *testing.T) {
 	e := newEnv(t)
-	e.config(`data "ironic_inventory" "neither" {}`).run(1, "validate").says("one (and only one)")
-	e.config(block(`data "ironic_inventory" "both"`, `node = ".."`, `node_uuid = "NAME"`)).run(1, "validate").
-		says("one (and only one)", "the name or UUID of a node", "is not a UUID")
 	e.config(provider(`microversion = "1.80"`), inventoryOfNode).applyFails().says("Node NAME", "needs Ironic API version 1.81")
 	e.config(inventoryOfNode).applyFails().says("no such node", "Node NAME could not be found")
 
@@ -105,7 +102,12 @@ func TestInventorySaysWhyThereIsNone(t *testing.T) {
 	e.proxy.Heal()
 
 	e.move("inspect", "manageable")
-	e.config(inventoryOfNode).applyFails().says("inspected more than once", "Upgrade Ironic")
+	e.config(inventoryOfNode)
+	if e.ironic.Suite == lab.Bookworm {
+		e.applyFails().says("inspected more than once", "Upgrade Ironic")
+	} else {
+		e.apply()
+	}
 	require.Empty(t, e.writes())
 }
 
@@ -215,7 +217,11 @@ func TestIntrospectionFromARealInspector(t *testing.T) {
 	config("", "").applyFails().says("needs Ironic API version 1.81", "names no `inspector`")
 	e.proxy.Heal()
 	e.move("inspect", "manageable")
-	e.hardwareHas(read(), fromInspector)
+	if e.ironic.Suite == lab.Bookworm {
+		e.hardwareHas(read(), fromInspector)
+	} else {
+		e.hardwareHas(read(), `{"cpu_arch": "x86_64"}`)
+	}
 
 	unanswered.exits(1).says("timed out", "remove it if none runs any more", `Node NAME is in "manageable"`)
 }

@@ -37,7 +37,7 @@ var envs atomic.Int32
 
 func newEnv(t *testing.T) *env {
 	t.Parallel()
-	return newEnvOn(t, "terraform", sharedIronic(t))
+	return newEnvOn(t, chosenCLI(), sharedIronic(t))
 }
 
 // newEnvOn takes a nil Ironic for a test that needs none.
@@ -71,28 +71,13 @@ func (e *env) connect(ironic *lab.Ironic) {
 // detectRaces doubles the cost of each command, so it is for the core cases and for what works on many things at once.
 func (e *env) detectRaces() { e.CLIConfig = shared(e.T, racedProvider) }
 
-// onBothCLIs runs a core case on Terraform and on OpenTofu.
-func onBothCLIs(t *testing.T, test func(e *env)) {
-	t.Parallel()
-	for _, cli := range []string{"terraform", "tofu"} {
-		t.Run(cli, func(t *testing.T) {
-			t.Parallel()
-			e := newEnvOn(t, cli, sharedIronic(t))
-			if cli == "terraform" {
-				e.detectRaces()
-			}
-			test(e)
-		})
-	}
-}
-
 // ownIronic is for a test that needs other options, or kills the server.
 func ownIronic(t *testing.T, options lab.IronicOptions) *env {
 	t.Parallel()
 	ironic, err := lab.StartIronic(t.Context(), options)
 	require.NoError(t, err)
 	t.Cleanup(ironic.Close)
-	return newEnvOn(t, "terraform", ironic)
+	return newEnvOn(t, chosenCLI(), ironic)
 }
 
 // another is a second workspace that uses the same names and proxy.

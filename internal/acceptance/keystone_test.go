@@ -82,7 +82,7 @@ func (s *openStack) post(t *testing.T, path string, body lab.Object) lab.Object 
 }
 
 func (s *openStack) newEnv(t *testing.T) *cloudEnv {
-	e := withoutEndpoint(newEnvOn(t, "terraform", s.ironic))
+	e := withoutEndpoint(newEnvOn(t, chosenCLI(), s.ironic))
 	c := &cloudEnv{env: e, openStack: s, plain: e.Env}
 	c.identity = c.inFrontOf(s.keystone.Root, (*lab.Proxy).Start)
 	return c

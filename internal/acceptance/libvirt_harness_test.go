@@ -31,7 +31,7 @@ func newVirtEnv(t *testing.T) *virtEnv {
 	t.Parallel()
 	libvirt, err := sharedLibvirt()
 	require.NoError(t, err)
-	return newVirtEnvOn(t, "terraform", libvirt)
+	return newVirtEnvOn(t, chosenCLI(), libvirt)
 }
 
 func newVirtEnvOn(t *testing.T, cli string, libvirt *lab.Libvirt) *virtEnv {

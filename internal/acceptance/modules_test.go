@@ -45,7 +45,7 @@ func TestTheOpenShiftModule(t *testing.T) {
 }
 
 func TestTheLibvirtClusterModule(t *testing.T) {
-	e := newHypervisorOn(t, "tofu")
+	e := newHypervisor(t)
 	e.inModule("libvirt-cluster", "image="+e.tinyGuest().Disk, "pool_path="+e.inPool(""))
 	e.passesItsTests("4")
 	e.holdsNothing()

@@ -80,7 +80,7 @@ func TestTheReleasedZipInstalls(t *testing.T) {
 	home := t.TempDir()
 	sh(t, checkout, home, `install -D -t ~/.terraform.d/plugins/registry.terraform.io/terraformproviderironic/ironic dist/`+zip)
 	require.NoError(t, os.RemoveAll(checkout))
-	e := asUser(t, "terraform", home).config(node())
+	e := asUser(t, chosenCLI(), home).config(node())
 	e.run(0, "init").says("Installed terraformproviderironic/ironic v1.2.3")
 	e.apply()
 	e.has("provision_state", "available")
@@ -97,7 +97,7 @@ func TestTheProviderAndAModuleInstallFromGit(t *testing.T) {
 	require.Equal(t, "0.0.1 \"latest\" is not a version: give one such as VERSION=1.2.3", strings.Join(strings.Fields(untagged), " "))
 	require.NoError(t, os.RemoveAll(checkout))
 
-	for _, cli := range []string{"terraform", "tofu"} {
+	for _, cli := range bothCLIs() {
 		t.Run(cli, func(t *testing.T) {
 			e := asUser(t, cli, home).config(block(`module "m"`, fmt.Sprintf(`source = "git::%s//internal/acceptance/testdata/module?ref=v1.2.3"`, url), `name = "NAME"`))
 			e.run(0, "init").says("Downloading git::"+url, "Installed terraformproviderironic/ironic v1.2.3")

@@ -36,44 +36,45 @@ func TestServices(t *testing.T) {
 	require.NoError(t, err)
 	t.Cleanup(nova.Close)
 
-	newServiceEnv := func(t *testing.T, cli string) *serviceEnv {
-		c := &cloudEnv{env: withoutEndpoint(newEnvOn(t, cli, sharedIronic(t))), openStack: &openStack{keystone: keystone}}
+	newServiceEnv := func(t *testing.T, raced bool) *serviceEnv {
+		c := &cloudEnv{env: withoutEndpoint(newEnvOn(t, chosenCLI(), sharedIronic(t))), openStack: &openStack{keystone: keystone}}
 		c.identity = c.inFrontOf(keystone.Root, (*lab.Proxy).Start)
 		e := &serviceEnv{c, nova, c.inFrontOf(nova.Root, (*lab.Proxy).Start)}
 		c.post(t, "regions", lab.Object{"region": lab.Object{"id": c.name}})
 		c.plain = slices.Concat(c.Env, []string{"OS_COMPUTE_ENDPOINT_OVERRIDE=" + e.compute.URL + "/"})
 		c.openrc()
-		if cli == "tofu" {
+		if raced {
 			e.detectRaces()
 		}
 		return e
 	}
 
 	// These two change all of Nova, so nothing runs beside them.
-	t.Run("WhyEachHostIsMissing", func(t *testing.T) { whyEachHostIsMissing(newServiceEnv(t, "terraform")) })
-	t.Run("BrokenCell", func(t *testing.T) { brokenCell(newServiceEnv(t, "terraform")) })
+	t.Run("WhyEachHostIsMissing", func(t *testing.T) { whyEachHostIsMissing(newServiceEnv(t, false)) })
+	t.Run("BrokenCell", func(t *testing.T) { brokenCell(newServiceEnv(t, false)) })
 
 	for _, test := range []struct {
-		name, cli string
-		run       func(*serviceEnv)
+		name  string
+		raced bool
+		run   func(*serviceEnv)
 	}{
-		{"OneOfThreeNeverRegisters", "terraform", oneOfThreeNeverRegisters},
-		{"OneLateAndOneUnderItsShortName", "tofu", oneLateAndOneUnderItsShortName},
-		{"NoMembersAndNoHosts", "terraform", noMembersAndNoHosts},
-		{"AServiceThatGoes", "tofu", aServiceThatGoes},
-		{"UnusableAnswers", "terraform", unusableAnswers},
-		{"TokenExpiresDuringTheWait", "terraform", tokenExpiresDuringTheWait},
-		{"NotAnAdmin", "terraform", notAnAdmin},
-		{"RoleExample", "terraform", roleExample},
-		{"KollaModule", "terraform", kollaModule},
-		{"CatalogChangesAndDrift", "tofu", catalogChangesAndDrift},
-		{"CatalogOfOthers", "terraform", catalogOfOthers},
-		{"CatalogFaults", "terraform", catalogFaults},
-		{"CatalogLeadsToNova", "terraform", catalogLeadsToNova},
+		{"OneOfThreeNeverRegisters", false, oneOfThreeNeverRegisters},
+		{"OneLateAndOneUnderItsShortName", true, oneLateAndOneUnderItsShortName},
+		{"NoMembersAndNoHosts", false, noMembersAndNoHosts},
+		{"AServiceThatGoes", true, aServiceThatGoes},
+		{"UnusableAnswers", false, unusableAnswers},
+		{"TokenExpiresDuringTheWait", false, tokenExpiresDuringTheWait},
+		{"NotAnAdmin", false, notAnAdmin},
+		{"RoleExample", false, roleExample},
+		{"KollaModule", false, kollaModule},
+		{"CatalogChangesAndDrift", true, catalogChangesAndDrift},
+		{"CatalogOfOthers", false, catalogOfOthers},
+		{"CatalogFaults", false, catalogFaults},
+		{"CatalogLeadsToNova", false, catalogLeadsToNova},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			t.Parallel()
-			test.run(newServiceEnv(t, test.cli))
+			test.run(newServiceEnv(t, test.raced))
 		})
 	}
 }

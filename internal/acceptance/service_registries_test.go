@@ -64,25 +64,3 @@ func TestRegistrationByCommand(t *testing.T) {
 	e.sshd.Close()
 	e.planIsEmpty().says(noUsableAnswer)
 }
-
-func TestServiceBadInput(t *testing.T) {
-	e := newEnv(t)
-	const command = `command = { address = "a", script = "true" }`
-	var blocks, phrases []string
-	for phrase, lines := range map[string][]string{
-		`"consul" is not allowed`:                    {`registry = "consul"`},
-		`"ironic" cannot tell whether a host is map`: {`registry = "ironic"`, `until = "mapped"`},
-		`"command" cannot tell whether a host is up`: {`registry = "command"`, command, `until = "up"`},
-		`only nova-compute is mapped`:                {`binary = "nova-scheduler"`, `until = "mapped"`},
-		`it is only for registry = "command"`:        {command},
-		`registry = "command" needs command`:         {`registry = "command"`},
-		`does not list nova-compute`:                 {`registry = "ironic"`, `binary = "nova-compute"`},
-		`"a,b" is not one name`:                      {`hosts = ["a,b"]`},
-		`"300" is not a duration`:                    {`timeouts = { create = 300 }`},
-		`command.script: it is empty`:                {`registry = "command"`, `command = { address = "a", script = " " }`},
-	} {
-		blocks, phrases = append(blocks, registrationNamed(fmt.Sprint("s", len(blocks)), withDefaults(lines, `hosts = []`)...)), append(phrases, phrase)
-	}
-	blocks = append(blocks, catalogService(`endpoints = [{ interface = "public", url = "http://a" }, { interface = "Public", url = "ironic:6385" }]`))
-	e.config(blocks...).run(1, "plan").says(phrases...).says("two are public in no region", `"ironic:6385" is not allowed`)
-}

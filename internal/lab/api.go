@@ -80,8 +80,11 @@ func (a API) Await(ctx context.Context, node, state string) (Object, error) {
 // Move sends a verb, and waits for the state that it should end in.
 func (a API) Move(ctx context.Context, node, verb, state string) error {
 	body := Object{"target": verb}
-	if verb == "rescue" {
+	switch verb {
+	case "rescue":
 		body["rescue_password"] = "rescue"
+	case "service":
+		body["service_steps"] = []Object{{"interface": "deploy", "step": "burnin_cpu"}}
 	}
 	if _, err := a.Do(ctx, http.MethodPut, "nodes/"+node+"/states/provision", body); err != nil {
 		return err

@@ -19,16 +19,21 @@ type Inspector struct {
 	API
 
 	dir    string
+	root   unpacked
 	server *server
 }
 
 // StartInspector returns once an inspector for the nodes of ironic answers.
 func StartInspector(ctx context.Context, ironic *Ironic, password string) (*Inspector, error) {
+	root, err := Bookworm.find(ctx)
+	if err != nil {
+		return nil, err
+	}
 	dir, err := os.MkdirTemp("", "inspector-lab-")
 	if err != nil {
 		return nil, err
 	}
-	inspector := &Inspector{dir: dir}
+	inspector := &Inspector{dir: dir, root: root}
 	if err = inspector.prepare(ctx, ironic, password); err == nil {
 		err = inspector.start(ctx)
 	}
@@ -60,14 +65,14 @@ func (i *Inspector) prepare(ctx context.Context, ironic *Ironic, password string
 		}
 	}
 	if out, err := i.command(ctx, "dbsync", "upgrade").CombinedOutput(); err != nil {
-		return fmt.Errorf("cannot make the inspector's database (make test installs python3-ironic-inspector): %w\n%s", err, out)
+		return fmt.Errorf("cannot make the inspector's database: %w\n%s", err, out)
 	}
 	return nil
 }
 
 func (i *Inspector) command(ctx context.Context, module string, args ...string) *exec.Cmd {
 	main := fmt.Sprintf("from ironic_inspector.cmd.%s import main; main()", module)
-	cmd := exec.CommandContext(ctx, python, append([]string{"-c", main, "--config-file", "inspector.conf"}, args...)...)
+	cmd := exec.CommandContext(ctx, i.root.python(), append([]string{"-c", main, "--config-file", "inspector.conf"}, args...)...)
 	cmd.Dir = i.dir
 	return cmd
 }

@@ -95,21 +95,22 @@ sshd() {
 	[[ -x $tools/openssh/usr/sbin/sshd ]] || unpack openssh openssh-server
 }
 
-# Only unpacked: installing the packages would start iscsid, and add a user.
-nova() {
-	debian python3-{placement,castellan,cinderclient,cursive,glanceclient,migrate,neutronclient,paramiko,psutil,retrying,rfc3986,tooz} \
-		python3-os-{vif,win} python3-oslo.{limit,privsep,reports,rootwrap,versionedobjects}
-	[[ -d $tools/nova/usr/lib/python3/dist-packages/os_brick ]] || unpack nova nova-common python3-nova python3-os-brick
+openstack() {
+	debian python3 debian-archive-keyring
+	# A container image may have no lists, and they name the mirror.
+	apt-get indextargets 'Origin: Debian' | grep -c . >/dev/null || "${sudo[@]}" apt-get -qq update
+	"$(dirname "$0")/scripts/openstack.sh" "$1" "$tools/openstack-$1"
 }
 
 for name; do
 	case $name in
-	ironic) debian python3-ironic ;;
+	ironic) openstack "${IRONIC:-trixie}" ;;
+	bookworm | trixie | sid) openstack "$name" ;;
+	keystone | nova | inspector) openstack bookworm ;;
+	agent) debian xz-utils debian-archive-keyring genisoimage qemu-utils ;;
 	ipmi) ipmi ;;
-	keystone) debian python3-keystone ;;
-	inspector) debian python3-ironic-inspector ;;
-	mariadb) debian mariadb-server-core python3-pymysql ;; # the program alone: mariadb-server would start it
-	libvirt | sshd | nova) "$name" ;;
+	mariadb) debian mariadb-server-core ;; # the program alone: mariadb-server would start it
+	libvirt | sshd) "$name" ;;
 	cloud-guest) cloud_guest ;;
 	bench) debian genisoimage openssh-client ;;
 	race) debian gcc libc6-dev ;;

@@ -13,9 +13,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"text/template"
 
 	"golang.org/x/crypto/bcrypt"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
 )
 
 //go:embed assets
@@ -26,6 +29,10 @@ const Username = "admin"
 
 // IronicOptions is how an Ironic differs from the plain one.
 type IronicOptions struct {
+	// Suite is ChosenSuite by default.
+	Suite Suite
+	// OwnParentBug leaves in the bug of Trixie's Ironic that the lab otherwise mends: any PATCH makes a node its own parent.
+	OwnParentBug bool
 	// Password turns on HTTP basic auth.
 	Password string
 	// Keystone, if set, validates the token of every request.
@@ -46,6 +53,7 @@ type Ironic struct {
 	URL string
 	conductorSet
 
+	root   unpacked
 	server *server
 	admin  *httptest.Server
 	// journaled counts the moves that Journal has returned.
@@ -71,6 +79,10 @@ func StartIronic(ctx context.Context, options IronicOptions) (*Ironic, error) {
 }
 
 func (i *Ironic) prepare(ctx context.Context) (err error) {
+	i.Suite = cmp.Or(i.Suite, ChosenSuite())
+	if i.root, err = i.Suite.find(ctx); err != nil {
+		return err
+	}
 	if i.Port, err = freePort(); err != nil {
 		return err
 	}
@@ -103,16 +115,19 @@ func (i *Ironic) prepare(ctx context.Context) (err error) {
 		}
 	}
 	if out, err := i.command(ctx, "create_schema", "create_schema").CombinedOutput(); err != nil {
-		return fmt.Errorf("cannot make Ironic's database (make test installs python3-ironic): %w\n%s", err, out)
+		return fmt.Errorf("cannot make Ironic's database: %w\n%s", err, out)
 	}
 	return nil
 }
 
 func (i *Ironic) command(ctx context.Context, module string, args ...string) *exec.Cmd {
+	if i.Suite == Sid {
+		module = strings.Replace(module, "ironic.cmd.", "ironic.command.", 1)
+	}
 	// Python's default would collect garbage hundreds of times during the imports.
 	main := fmt.Sprintf("import gc; gc.set_threshold(50000); from %s import main; main()", module)
-	cmd := exec.CommandContext(ctx, python, append([]string{"-c", main, "--config-file", "ironic.conf"}, args...)...)
-	cmd.Dir, cmd.Env = i.Dir, append(os.Environ(), "PYTHONPATH="+i.Dir)
+	cmd := exec.CommandContext(ctx, i.root.python(), append([]string{"-c", main, "--config-file", "ironic.conf"}, args...)...)
+	cmd.Dir, cmd.Env = i.Dir, append(os.Environ(), "PYTHONPATH="+i.Dir, fmt.Sprint("OWN_PARENT_BUG=", i.OwnParentBug))
 	return cmd
 }
 
@@ -158,8 +173,8 @@ func (i *Ironic) Close() {
 }
 
 // Transitions returns the installed Ironic's own table: state, event, next state.
-func (i *Ironic) Transitions(ctx context.Context) (table map[string]map[string]string, err error) {
-	out, err := exec.CommandContext(ctx, python, filepath.Join(i.Dir, "transitions.py")).Output()
+func (i *Ironic) Transitions(ctx context.Context) (table map[provision.State]map[string]provision.State, err error) {
+	out, err := exec.CommandContext(ctx, i.root.python(), filepath.Join(i.Dir, "transitions.py")).Output()
 	if err != nil {
 		return nil, err
 	}

@@ -39,17 +39,22 @@ type Keystone struct {
 	Password  string
 	Dir       string
 
+	root    unpacked
 	token   string
 	servers []*server
 }
 
 // StartKeystone returns once Keystone issues tokens. Its catalog holds only itself.
 func StartKeystone(ctx context.Context) (*Keystone, error) {
+	root, err := Bookworm.find(ctx)
+	if err != nil {
+		return nil, err
+	}
 	dir, err := os.MkdirTemp("", "keystone-lab-")
 	if err != nil {
 		return nil, err
 	}
-	keystone := &Keystone{Dir: dir, Password: "lab-password"}
+	keystone := &Keystone{Dir: dir, Password: "lab-password", root: root}
 	if err := keystone.start(ctx); err != nil {
 		keystone.Close()
 		return nil, err
@@ -77,10 +82,10 @@ func (k *Keystone) start(ctx context.Context) error {
 		{"-c", "import sqlite3; sqlite3.connect('keystone.db').execute('pragma journal_mode=wal')"},
 		manage("bootstrap", "--bootstrap-password", k.Password, "--bootstrap-region-id", Region, "--bootstrap-public-url", k.URL),
 	} {
-		cmd := exec.CommandContext(ctx, python, args...)
+		cmd := exec.CommandContext(ctx, k.root.python(), args...)
 		cmd.Dir = k.Dir
 		if out, err := cmd.CombinedOutput(); err != nil {
-			return fmt.Errorf("cannot set up Keystone (make test installs python3-keystone): %w\n%s", err, out)
+			return fmt.Errorf("cannot set up Keystone: %w\n%s", err, out)
 		}
 	}
 	k.token, err = k.serve(ctx, port, time.Hour)
@@ -98,7 +103,7 @@ func (k *Keystone) Replica(ctx context.Context, tokenLifetime time.Duration) (st
 }
 
 func (k *Keystone) serve(ctx context.Context, port int, tokenLifetime time.Duration) (token string, err error) {
-	cmd := exec.CommandContext(context.WithoutCancel(ctx), python, "/usr/bin/keystone-wsgi-public", "--host", "127.0.0.1", "--port", strconv.Itoa(port))
+	cmd := exec.CommandContext(context.WithoutCancel(ctx), k.root.python(), k.root.program("keystone-wsgi-public"), "--host", "127.0.0.1", "--port", strconv.Itoa(port))
 	cmd.Env = append(os.Environ(), "OS_KEYSTONE_CONFIG_FILES="+filepath.Join(k.Dir, "keystone.conf"),
 		fmt.Sprintf("OS_TOKEN__EXPIRATION=%.0f", tokenLifetime.Seconds()))
 	server, err := startServer(k.Dir, fmt.Sprintf("keystone-%d", port), cmd)

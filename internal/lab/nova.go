@@ -35,24 +35,23 @@ func StartNova(ctx context.Context, keystone *Keystone) (*Nova, error) {
 	nova := &Nova{keystone: keystone, dir: dir}
 	if err := nova.start(ctx); err != nil {
 		nova.Close()
-		return nil, fmt.Errorf("%w\nThe lab needs `internal/lab/install.sh nova`, which make test runs", err)
+		return nil, err
 	}
 	return nova, nil
 }
 
 func (n *Nova) start(ctx context.Context) error {
-	tools, err := toolsDir(ctx)
+	root := n.keystone.root
 	port, noPort := freePort()
 	placementPort, noPlacementPort := freePort()
 	controlPort, noControlPort := freePort()
-	if err := errors.Join(err, noPort, noPlacementPort, noControlPort); err != nil {
+	if err := errors.Join(noPort, noPlacementPort, noControlPort); err != nil {
 		return err
 	}
 	n.Root, n.control = fmt.Sprintf("http://127.0.0.1:%d", port), fmt.Sprintf("http://127.0.0.1:%d", controlPort)
 
 	var config bytes.Buffer
-	unpacked := filepath.Join(tools, "nova")
-	settings := Object{"Dir": n.dir, "Port": port, "PlacementPort": placementPort, "Keystone": n.keystone, "Unpacked": unpacked}
+	settings := Object{"Dir": n.dir, "Port": port, "PlacementPort": placementPort, "Keystone": n.keystone, "Unpacked": root}
 	if err := template.Must(template.ParseFS(assets, "assets/nova.conf")).Execute(&config, settings); err != nil {
 		return err
 	}
@@ -63,12 +62,12 @@ func (n *Nova) start(ctx context.Context) error {
 
 	roots := []string{fmt.Sprintf("http://127.0.0.1:%d", placementPort), n.control}
 	for _, args := range [][]string{
-		{"/usr/bin/placement-api", "--host", "127.0.0.1", "--port", strconv.Itoa(placementPort)},
+		{root.program("placement-api"), "--host", "127.0.0.1", "--port", strconv.Itoa(placementPort)},
 		{"nova_in_one.py", strconv.Itoa(controlPort)},
 	} {
-		cmd := exec.CommandContext(context.WithoutCancel(ctx), python, args...)
+		cmd := exec.CommandContext(context.WithoutCancel(ctx), root.python(), args...)
 		cmd.Dir = n.dir
-		cmd.Env = append(os.Environ(), "OS_PLACEMENT_CONFIG_DIR="+n.dir, "PYTHONPATH="+unpacked+"/usr/lib/python3/dist-packages", "EVENTLET_NO_GREENDNS=yes")
+		cmd.Env = append(os.Environ(), "OS_PLACEMENT_CONFIG_DIR="+n.dir, "EVENTLET_NO_GREENDNS=yes")
 		server, err := startServer(n.dir, filepath.Base(args[0]), cmd)
 		if err != nil {
 			return err

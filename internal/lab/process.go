@@ -13,7 +13,7 @@ import (
 	"time"
 )
 
-// Debian's packages install for Debian's Python, which may not be first on the PATH.
+// python is Debian's, which may not be first on the PATH. It runs the scripts that need no server's modules.
 const python = "/usr/bin/python3"
 
 const startTimeout = 90 * time.Second

@@ -95,6 +95,7 @@ type row struct {
 	success, failure State
 }
 
+// table is that of Ironic 39. Ironic 29 takes no abort in DeployWait or ServiceFailed, and 21 has no holds and no servicing.
 var table = map[State]row{
 	Enroll:     {resting, vacant, verbs{VerbManage: Verifying}, "", ""},
 	Verifying:  {busy, vacant, nil, Manageable, Enroll},
@@ -114,7 +115,7 @@ var table = map[State]row{
 	AdoptFailed: {failed, vacant, verbs{VerbManage: Manageable, VerbAdopt: Adopting}, "", ""},
 
 	Deploying:    {busy, installing, nil, Active, DeployFailed},
-	DeployWait:   {busy, installing, verbs{VerbUndeploy: Deleting}, Deploying, DeployFailed},
+	DeployWait:   {busy, installing, verbs{VerbAbort: DeployFailed, VerbUndeploy: Deleting}, Deploying, DeployFailed},
 	DeployHold:   {held, installing, verbs{VerbAbort: DeployFailed, VerbUnhold: DeployWait}, "", ""},
 	DeployFailed: {failed, broken, verbs{VerbDeploy: Deploying, VerbRebuild: Deploying, VerbUndeploy: Deleting}, "", ""},
 	Active:       {resting, running, verbs{VerbRebuild: Deploying, VerbUndeploy: Deleting, VerbRescue: Rescuing, VerbService: Servicing}, "", ""},

@@ -3,10 +3,13 @@
 SQLite would give a deleted node's id to the next one, and Ironic then fails the delete as it unlocks that id.
 """
 
-from ironic.cmd import dbsync
-from ironic.db.sqlalchemy import models
+import importlib
+import importlib.util
 
 
 def main() -> None:
+    programs = "ironic.command" if importlib.util.find_spec("ironic.command") else "ironic.cmd"
+    dbsync = importlib.import_module(f"{programs}.dbsync")
+    models = importlib.import_module("ironic.db.sqlalchemy.models")
     models.Node.__table__.dialect_options["sqlite"]["autoincrement"] = True
     dbsync.main()

@@ -21,6 +21,9 @@ func runSimulated(ctx context.Context, d demo) error {
 		return err
 	}
 	defer ironic.Close()
+	if ironic.Suite == lab.Trixie {
+		fmt.Println("It is Debian 13's Ironic 29, with one bug mended: as packaged, it makes each edited node its own parent.")
+	}
 	proxy := lab.NewProxy(ironic.URL)
 	proxy.Start()
 	defer proxy.Close()

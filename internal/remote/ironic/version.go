@@ -13,7 +13,8 @@ type Version int
 const (
 	// Below oldestVersion Ironic hides fields that say whether a node is safe to touch.
 	oldestVersion Version = 52
-	newestVersion Version = 99
+	// newestVersion is that of the newest Ironic that the tests have run on.
+	newestVersion Version = 115
 )
 
 func (v Version) String() string { return "1." + strconv.Itoa(int(v)) }
