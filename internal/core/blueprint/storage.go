@@ -69,6 +69,14 @@ func (v Volume) Clean() Volume {
 // Bytes is the size, rounded up to a MiB. It is zero if none is given.
 func (v Volume) Bytes() uint64 { return uint64(math.Ceil(v.SizeGiB*1024)) << 20 }
 
+// CheckHolds refuses a size below that of the image or base that the volume is made from.
+func (v Volume) CheckHolds(origin string, bytes uint64) error {
+	if v.Bytes() != 0 && v.Bytes() < bytes {
+		return fmt.Errorf("size_gib is less than the %g GiB of %s, and a disk cannot shrink: raise it, or leave it out", GiB(bytes), origin)
+	}
+	return nil
+}
+
 // GiB returns a size as size_gib gives it.
 func GiB(bytes uint64) float64 { return float64(bytes) / (1 << 30) }
 

@@ -8,7 +8,6 @@ import (
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/blueprint"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/download"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/libvirt"
 )
 
@@ -99,9 +98,10 @@ func (v *Volume) allocate(ctx context.Context, first marker.Volume, spec bluepri
 		if err != nil {
 			return false, fmt.Errorf("base_volume_id: %w", err)
 		}
-		if v.Base, v.BaseFormat, v.Bytes = base.Path, base.Format, cmp.Or(v.Bytes, base.Bytes); v.Bytes < base.Bytes {
-			return false, tooSmall("its base", base.Bytes)
+		if err := spec.CheckHolds("its base", base.Bytes); err != nil {
+			return false, err
 		}
+		v.Base, v.BaseFormat, v.Bytes = base.Path, base.Format, cmp.Or(v.Bytes, base.Bytes)
 	}
 	first.Format, first.Bytes = v.Format, v.Bytes
 	if made, err = v.create(ctx, first); err != nil {
@@ -110,21 +110,14 @@ func (v *Volume) allocate(ctx context.Context, first marker.Volume, spec bluepri
 	return true, v.reread(ctx)
 }
 
-func tooSmall(than string, bytes uint64) error {
-	return fmt.Errorf("size_gib is less than the %g GiB of %s, and a disk cannot shrink: raise it, or leave it out", blueprint.GiB(bytes), than)
-}
-
 func (v *Volume) upload(ctx context.Context, first marker.Volume, spec blueprint.Volume) (made bool, err error) {
-	image, err := download.OpenImage(ctx, spec.Source)
+	image, err := openSource(ctx, spec)
 	if err != nil {
 		return false, err
 	}
 	defer image.Close()
 	if image.Bytes < 0 && !v.pool.HoldsFiles() {
 		return false, fmt.Errorf("%s does not say how long it is, which a pool of type %q must know", image.Name, v.pool.Type)
-	}
-	if image.Endless && spec.Checksum == "" {
-		return false, fmt.Errorf("%s does not say where it ends, so a download that is cut short would pass for a whole one: set source_checksum", image.Name)
 	}
 	v.Format, v.Bytes, first.Partial = blueprint.Raw, uint64(max(image.Bytes, 0)), true
 	if v.pool.HoldsFiles() {
@@ -141,11 +134,8 @@ func (v *Volume) upload(ctx context.Context, first marker.Volume, spec blueprint
 	if err := errors.Join(v.on.Host.ScanStoragePool(ctx, v.pool), v.reread(ctx)); err != nil {
 		return true, err
 	}
-	switch {
-	case spec.Format != "" && spec.Format != v.Format:
-		return true, fmt.Errorf("format is %q, but %s is a %s image, and nothing is converted: leave format out", spec.Format, image.Name, v.Format)
-	case spec.Bytes() != 0 && spec.Bytes() < v.Bytes:
-		return true, tooSmall(image.Name, v.Bytes)
+	if err := checkImage(spec, image.Name, v.Format, v.Bytes); err != nil {
+		return true, err
 	}
 	first.Partial, first.Format, first.Bytes = false, v.Format, v.Bytes
 	return true, v.mark(ctx, first)

@@ -61,10 +61,28 @@ func OpenImage(ctx context.Context, source string) (*Image, error) {
 	return image, nil
 }
 
-func openFile(name string) (*Image, error) {
-	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(name, "~/") {
-		name = filepath.Join(home, name[2:])
+// CanonicalSource returns the one spelling of a path or URL. It follows no symbolic link, whose target may have changed.
+func CanonicalSource(source string) string {
+	if address, err := ParseURL(source); err == nil {
+		defaultPort := map[string]string{"http": ":80", "https": ":443"}[address.Scheme]
+		address.Host, address.Fragment = strings.TrimSuffix(strings.ToLower(address.Host), defaultPort), ""
+		return address.String()
 	}
+	if absolute, err := filepath.Abs(expandHome(source)); err == nil {
+		return absolute
+	}
+	return source
+}
+
+func expandHome(name string) string {
+	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(name, "~/") {
+		return filepath.Join(home, name[2:])
+	}
+	return name
+}
+
+func openFile(name string) (*Image, error) {
+	name = expandHome(name)
 	info, err := os.Stat(name)
 	if err != nil {
 		return nil, fmt.Errorf("the source is read on the machine that runs Terraform: %w", err)

@@ -119,6 +119,21 @@ func (h *Host) Capabilities(ctx context.Context) (*libvirtxml.Caps, error) {
 	})
 }
 
+// DomainCapabilities fails for a type or a machine type that the hypervisor lacks.
+func (h *Host) DomainCapabilities(ctx context.Context, definition *libvirtxml.Domain) (*libvirtxml.DomainCaps, error) {
+	given := func(text string) golibvirt.OptString {
+		if text == "" {
+			return nil
+		}
+		return golibvirt.OptString{text}
+	}
+	return ask(ctx, h, func(l *golibvirt.Libvirt) (*libvirtxml.DomainCaps, error) {
+		text, err := l.ConnectGetDomainCapabilities(nil, given(definition.OS.Type.Arch), given(definition.OS.Type.Machine), given(definition.Type), 0)
+		capabilities := &libvirtxml.DomainCaps{}
+		return capabilities, cmp.Or(err, capabilities.Unmarshal(text))
+	})
+}
+
 // DefineDomain takes effect at the next start.
 func (h *Host) DefineDomain(ctx context.Context, d Domain) error {
 	return h.define(ctx, d.Definition, func(l *golibvirt.Libvirt, xml string) error {

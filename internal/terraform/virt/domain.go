@@ -27,7 +27,8 @@ type domainSnapshot struct {
 	Installed blueprint.Installed `json:"installed"`
 	Power     libvirt.Power       `json:"power"`
 	// Restart is set while the guest has yet to run with its definition.
-	Restart bool `json:"restart,omitempty"`
+	Restart bool   `json:"restart,omitempty"`
+	UUID    string `json:"uuid,omitempty"`
 }
 
 const domainKey resume.Key[domainSnapshot] = "domain"
@@ -35,7 +36,12 @@ const domainKey resume.Key[domainSnapshot] = "domain"
 // domainSpec adds the write-only values, which only the configuration has.
 func domainSpec(plan, config tftypes.Value) blueprint.Domain {
 	spec := decode[blueprint.Domain](plan)
-	if spec.Seed = decode[blueprint.Domain](config).Seed; isUnknown(values.Attributes(config)["ignition_wo"]) {
+	secrets := decode[blueprint.Domain](config).Seed
+	spec.IgnitionWO = secrets.IgnitionWO
+	if spec.CloudInit != nil && secrets.CloudInit != nil {
+		spec.CloudInit.UserDataWO = secrets.CloudInit.UserDataWO
+	}
+	if isUnknown(values.Attributes(config)["ignition_wo"]) {
 		spec.IgnitionWO = "(known after apply)" // only its presence counts
 	}
 	return spec
@@ -57,7 +63,7 @@ func warnIfForced(op *operation, domain *guest.Domain) {
 }
 
 func recordDomain(op *operation, domain *guest.Domain, from tftypes.Value, private resume.Private) record {
-	domainKey.Set(op.Ctx, private, domainSnapshot{domain.Installed, domain.Power, domain.Marker.Restart}, op.Diags)
+	domainKey.Set(op.Ctx, private, domainSnapshot{domain.Installed, domain.Power, domain.Marker.Restart, domain.Definition.UUID}, op.Diags)
 	warnIfForced(op, domain)
 	given, stated := values.Attributes(from), decode[blueprint.Domain](from)
 	live := stated.Seen(domain.Installed.Domain)
@@ -134,7 +140,7 @@ func (r *domainResource) Delete(ctx context.Context, req resource.DeleteRequest,
 	case !op.removable(op.load(op.Timeouts.Delete, domainTimeout, findDomain(op.shared, &domain))):
 	case op.spared(req.Private, domain.Spare):
 		domain.Yield(stated.ShutdownSeconds)
-	default:
+	case op.replaceable(ctx, req.Private):
 		op.Failed("was not destroyed", domain.Remove(op.Ctx, stated.ShutdownSeconds))
 		warnIfForced(op, domain)
 	}

@@ -2,6 +2,7 @@ package virt
 
 import (
 	"context"
+	"path"
 	"slices"
 
 	"github.com/hashicorp/terraform-plugin-framework/resource"
@@ -29,9 +30,13 @@ func (r *domainResource) ModifyPlan(ctx context.Context, req resource.ModifyPlan
 	case p.destroys():
 	case p.creates():
 		p.create(wasSeen)
+		if wasSeen {
+			p.domainSuccessor(spec, seen)
+		}
 		p.checkAddresses(spec, nil)
 		p.put(declared.Object{"addresses": p.reservedAddresses(spec)})
 	default:
+		spec = domainSpec(p.respell(domainSpelling()), req.Config.Raw)
 		live := seen.Installed.Domain
 		remade := slices.Concat(p.remade(spec.Remade(live), "name", "machine", "firmware"), p.relocates(findDomain(p.prior, new(*guest.Domain))), p.uprooted(spec, live))
 		if !p.replace(remade) {
@@ -40,8 +45,42 @@ func (r *domainResource) ModifyPlan(ctx context.Context, req resource.ModifyPlan
 		} else if !p.Diags.HasError() {
 			p.warn(": this plan replaces it", "%s\n\nThe guest is shut down, and made again with a new UUID. Its snapshots, "+
 				"UEFI variables and TPM state go with it. That deletes none of its volumes.", p.because(remade))
+			p.warnIfImpossible(p.domainSuccessor(spec, seen))
 		}
 	}
+}
+
+// domainSpelling takes no YAML for respelt: quotes around a MAC, for one, change what cloud-init reads.
+func domainSpelling() values.Spelling {
+	parsed := func(text any) any {
+		if document, err := values.Parsed(text); err == nil {
+			return document
+		}
+		return text
+	}
+	all := spelling[blueprint.Domain]()
+	clean := all["cloud_init"]
+	all["ignition"] = parsed
+	all["cloud_init"] = func(value any) any {
+		return values.Within("meta_data", parsed)(values.Within("network_config", parsed)(clean(value)))
+	}
+	return all
+}
+
+func (p *planner) domainSuccessor(spec blueprint.Domain, seen domainSnapshot) successor {
+	next := blueprint.Domain{Name: spec.Name, Type: spec.Type, Machine: spec.Machine, Firmware: spec.Firmware, VCPU: spec.VCPU}
+	for _, disk := range spec.Disks {
+		next.Disks = append(next.Disks, blueprint.Disk{Volume: p.unlessPlanned("Volume", path.Base(disk.Volume), disk.Volume)})
+	}
+	for _, nic := range spec.Interfaces {
+		next.Interfaces = append(next.Interfaces, blueprint.Interface{Network: p.unlessPlanned("Network", nic.Network, nic.Network)})
+	}
+	live := seen.Installed.Domain
+	used := []string{live.Kernel, live.Initrd}
+	for _, disk := range live.Disks {
+		used = append(used, disk.Volume)
+	}
+	return p.follows(successor{Of: seen.UUID, Domain: &next}, used...)
 }
 
 // uprooted returns the attributes that lose a volume or network which this plan replaces. Terraform
@@ -51,7 +90,7 @@ func (p *planner) uprooted(spec, live blueprint.Domain) (attributes []string) {
 		return nil
 	}
 	check := func(attribute, kind, name string, dropped bool) {
-		if _, replaced := plannedObjects.replaced.Load(objectKey{kind, p.prior.HostURI.ValueString(), name}); replaced && dropped {
+		if _, replaced := p.run().replaced.Load(objectKey{kind, p.prior.HostURI.ValueString(), name}); replaced && dropped {
 			attributes = append(attributes, attribute)
 		}
 	}
@@ -72,7 +111,7 @@ func (p *planner) checkAddresses(spec blueprint.Domain, live []blueprint.Interfa
 		if card.Address == "" || card.Network == "" {
 			continue
 		}
-		stored, isPlanned := plannedObjects.networks.Load(objectKey{"Network", p.hostURI, card.Network})
+		stored, isPlanned := p.run().networks.Load(objectKey{"Network", p.hostURI, card.Network})
 		network, _ := stored.(*plannedNetwork)
 		if !isPlanned && !slices.ContainsFunc(live, func(old blueprint.Interface) bool { return old.Network == card.Network && old.Address == card.Address }) {
 			network = p.peekAtNetwork(card.Network)
@@ -89,7 +128,7 @@ func (p *planner) peekAtNetwork(name string) *plannedNetwork {
 	if err != nil || p.hostURI == "" {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(p.Ctx, peekPatience)
+	ctx, cancel := context.WithTimeout(p.Ctx, peekTimeout)
 	defer cancel()
 	network, err := on.Network(ctx, libvirt.Ident{Name: name})
 	if err != nil {
@@ -133,7 +172,7 @@ func (p *planner) planDomainUpdate(spec blueprint.Domain, seen domainSnapshot) {
 	if len(changes) > 0 || seen.Restart || starts || rewired || p.prior.Incomplete.ValueBool() {
 		readOnly["addresses"] = p.reservedAddresses(spec)
 	}
-	p.update(spelling[blueprint.Domain](), len(changes) > 0 || seen.Restart, readOnly)
+	p.update(domainSpelling(), len(changes) > 0 || seen.Restart, readOnly)
 }
 
 func (p *planner) announceRestart(spec blueprint.Domain, seen domainSnapshot, changes []string) {

@@ -65,8 +65,9 @@ func (r *networkResource) ModifyPlan(ctx context.Context, req resource.ModifyPla
 	case p.destroys():
 		return
 	case p.creates():
-		if p.create(wasSeen); wasSeen {
-			plannedObjects.replaced.Store(objectKey{r.kind, seen.HostURI, seen.Live.Name}, true)
+		p.create(wasSeen)
+		if wasSeen {
+			p.run().replaced.Store(objectKey{r.kind, seen.HostURI, seen.Live.Name}, successor{})
 		}
 	case p.replace(append(p.remade(declared.Keys(drift(seen.Live, spec, "name")), "name"), p.relocates(findNetwork(p.prior, new(*guest.Network)))...)):
 		return
@@ -79,7 +80,7 @@ func (r *networkResource) ModifyPlan(ctx context.Context, req resource.ModifyPla
 	if len(unknownAmong(p.config, "cidr", "dhcp")) > 0 {
 		planned = nil
 	}
-	plannedObjects.networks.Store(objectKey{r.kind, p.hostURI, spec.Name}, planned)
+	p.run().networks.Store(objectKey{r.kind, p.hostURI, spec.Name}, planned)
 }
 
 // plannedNetwork is nil while its subnet is not known.

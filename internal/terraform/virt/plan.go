@@ -12,6 +12,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/backend"
@@ -31,12 +32,26 @@ type permit struct {
 
 const permitKey resume.Key[permit] = "permit"
 
-// peekPatience bounds the little that a plan reads.
-const peekPatience = 25 * time.Second
+// peekTimeout bounds the little that a plan reads.
+const peekTimeout = 25 * time.Second
 
-// plannedObjects tells a domain what this run plans for its networks and
-// volumes. Terraform plans those first, and passes on none of it.
-var plannedObjects struct{ replaced, networks sync.Map }
+// run tells an object what is planned for those that it rests on. Terraform plans those first, and passes on none of it.
+type run struct {
+	// By objectKey: the successors of what is replaced, what is to be made or started, and each *plannedNetwork.
+	replaced, pending, networks sync.Map
+	// sources holds the checks of images, by sourceKey.
+	sources sync.Map
+}
+
+// runs has one for each configured provider.
+var runs sync.Map
+
+func (b *base) run() *run {
+	found, _ := runs.LoadOrStore(b.Backend, &run{})
+	return found.(*run)
+}
+
+func (p *planner) run() *run { return p.resource.run() }
 
 type objectKey struct{ kind, uri, name string }
 
@@ -50,6 +65,7 @@ type planner struct {
 	prior         shared
 	config, state declared.Object
 	permit        permit
+	successor     successor
 	// hostURI is where the object is to be, or "" if that is not known yet.
 	hostURI string
 }
@@ -74,7 +90,10 @@ func (p *planner) destroys() bool { return p.req.Plan.Raw.IsNull() }
 func (p *planner) creates() bool { return p.req.State.Raw.IsNull() }
 
 // end must be deferred.
-func (p *planner) end() { permitKey.Set(p.Ctx, p.resp.Private, p.permit, p.Diags) }
+func (p *planner) end() {
+	permitKey.Set(p.Ctx, p.resp.Private, p.permit, p.Diags)
+	successorKey.Set(p.Ctx, p.resp.Private, p.successor, p.Diags)
+}
 
 func (p *planner) put(attributes declared.Object) {
 	p.Diags.Append(values.PutPlanned(p.Ctx, &p.resp.Plan, attributes)...)
@@ -93,8 +112,10 @@ func (p *planner) create(replaces bool) {
 	case p.URI.IsUnknown() || errors.Is(err, backend.ErrUnknownConfig):
 	case !p.Failed("has no hypervisor", err):
 		p.hostURI = on.Host.URI()
-		if p.put(declared.Object{"host_uri": p.hostURI}); !p.Name.IsUnknown() {
+		p.put(declared.Object{"host_uri": p.hostURI})
+		if !p.Name.IsUnknown() {
 			intent.Keep = keepName(on, p.label())
+			p.run().pending.Store(objectKey{p.resource.kind, p.hostURI, p.label()}, true)
 		}
 	}
 	resume.IntentKey.Set(p.Ctx, p.resp.Private, intent, p.Diags)
@@ -116,7 +137,7 @@ func (p *planner) relocates(find finder) []string {
 	if p.Failed("has no hypervisor", err) || on.Host.URI() == p.hostURI {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(p.Ctx, peekPatience)
+	ctx, cancel := context.WithTimeout(p.Ctx, peekTimeout)
 	defer cancel()
 	there, err := p.prior.isThere(ctx, on, find)
 	if p.hostURI = on.Host.URI(); p.Failed("cannot be looked for at its new uri", err) || there {
@@ -159,16 +180,25 @@ func (p *planner) keep(names ...string) {
 	}
 }
 
+// respell keeps the prior value of each attribute that is only spelt another way, and returns the plan.
+func (p *planner) respell(spelling values.Spelling) tftypes.Value {
+	p.resp.Plan.Raw = spelling.KeepPrior(p.resp.Plan.Raw, p.req.State.Raw)
+	return p.resp.Plan.Raw
+}
+
 // update ends the plan of an object that stays. It is an update if anything differs, or the object is unsettled.
 func (p *planner) update(spelling values.Spelling, unsettled bool, readOnly declared.Object) {
 	ignored := append(declared.Keys(readOnly), "id", "incomplete", "claim_id")
 	if p.put(declared.Object{"host_uri": p.hostURI}); p.hostURI == "" {
 		p.put(declared.Object{"host_uri": values.Unknown{}})
 	}
-	p.resp.Plan.Raw = spelling.KeepPrior(p.resp.Plan.Raw, p.req.State.Raw)
+	p.respell(spelling)
 	if !unsettled && !p.prior.Imported() && !p.prior.Incomplete.ValueBool() && values.Same(p.resp.Plan.Raw, p.req.State.Raw, ignored...) {
 		p.resp.Plan.Raw = p.req.State.Raw
 		return
+	}
+	if unsettled {
+		p.run().pending.Store(objectKey{p.resource.kind, p.hostURI, p.label()}, true)
 	}
 	status := p.prior.Planned()
 	for name, value := range map[string]any{"id": p.prior.ID, "incomplete": status.Incomplete, "claim_id": status.ClaimID} {

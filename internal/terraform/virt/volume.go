@@ -25,6 +25,7 @@ type volumeSnapshot struct {
 	HostURI string `json:"host_uri"`
 	Path    string `json:"path"`
 	Bytes   uint64 `json:"bytes"`
+	Base    string `json:"base,omitempty"`
 	Foreign bool   `json:"foreign,omitempty"`
 	// Unseen is set when its pool could not tell whether it exists.
 	Unseen bool `json:"unseen,omitempty"`
@@ -49,7 +50,7 @@ func findVolume(s shared, stated blueprint.Volume, into **guest.Volume) finder {
 func recordVolume(op *operation, volume *guest.Volume, stated blueprint.Volume, private resume.Private) record {
 	// A create's own claim is not in its status yet.
 	foreign := guest.Foreign(volume.Marker.Claim, op.token())
-	volumeKey.Set(op.Ctx, private, volumeSnapshot{HostURI: op.on.Host.URI(), Path: volume.Path, Bytes: volume.Bytes, Foreign: foreign}, op.Diags)
+	volumeKey.Set(op.Ctx, private, volumeSnapshot{HostURI: op.on.Host.URI(), Path: volume.Path, Bytes: volume.Bytes, Base: volume.Base, Foreign: foreign}, op.Diags)
 	live, readable := blueprint.Volume{Name: volume.Name, Pool: volume.Pool, Format: volume.Format, Base: volume.Base}, []string{"name", "pool"}
 	// Later drift in these must not plan an erase: a blockpull, for one, drops the base and keeps the data.
 	if op.unread() {
@@ -141,7 +142,7 @@ func (r *volumeResource) Delete(ctx context.Context, req resource.DeleteRequest,
 	// What a failed create has left never held a guest's data, unless another file has taken its place.
 	case !permit.Erase && (!op.Incomplete.ValueBool() || claim.Token != op.token()):
 		op.Failed("was not destroyed", errors.New("the plan did not warn that its data would be lost"), intent.TaintNote()...)
-	default:
+	case op.replaceable(ctx, req.Private):
 		op.Failed("was not destroyed", volume.Remove(op.Ctx))
 	}
 }

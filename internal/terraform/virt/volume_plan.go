@@ -3,6 +3,7 @@ package virt
 import (
 	"context"
 	"fmt"
+	"path"
 	"slices"
 
 	"github.com/hashicorp/terraform-plugin-framework/resource"
@@ -10,6 +11,7 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/blueprint"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine/guest"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/download"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
 
@@ -21,9 +23,10 @@ func (r *volumeResource) ModifyPlan(ctx context.Context, req resource.ModifyPlan
 	case p.destroys():
 		p.erase(seen, "It is destroyed.")
 	case p.creates():
-		if p.create(wasSeen); wasSeen {
+		p.create(wasSeen)
+		if wasSeen {
 			p.permit, _ = permitKey.Get(ctx, req.Private, p.Diags)
-			plannedObjects.replaced.Store(objectKey{r.kind, seen.HostURI, seen.Path}, true)
+			p.run().replaced.Store(objectKey{r.kind, seen.HostURI, seen.Path}, p.volumeSuccessor(seen))
 		}
 	default:
 		p.planVolumeUpdate(seen)
@@ -39,7 +42,7 @@ func (p *planner) erase(seen volumeSnapshot, reason string) {
 }
 
 func (p *planner) planVolumeUpdate(seen volumeSnapshot) {
-	spec, stated := decode[blueprint.Volume](p.req.Config.Raw), decode[blueprint.Volume](p.req.State.Raw)
+	spec, stated := decode[blueprint.Volume](p.respell(volumeSpelling())), decode[blueprint.Volume](p.req.State.Raw)
 	candidates := []string{"name", "pool", "source", "base_volume_id", "format"}
 	if stated.Checksum != "" {
 		candidates = append(candidates, "source_checksum")
@@ -54,6 +57,7 @@ func (p *planner) planVolumeUpdate(seen volumeSnapshot) {
 	remade := append(p.remade(spec.Remade(stated), candidates...), p.relocates(findVolume(p.prior, stated, new(*guest.Volume)))...)
 	if p.replace(remade) {
 		p.erase(seen, "It is replaced. "+p.because(remade))
+		p.warnIfImpossible(p.volumeSuccessor(seen))
 		return
 	}
 	// For -replace, which Terraform does not tell a provider of.
@@ -72,5 +76,23 @@ func (p *planner) planVolumeUpdate(seen volumeSnapshot) {
 	if seen.Unseen {
 		readOnly["claim_id"] = values.Unknown{}
 	}
-	p.update(spelling[blueprint.Volume](), seen.Unseen, readOnly)
+	p.update(volumeSpelling(), seen.Unseen, readOnly)
+}
+
+func volumeSpelling() values.Spelling {
+	all := spelling[blueprint.Volume]()
+	all["source"] = values.Spelt(func(source string) string {
+		return download.CanonicalSource(blueprint.Volume{Source: source}.Clean().Source)
+	})
+	return all
+}
+
+func (p *planner) volumeSuccessor(seen volumeSnapshot) successor {
+	spec := decode[blueprint.Volume](p.req.Config.Raw)
+	spec.Pool, spec.Base = p.unlessPlanned("Pool", spec.Pool, spec.Pool), p.unlessPlanned("Volume", path.Base(spec.Base), spec.Base)
+	next := successor{Of: seen.Path, Volume: &spec}
+	if p.config["base_volume_id"] == nil || spec.Base != "" {
+		return p.follows(next)
+	}
+	return p.follows(next, seen.Base)
 }
