@@ -36,7 +36,7 @@ const (
 var guestKey = lab.NewKey()
 
 // newHypervisor is a workspace with a libvirtd of its own, so that all it holds is the test's.
-func newHypervisor(t *testing.T) *virtEnv { return newHypervisorOn(t, "terraform") }
+func newHypervisor(t *testing.T) *virtEnv { return newHypervisorOn(t, chosenCLI()) }
 
 func newHypervisorOn(t *testing.T, cli string) *virtEnv {
 	t.Parallel()

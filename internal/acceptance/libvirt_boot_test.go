@@ -45,7 +45,7 @@ func TestAGuestBootsAndChangesInPlace(t *testing.T) {
 
 func TestAGuestWhoseStartFailedCarriesOn(t *testing.T) {
 	t.Parallel()
-	for _, cli := range []string{"terraform", "tofu"} {
+	for _, cli := range bothCLIs() {
 		t.Run(cli, func(t *testing.T) {
 			e := newHypervisorOn(t, cli)
 			volumes, boot := e.directBoot()

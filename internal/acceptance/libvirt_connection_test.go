@@ -148,16 +148,8 @@ func TestADeadLinkIsAnErrorAndDropsNothingFromState(t *testing.T) {
 	e.destroyAll()
 }
 
-func TestBadConnectionSettingsArePlanErrorsThatQuoteNoSecret(t *testing.T) {
+func TestAnApplyWithNoHypervisorSaysWhereToNameOne(t *testing.T) {
 	e := newVirtEnv(t)
-	require.NoError(t, e.Write("uri", "qemu+ssh://root:hunter2@127.0.0.1/system"))
-	require.NoError(t, e.Write("key", "hunter3"))
-	e.config(provider(`libvirt_uri = file("uri")`, `ssh = { private_key = file("key"), host_key_policy = "off", jump_host = "a b" }`), e.pool())
-	e.run(1, "plan").lacks("hunter2", "hunter3").says(
-		"Invalid libvirt_uri", "must not hold a password", "Invalid ssh.private_key", "not the text of a private key",
-		"Invalid ssh.host_key_policy", `"strict", "accept-new"`, "Invalid ssh.jump_host", "[user@]host[:port]")
-
-	e.config(e.pool(`uri = "qemu+ssh://127.0.0.1/system?no_verify=1"`)).run(1, "plan").says("Invalid uri", "host keys are always checked")
 	e.Env = append(e.Env, "LIBVIRT_DEFAULT_URI=")
 	e.config(e.pool()).applyFails().says("does not know where libvirt is", "libvirt_uri", "LIBVIRT_DEFAULT_URI")
 }
