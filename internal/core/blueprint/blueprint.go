@@ -47,7 +47,7 @@ func ParseHostname(text string) (string, error) {
 	return name, nil
 }
 
-// ParseMAC accepts a MAC that a network card can have.
+// ParseMAC accepts a MAC that a NIC can have.
 func ParseMAC(text string) (string, error) {
 	mac, err := net.ParseMAC(strings.TrimSpace(text))
 	switch {

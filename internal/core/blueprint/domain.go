@@ -49,7 +49,7 @@ type Disk struct {
 	ReadOnly bool   `json:"read_only"`
 }
 
-// Interface is a network card. An empty MAC is chosen by WithMACs.
+// Interface is a NIC. An empty MAC is chosen by WithMACs.
 type Interface struct {
 	Network      string `json:"network"`
 	Bridge       string `json:"bridge"`
@@ -66,7 +66,7 @@ const (
 	scsi   = "scsi"
 )
 
-// Clean returns the settings as libvirt spells them, with the defaults of disks and cards.
+// Clean returns the settings as libvirt spells them, with the defaults of disks and NICs.
 func (d Domain) Clean() Domain {
 	d.Name, d.Machine, d.Cmdline = strings.TrimSpace(d.Name), keyword(d.Machine), strings.TrimSpace(d.Cmdline)
 	d.Type, d.Firmware, d.CPUMode = keyword(d.Type), keyword(d.Firmware), keyword(d.CPUMode)
@@ -82,10 +82,10 @@ func (d Domain) Clean() Domain {
 		disk.Bus = cmp.Or(disk.Bus, virtio)
 		return disk
 	})
-	d.Interfaces = each(d.Interfaces, func(card Interface) Interface {
-		card.Network, card.Bridge, card.Model = strings.TrimSpace(card.Network), strings.TrimSpace(card.Bridge), cmp.Or(keyword(card.Model), virtio)
-		card.MAC, card.Address, card.Hostname = clean(ParseMAC, card.MAC), clean(ParseIP, card.Address), clean(ParseHostname, card.Hostname)
-		return card
+	d.Interfaces = each(d.Interfaces, func(nic Interface) Interface {
+		nic.Network, nic.Bridge, nic.Model = strings.TrimSpace(nic.Network), strings.TrimSpace(nic.Bridge), cmp.Or(keyword(nic.Model), virtio)
+		nic.MAC, nic.Address, nic.Hostname = clean(ParseMAC, nic.MAC), clean(ParseIP, nic.Address), clean(ParseHostname, nic.Hostname)
+		return nic
 	})
 	d.Seed = d.clean()
 	return d
@@ -98,7 +98,7 @@ func (d Domain) Stops() bool { return d.Running != nil && !*d.Running }
 func (d Domain) Check() error {
 	problems := []error{
 		distinct("disks", d.Disks, func(disk Disk) string { return disk.Volume }),
-		distinct("network_interfaces", d.Interfaces, func(card Interface) string { return card.MAC }),
+		distinct("network_interfaces", d.Interfaces, func(nic Interface) string { return nic.MAC }),
 		distinct("boot_order", d.BootOrder, keyword),
 	}
 	if slices.ContainsFunc(d.Disks, func(disk Disk) bool { return disk.Device == cdrom && disk.Bus == virtio }) {
@@ -107,24 +107,24 @@ func (d Domain) Check() error {
 	return errors.Join(problems...)
 }
 
-// Reservation is what the card's network must hold, if the card has an address.
+// Reservation is what the NIC's network must hold, if the NIC has an address.
 func (i Interface) Reservation() Reservation { return Reservation{i.MAC, i.Address, i.Hostname} }
 
 func (i Interface) hardware() Interface {
 	return Interface{Network: i.Network, Bridge: i.Bridge, MAC: i.MAC, Model: i.Model}
 }
 
-// KeepMACs gives each card without a MAC that of a live card on the same network.
+// KeepMACs gives each NIC without a MAC that of a live NIC on the same network.
 func (d Domain) KeepMACs(live []Interface) Domain {
 	d.Interfaces = slices.Clone(d.Interfaces)
-	// A card that has kept its address is surely the same card.
+	// A NIC that has kept its address is surely the same NIC.
 	for _, byAddress := range []bool{true, false} {
-		for i, card := range d.Interfaces {
+		for i, nic := range d.Interfaces {
 			found := slices.IndexFunc(live, func(old Interface) bool {
-				return old.Network == card.Network && old.Bridge == card.Bridge && !d.hasMAC(old.MAC) &&
-					(!byAddress || card.Address != "" && card.Address == old.Address)
+				return old.Network == nic.Network && old.Bridge == nic.Bridge && !d.hasMAC(old.MAC) &&
+					(!byAddress || nic.Address != "" && nic.Address == old.Address)
 			})
-			if card.MAC == "" && found >= 0 {
+			if nic.MAC == "" && found >= 0 {
 				d.Interfaces[i].MAC = live[found].MAC
 			}
 		}
@@ -133,16 +133,16 @@ func (d Domain) KeepMACs(live []Interface) Domain {
 }
 
 func (d Domain) hasMAC(mac string) bool {
-	return slices.ContainsFunc(d.Interfaces, func(card Interface) bool { return card.MAC == mac })
+	return slices.ContainsFunc(d.Interfaces, func(nic Interface) bool { return nic.MAC == mac })
 }
 
-// WithMACs gives the other cards a MAC that follows from the guest's name. A
+// WithMACs gives the other NICs a MAC that follows from the guest's name. A
 // guest that is made again thus gets its address back: leases outlive guests.
 func (d Domain) WithMACs(hypervisor string) Domain {
 	d.Interfaces = slices.Clone(d.Interfaces)
-	for i, card := range d.Interfaces {
+	for i, nic := range d.Interfaces {
 		for attempt := 0; d.Interfaces[i].MAC == ""; attempt++ {
-			if mac := d.derivedMAC(hypervisor, card, attempt); !d.hasMAC(mac) {
+			if mac := d.derivedMAC(hypervisor, nic, attempt); !d.hasMAC(mac) {
 				d.Interfaces[i].MAC = mac
 			}
 		}
@@ -150,15 +150,15 @@ func (d Domain) WithMACs(hypervisor string) Domain {
 	return d
 }
 
-func (d Domain) derivedMAC(hypervisor string, card Interface, attempt int) string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %d", hypervisor, d.Name, card.Network, card.Bridge, attempt))
+func (d Domain) derivedMAC(hypervisor string, nic Interface, attempt int) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %d", hypervisor, d.Name, nic.Network, nic.Bridge, attempt))
 	return net.HardwareAddr{0x52, 0x54, sum[0], sum[1], sum[2], sum[3]}.String()
 }
 
-// Derived reports whether WithMACs could have chosen a card's MAC.
-func (d Domain) Derived(hypervisor string, card Interface) bool {
+// Derived reports whether WithMACs could have chosen a NIC's MAC.
+func (d Domain) Derived(hypervisor string, nic Interface) bool {
 	for attempt := range MaxInterfaces {
-		if d.derivedMAC(hypervisor, card, attempt) == card.MAC {
+		if d.derivedMAC(hypervisor, nic, attempt) == nic.MAC {
 			return true
 		}
 	}
@@ -180,18 +180,19 @@ func (d Domain) Remade(live Domain) []string {
 	)
 }
 
-// Seen returns live with what only d can say: its name for the machine type, and what no definition holds of a card.
+// Seen returns live with what only d can say: its name for the machine type, and what no definition holds of a NIC.
 func (d Domain) Seen(live Domain) Domain {
 	if d.Machine != "" && sameMachine(d.Machine, live.Machine) {
 		live.Machine = d.Machine
 	}
-	live.Interfaces = each(live.Interfaces, func(card Interface) Interface {
-		if i := slices.IndexFunc(d.Interfaces, func(stated Interface) bool { return stated.MAC == card.MAC }); i >= 0 {
-			if card.WaitForLease = d.Interfaces[i].WaitForLease; card.Address == "" {
-				card.Hostname = d.Interfaces[i].Hostname
+	live.Interfaces = each(live.Interfaces, func(nic Interface) Interface {
+		if i := slices.IndexFunc(d.Interfaces, func(stated Interface) bool { return stated.MAC == nic.MAC }); i >= 0 {
+			nic.WaitForLease = d.Interfaces[i].WaitForLease
+			if nic.Address == "" {
+				nic.Hostname = d.Interfaces[i].Hostname
 			}
 		}
-		return card
+		return nic
 	})
 	return live
 }
@@ -212,8 +213,8 @@ type Installed struct {
 func (d Domain) Restarts(now Installed) []string {
 	live := now.Domain
 	rewired := !slices.Equal(each(d.Interfaces, Interface.hardware), each(live.Interfaces, Interface.hardware))
-	for i, card := range d.Interfaces {
-		rewired = rewired || card.Address != "" && card.Address != live.Interfaces[i].Address && !slices.Contains(now.Held, card.Address)
+	for i, nic := range d.Interfaces {
+		rewired = rewired || nic.Address != "" && nic.Address != live.Interfaces[i].Address && !slices.Contains(now.Held, nic.Address)
 	}
 	return changed(nil,
 		change{"type", d.Type != "" && d.Type != live.Type},

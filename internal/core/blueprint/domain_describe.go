@@ -53,11 +53,11 @@ func (l Layout) disk(device libvirtxml.DomainDisk) (Disk, bool) {
 		path != "" && SeedOwner(path) == "" && !isExtra(l.Extra, "disk", device.Alias)
 }
 
-// card returns the settings of a card that `network_interfaces` covers.
-func (l Layout) card(device libvirtxml.DomainInterface) (Interface, bool) {
+// nic returns the settings of a NIC that `network_interfaces` covers.
+func (l Layout) nic(device libvirtxml.DomainInterface) (Interface, bool) {
 	source := or(device.Source)
-	card := Interface{Network: or(source.Network).Network, Bridge: or(source.Bridge).Bridge, MAC: or(device.MAC).Address, Model: or(device.Model).Type}
-	return card, card.Network+card.Bridge != "" && !isExtra(l.Extra, "interface", device.Alias)
+	nic := Interface{Network: or(source.Network).Network, Bridge: or(source.Bridge).Bridge, MAC: or(device.MAC).Address, Model: or(device.Model).Type}
+	return nic, nic.Network+nic.Bridge != "" && !isExtra(l.Extra, "interface", device.Alias)
 }
 
 func (l Layout) isAgent(channel libvirtxml.DomainChannel) bool {
@@ -83,8 +83,8 @@ func (l Layout) Describe(definition *libvirtxml.Domain) Domain {
 		d.Disks = append(d.Disks, disk)
 	}
 	for _, device := range devices.Interfaces {
-		if card, covered := l.card(device); covered {
-			d.Interfaces = append(d.Interfaces, card)
+		if nic, covered := l.nic(device); covered {
+			d.Interfaces = append(d.Interfaces, nic)
 		}
 	}
 	return d.Clean()
@@ -169,15 +169,15 @@ func WritesUnseen(definition *libvirtxml.Domain) bool {
 	return len(devices.Hostdevs)+len(devices.Filesystems) > 0
 }
 
-// Attached reports whether a definition has a card on a network, or on that network's bridge.
+// Attached reports whether a definition has a NIC on a network, or on that network's bridge.
 func Attached(definition *libvirtxml.Domain, network Network) bool {
 	return slices.ContainsFunc(or(definition.Devices).Interfaces, func(device libvirtxml.DomainInterface) bool {
-		card, _ := Layout{}.card(device)
-		return card.Network == network.Name || card.Bridge != "" && card.Bridge == network.Bridge && network.Mode != Bridged
+		nic, _ := Layout{}.nic(device)
+		return nic.Network == network.Name || nic.Bridge != "" && nic.Bridge == network.Bridge && network.Mode != Bridged
 	})
 }
 
-// HasMAC reports whether a definition has a card with that address.
+// HasMAC reports whether a definition has a NIC with that address.
 func HasMAC(definition *libvirtxml.Domain, mac string) bool {
 	return slices.ContainsFunc(or(definition.Devices).Interfaces, func(device libvirtxml.DomainInterface) bool { return or(device.MAC).Address == mac })
 }

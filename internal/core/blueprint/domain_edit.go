@@ -61,7 +61,8 @@ type Medium struct {
 func (l Layout) Edit(definition *libvirtxml.Domain, d Domain, media map[string]Medium, seed string) {
 	live, oldSeed := l.Describe(definition), SeedPath(definition)
 	if d.Type != "" && d.Type != live.Type {
-		if definition.Type = d.Type; d.Type == "qemu" && live.CPUMode == "host-passthrough" {
+		definition.Type = d.Type
+		if d.Type == "qemu" && live.CPUMode == "host-passthrough" {
 			definition.CPU = nil // emulation has no host CPU to pass through
 		}
 	}
@@ -71,7 +72,8 @@ func (l Layout) Edit(definition *libvirtxml.Domain, d Domain, media map[string]M
 	if d.VCPU != live.VCPU {
 		vcpu := or(definition.VCPU)
 		vcpu.Value, vcpu.Current = d.VCPU, 0
-		if definition.VCPU, definition.VCPUs = &vcpu, nil; definition.CPU != nil {
+		definition.VCPU, definition.VCPUs = &vcpu, nil
+		if definition.CPU != nil {
 			definition.CPU.Topology = nil
 		}
 	}
@@ -91,7 +93,8 @@ func (l Layout) Edit(definition *libvirtxml.Domain, d Domain, media map[string]M
 		editBootOrder(definition, d.BootOrder)
 	}
 	if d.Agent != live.Agent {
-		if devices.Channels = slices.DeleteFunc(devices.Channels, l.isAgent); d.Agent {
+		devices.Channels = slices.DeleteFunc(devices.Channels, l.isAgent)
+		if d.Agent {
 			devices.Channels = append(devices.Channels, libvirtxml.DomainChannel{
 				Source: &libvirtxml.DomainChardevSource{UNIX: &libvirtxml.DomainChardevSourceUNIX{Mode: "bind"}},
 				Target: &libvirtxml.DomainChannelTarget{VirtIO: &libvirtxml.DomainChannelTargetVirtIO{Name: agentChannel}},
@@ -140,7 +143,8 @@ func (l Layout) editDisks(devices *libvirtxml.DomainDeviceList, d Domain, media 
 		}
 		if name := prefix + string(letter); device.Target.Dev != name {
 			// A PCI address stays with its disk. Any other follows from the name.
-			if device.Target.Dev = name; disk.Bus != virtio {
+			device.Target.Dev = name
+			if disk.Bus != virtio {
 				device.Address = nil
 			}
 		}
@@ -171,7 +175,8 @@ func attach(device *libvirtxml.DomainDisk, disk Disk) {
 			device.Driver = &libvirtxml.DomainDiskDriver{Name: driver.Name, Type: driver.Type, Cache: driver.Cache, IO: driver.IO, Discard: driver.Discard}
 		}
 	}
-	if device.Device, device.ReadOnly = disk.Device, nil; disk.ReadOnly {
+	device.Device, device.ReadOnly = disk.Device, nil
+	if disk.ReadOnly {
 		device.ReadOnly = &libvirtxml.DomainDiskReadOnly{}
 	}
 }
@@ -195,30 +200,30 @@ func editIgnition(definition *libvirtxml.Domain, d Domain, seed string) {
 	}
 }
 
-// editCards keeps a card's PCI address, which its name in the guest follows from.
+// editCards keeps a NIC's PCI address, which its name in the guest follows from.
 func (l Layout) editCards(devices *libvirtxml.DomainDeviceList, d Domain) {
 	kept := map[string]libvirtxml.DomainInterface{}
 	others := slices.DeleteFunc(devices.Interfaces, func(device libvirtxml.DomainInterface) bool {
-		card, covered := l.card(device)
+		nic, covered := l.nic(device)
 		if covered {
-			kept[card.MAC] = device
+			kept[nic.MAC] = device
 		}
 		return covered
 	})
-	devices.Interfaces = append(each(d.Interfaces, func(card Interface) libvirtxml.DomainInterface {
-		device := kept[card.MAC]
-		old, _ := l.card(device)
-		if old.Model != card.Model {
-			device.Model, device.Driver, device.Address = &libvirtxml.DomainInterfaceModel{Type: card.Model}, nil, nil
+	devices.Interfaces = append(each(d.Interfaces, func(nic Interface) libvirtxml.DomainInterface {
+		device := kept[nic.MAC]
+		old, _ := l.nic(device)
+		if old.Model != nic.Model {
+			device.Model, device.Driver, device.Address = &libvirtxml.DomainInterfaceModel{Type: nic.Model}, nil, nil
 		}
 		if old.MAC == "" {
-			device.MAC = &libvirtxml.DomainInterfaceMAC{Address: card.MAC}
+			device.MAC = &libvirtxml.DomainInterfaceMAC{Address: nic.MAC}
 		}
 		switch {
-		case card.Network != "" && card.Network != old.Network:
-			device.Source = &libvirtxml.DomainInterfaceSource{Network: &libvirtxml.DomainInterfaceSourceNetwork{Network: card.Network}}
-		case card.Bridge != "" && card.Bridge != old.Bridge:
-			device.Source = &libvirtxml.DomainInterfaceSource{Bridge: &libvirtxml.DomainInterfaceSourceBridge{Bridge: card.Bridge}}
+		case nic.Network != "" && nic.Network != old.Network:
+			device.Source = &libvirtxml.DomainInterfaceSource{Network: &libvirtxml.DomainInterfaceSourceNetwork{Network: nic.Network}}
+		case nic.Bridge != "" && nic.Bridge != old.Bridge:
+			device.Source = &libvirtxml.DomainInterfaceSource{Bridge: &libvirtxml.DomainInterfaceSourceBridge{Bridge: nic.Bridge}}
 		}
 		return device
 	}), others...)

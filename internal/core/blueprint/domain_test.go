@@ -28,7 +28,7 @@ func TestWhatTakesARestart(t *testing.T) {
 		"XML respelt":      {func(d *Domain) { d.ExtraXML = "<devices>\n <graphics port='-1' type='vnc'></graphics>\n</devices>" }, nil},
 		"its own address":  {func(d *Domain) { d.Interfaces[0].Address = "192.0.2.7" }, nil},
 		"another address":  {func(d *Domain) { d.Interfaces[0].Address = "192.0.2.8" }, []string{"network_interfaces"}},
-		"another card":     {func(d *Domain) { d.Interfaces = append(d.Interfaces, Interface{Address: "192.0.2.8"}) }, []string{"network_interfaces"}},
+		"another NIC":      {func(d *Domain) { d.Interfaces = append(d.Interfaces, Interface{Address: "192.0.2.8"}) }, []string{"network_interfaces"}},
 		"disks reordered":  {func(d *Domain) { d.Disks[0], d.Disks[1] = d.Disks[1], d.Disks[0] }, []string{"disks"}},
 		"a secret rotated": {func(d *Domain) { d.CloudInit.UserDataWOVersion = 2 }, []string{"cloud_init"}},
 	} {
@@ -41,7 +41,7 @@ func TestWhatTakesARestart(t *testing.T) {
 func TestACardKeepsItsMACWhenAnotherGoes(t *testing.T) {
 	live := []Interface{{Network: "n", MAC: "m1"}, {Network: "n", MAC: "m2", Address: "192.0.2.2"}, {Network: "o", MAC: "m3"}}
 	next := Domain{Interfaces: []Interface{{Network: "o"}, {Network: "n", Address: "192.0.2.2"}, {Network: "new"}}}
-	assert.Equal(t, []string{"m3", "m2", ""}, each(next.KeepMACs(live).Interfaces, func(card Interface) string { return card.MAC }))
+	assert.Equal(t, []string{"m3", "m2", ""}, each(next.KeepMACs(live).Interfaces, func(nic Interface) string { return nic.MAC }))
 }
 
 func TestMetaDataGetsDefaultsAndNamesStayText(t *testing.T) {

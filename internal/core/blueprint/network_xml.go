@@ -62,7 +62,8 @@ func (n Network) Edit(definition *libvirtxml.Network) {
 	live, _ := DescribeNetwork(definition)
 	definition.Name = n.Name
 	if n.Mode != live.Mode {
-		if definition.Forward = nil; n.Mode != Isolated {
+		definition.Forward = nil
+		if n.Mode != Isolated {
 			definition.Forward = &libvirtxml.NetworkForward{Mode: n.Mode}
 		}
 		if n.Mode == Bridged || live.Mode == Bridged {
@@ -76,7 +77,8 @@ func (n Network) Edit(definition *libvirtxml.Network) {
 		definition.MTU = &libvirtxml.NetworkMTU{Size: n.MTU}
 	}
 	if n.Domain != live.Domain {
-		if definition.Domain = nil; n.Domain != "" {
+		definition.Domain = nil
+		if n.Domain != "" {
 			// The host may forward this domain here, and dnsmasq must not send it back.
 			definition.Domain = &libvirtxml.NetworkDomain{Name: n.Domain, LocalOnly: "yes"}
 		}
@@ -106,7 +108,8 @@ func (n Network) editSubnet(definition *libvirtxml.Network, live Network) {
 	if n.BootFile != "" && n.BootFile != live.BootFile {
 		dhcp.Bootp = []libvirtxml.NetworkBootp{{File: n.BootFile}}
 	}
-	if ip.DHCP = nil; n.DHCP {
+	ip.DHCP = nil
+	if n.DHCP {
 		ip.DHCP = &dhcp
 	}
 }

@@ -54,7 +54,7 @@ func (s Seed) attribute() string {
 	case s.Ignition+s.IgnitionWO != "":
 		return "ignition"
 	}
-	return "first-boot data"
+	return "user data"
 }
 
 // Secrets returns the texts to keep out of logs and errors.
@@ -63,9 +63,9 @@ func (s Seed) Secrets() []string {
 }
 
 func (d Domain) hostname() string {
-	for _, card := range d.Interfaces {
-		if card.Hostname != "" {
-			return card.Hostname
+	for _, nic := range d.Interfaces {
+		if nic.Hostname != "" {
+			return nic.Hostname
 		}
 	}
 	return d.Name

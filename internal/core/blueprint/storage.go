@@ -60,7 +60,8 @@ type Volume struct {
 func (v Volume) Clean() Volume {
 	v.Name, v.Pool, v.Format = strings.TrimSpace(v.Name), strings.TrimSpace(v.Pool), keyword(v.Format)
 	v.Checksum, v.Base = clean(ParseChecksum, v.Checksum), clean(ParsePath, v.Base)
-	if v.Source = strings.TrimPrefix(strings.TrimSpace(v.Source), "file://"); v.Source != "" && !strings.Contains(v.Source, "://") {
+	v.Source = strings.TrimPrefix(strings.TrimSpace(v.Source), "file://")
+	if v.Source != "" && !strings.Contains(v.Source, "://") {
 		v.Source = path.Clean(v.Source)
 	}
 	return v

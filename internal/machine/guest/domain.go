@@ -23,7 +23,7 @@ type Domain struct {
 	Marker marker.Domain
 	// Installed is what the guest has at its next start.
 	Installed blueprint.Installed
-	// Addresses has, for each card, its reserved address or else those that it was seen with.
+	// Addresses has, for each NIC, its reserved address or else those that it was seen with.
 	Addresses []string
 	// Forced is set once the guest has had its power cut, after it did not shut down in time.
 	Forced bool
@@ -161,7 +161,7 @@ func (d *Domain) converge(ctx context.Context, spec blueprint.Domain, claim mark
 	if !d.defined {
 		return err
 	}
-	ctx, cancel := aftermath(ctx)
+	ctx, cancel := cleanupContext(ctx)
 	defer cancel()
 	return cmp.Or(err, d.reread(ctx))
 }

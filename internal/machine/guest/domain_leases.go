@@ -16,41 +16,43 @@ import (
 // leaseTimes are the leases from before a start. They outlive a guest, so they do not show that it is up.
 type leaseTimes []libvirt.Lease
 
-// sighting is what is known of one card's address.
+// sighting is what is known of one NIC's address.
 type sighting struct {
-	card blueprint.Interface
-	// network is nil for a card on a bridge, or if the network does not exist.
+	nic blueprint.Interface
+	// network is nil for a NIC on a bridge, or if the network does not exist.
 	network *Network
 	leases  []libvirt.Lease
-	// addresses are the card's, link-local ones too. source says who was asked besides DHCP.
+	// addresses are the NIC's, link-local ones too. source says who was asked besides DHCP.
 	addresses []string
 	source    string
 }
 
-func (d *Domain) look(ctx context.Context, card blueprint.Interface, agent bool, stale leaseTimes) (sighting, error) {
-	s, dhcp := sighting{card: card}, false
-	if card.Network != "" {
-		network, err := d.on.Network(ctx, libvirt.Ident{Name: card.Network})
+func (d *Domain) look(ctx context.Context, nic blueprint.Interface, agent bool, stale leaseTimes) (sighting, error) {
+	s, dhcp := sighting{nic: nic}, false
+	if nic.Network != "" {
+		network, err := d.on.Network(ctx, libvirt.Ident{Name: nic.Network})
 		if err == nil && network.Active {
 			s.leases, err = d.on.Host.Leases(ctx, network.Network)
 			settings, _ := network.Settings()
 			dhcp = settings.DHCP
 		}
-		if s.network = network; libvirt.IgnoreNotFound(err) != nil {
+		s.network = network
+		if libvirt.IgnoreNotFound(err) != nil {
 			return s, err
 		}
 	}
 	// The latest first: a guest with a new DHCP client id has two.
 	slices.SortStableFunc(s.leases, func(a, b libvirt.Lease) int { return int(b.Expiry - a.Expiry) })
 	for _, lease := range s.leases {
-		if lease.MAC == card.MAC && (lease.Expiry == 0 || !slices.Contains(stale, lease)) && len(blueprint.Usable(s.addresses)) == 0 {
+		if lease.MAC == nic.MAC && (lease.Expiry == 0 || !slices.Contains(stale, lease)) && len(blueprint.Usable(s.addresses)) == 0 {
 			s.addresses = append(s.addresses, lease.Address)
 		}
 	}
 	if len(blueprint.Usable(s.addresses)) > 0 || !d.Power.Active() || dhcp && !agent {
 		return s, nil
 	}
-	if s.source = "the host's ARP table"; agent {
+	s.source = "the host's ARP table"
+	if agent {
 		s.source = "the guest agent"
 	}
 	byMAC, err := d.on.Host.GuestAddresses(ctx, d.Domain, agent)
@@ -59,24 +61,25 @@ func (d *Domain) look(ctx context.Context, card blueprint.Interface, agent bool,
 	} else if err != nil {
 		s.source += " (" + err.Error() + ")"
 	}
-	s.addresses = append(s.addresses, byMAC[card.MAC]...)
+	s.addresses = append(s.addresses, byMAC[nic.MAC]...)
 	return s, nil
 }
 
 func (s sighting) arrived() bool {
 	usable := blueprint.Usable(s.addresses)
-	return slices.Contains(usable, s.card.Address) || s.card.Address == "" && len(usable) > 0
+	return slices.Contains(usable, s.nic.Address) || s.nic.Address == "" && len(usable) > 0
 }
 
 func (d *Domain) readAddresses(ctx context.Context) error {
-	for _, card := range d.Installed.Domain.Interfaces {
-		s, err := d.look(ctx, card, d.Installed.Domain.Agent, nil)
+	for _, nic := range d.Installed.Domain.Interfaces {
+		s, err := d.look(ctx, nic, d.Installed.Domain.Agent, nil)
 		if err != nil {
 			return err
 		}
 		usable := blueprint.Usable(s.addresses)
-		if d.Installed.Held = append(d.Installed.Held, usable...); card.Address != "" {
-			usable = []string{card.Address}
+		d.Installed.Held = append(d.Installed.Held, usable...)
+		if nic.Address != "" {
+			usable = []string{nic.Address}
 		}
 		d.Addresses = append(d.Addresses, usable...)
 	}
@@ -84,9 +87,9 @@ func (d *Domain) readAddresses(ctx context.Context) error {
 }
 
 func (d *Domain) leaseTimes(ctx context.Context, spec blueprint.Domain) (stale leaseTimes, err error) {
-	for _, card := range spec.Interfaces {
-		if card.WaitForLease {
-			s, err := d.look(ctx, card, false, nil)
+	for _, nic := range spec.Interfaces {
+		if nic.WaitForLease {
+			s, err := d.look(ctx, nic, false, nil)
 			if err != nil {
 				return nil, err
 			}
@@ -97,8 +100,8 @@ func (d *Domain) leaseTimes(ctx context.Context, spec blueprint.Domain) (stale l
 }
 
 func (d *Domain) awaitLeases(ctx context.Context, spec blueprint.Domain, stale leaseTimes) error {
-	for _, card := range spec.Interfaces {
-		if !card.WaitForLease {
+	for _, nic := range spec.Interfaces {
+		if !nic.WaitForLease {
 			continue
 		}
 		err := wait.Briskly(ctx, func() error {
@@ -106,12 +109,13 @@ func (d *Domain) awaitLeases(ctx context.Context, spec blueprint.Domain, stale l
 			if err != nil {
 				return againIfLost(err)
 			}
-			if d.Power = power; power == libvirt.Paused {
+			d.Power = power
+			if power == libvirt.Paused {
 				if fault, _ := d.on.Host.Fault(ctx, d.Domain); fault != "" {
 					return fmt.Errorf("QEMU has paused it: %s. See its log in /var/log/libvirt/qemu on the hypervisor, and apply again", fault)
 				}
 			}
-			switch s, err := d.look(ctx, card, spec.Agent, stale); {
+			switch s, err := d.look(ctx, nic, spec.Agent, stale); {
 			case err != nil:
 				return againIfLost(err)
 			case s.arrived():
@@ -139,25 +143,25 @@ func againIfLost(err error) error {
 
 // explain says what was seen, and what to check.
 func (s sighting) explain(power libvirt.Power, stale leaseTimes) error {
-	lines := []string{fmt.Sprintf("%s has no address yet.\n", s.card.MAC), fmt.Sprintf("The domain is %s.", power)}
-	if s.card.Address != "" {
-		lines[0] = fmt.Sprintf("%s does not have its address %s yet.\n", s.card.MAC, s.card.Address)
+	lines := []string{fmt.Sprintf("%s has no address yet.\n", s.nic.MAC), fmt.Sprintf("The domain is %s.", power)}
+	if s.nic.Address != "" {
+		lines[0] = fmt.Sprintf("%s does not have its address %s yet.\n", s.nic.MAC, s.nic.Address)
 	}
-	check := "that the guest boots (virsh console, virsh screenshot), has a driver for the card, and asks for an address by DHCP"
+	check := "that the guest boots (virsh console, virsh screenshot), has a driver for the NIC, and asks for an address by DHCP"
 	if s.network == nil {
-		lines = append(lines, fmt.Sprintf("The card is on %s, for which libvirt has no DHCP.", s.card.Bridge+s.card.Network))
+		lines = append(lines, fmt.Sprintf("The NIC is on %s, for which libvirt has no DHCP.", s.nic.Bridge+s.nic.Network))
 	} else {
 		lines = append(lines, s.describeNetwork(stale)...)
 	}
 	if s.source != "" {
 		lines = append(lines, "Also asked: "+s.source+".")
-		check = "that the guest boots (virsh console), configures the card, and runs qemu-guest-agent with qemu_agent = true"
+		check = "that the guest boots (virsh console), configures the NIC, and runs qemu-guest-agent with qemu_agent = true"
 	}
 	if local := slices.DeleteFunc(slices.Clone(s.addresses), func(a string) bool { return len(blueprint.Usable([]string{a})) > 0 }); len(local) > 0 {
-		lines = append(lines, "The card has the link-local address "+listed(local)+", which does not count.")
+		lines = append(lines, "The NIC has the link-local address "+listed(local)+", which does not count.")
 	}
-	if i := slices.IndexFunc(s.leases, func(l libvirt.Lease) bool { return l.Address == s.card.Address && l.MAC != s.card.MAC }); i >= 0 {
-		check = fmt.Sprintf("%s, which still holds the lease of %s: give the card that mac, or another address", s.leases[i].MAC, s.card.Address)
+	if i := slices.IndexFunc(s.leases, func(l libvirt.Lease) bool { return l.Address == s.nic.Address && l.MAC != s.nic.MAC }); i >= 0 {
+		check = fmt.Sprintf("%s, which still holds the lease of %s: give the NIC that mac, or another address", s.leases[i].MAC, s.nic.Address)
 	}
 	return errors.New(strings.Join(append(lines, "\nCheck "+check+"."), "\n"))
 }
@@ -173,7 +177,7 @@ func (s sighting) describeNetwork(stale leaseTimes) []string {
 	var leases []string
 	for _, lease := range s.leases {
 		text := lease.Address + " to " + lease.MAC
-		if lease.MAC == s.card.MAC && slices.Contains(stale, lease) {
+		if lease.MAC == s.nic.MAC && slices.Contains(stale, lease) {
 			text += " (from before this start)"
 		}
 		leases = append(leases, text)

@@ -13,7 +13,7 @@ import (
 const (
 	askAgainAfter = 2 * time.Second
 	// A guest that has not written to a disk has mounted none, and may have no system that hears the button.
-	unwrittenPatience = 30 * time.Second
+	unwrittenTimeout = 30 * time.Second
 )
 
 // runs reports whether the guest is to be started, if it is not running.
@@ -58,7 +58,7 @@ func (d *Domain) power(ctx context.Context, spec blueprint.Domain, await bool) e
 }
 
 func (d *Domain) shutDown(ctx context.Context, shutdownSeconds uint) error {
-	return d.stop(ctx, shutdownSeconds, unwrittenPatience)
+	return d.stop(ctx, shutdownSeconds, unwrittenTimeout)
 }
 
 // stop asks the guest to shut down, and cuts its power when the time is up.
@@ -70,7 +70,8 @@ func (d *Domain) stop(ctx context.Context, shutdownSeconds uint, ifUnwritten tim
 		if err != nil {
 			return err
 		}
-		if d.Power = power; !power.Active() {
+		d.Power = power
+		if !power.Active() {
 			return nil
 		}
 		written, err := host.HasWritten(ctx, d.Domain)

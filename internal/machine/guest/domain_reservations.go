@@ -12,29 +12,29 @@ import (
 )
 
 func reserved(spec blueprint.Domain) (all []marker.Reserved) {
-	for _, card := range spec.Interfaces {
-		if card.Address != "" {
-			all = append(all, marker.Reserved{Network: card.Network, MAC: card.MAC})
+	for _, nic := range spec.Interfaces {
+		if nic.Address != "" {
+			all = append(all, marker.Reserved{Network: nic.Network, MAC: nic.MAC})
 		}
 	}
 	return all
 }
 
-func (d *Domain) owns(card blueprint.Interface) bool {
-	return slices.Contains(d.Marker.Reserved, marker.Reserved{Network: card.Network, MAC: card.MAC})
+func (d *Domain) owns(nic blueprint.Interface) bool {
+	return slices.Contains(d.Marker.Reserved, marker.Reserved{Network: nic.Network, MAC: nic.MAC})
 }
 
-// readReservations gives each card the address and hostname that the domain has reserved for it.
+// readReservations gives each NIC the address and hostname that the domain has reserved for it.
 func (d *Domain) readReservations(ctx context.Context) error {
-	cards := d.Installed.Domain.Interfaces
-	for i, card := range cards {
-		if !d.owns(card) {
+	nics := d.Installed.Domain.Interfaces
+	for i, nic := range nics {
+		if !d.owns(nic) {
 			continue
 		}
-		network, err := d.on.Network(ctx, libvirt.Ident{Name: card.Network})
+		network, err := d.on.Network(ctx, libvirt.Ident{Name: nic.Network})
 		if err == nil {
-			r := network.reservation(card.MAC)
-			cards[i].Address, cards[i].Hostname = r.Address, r.Hostname
+			r := network.reservation(nic.MAC)
+			nics[i].Address, nics[i].Hostname = r.Address, r.Hostname
 		} else if !errors.Is(err, libvirt.ErrNotFound) {
 			return err
 		}
@@ -44,24 +44,24 @@ func (d *Domain) readReservations(ctx context.Context) error {
 
 // checkReservations fails before anything is changed.
 func (d *Domain) checkReservations(ctx context.Context, spec blueprint.Domain) error {
-	for _, card := range spec.Interfaces {
-		if card.Address == "" {
+	for _, nic := range spec.Interfaces {
+		if nic.Address == "" {
 			continue
 		}
-		network, err := d.on.Network(ctx, libvirt.Ident{Name: card.Network})
+		network, err := d.on.Network(ctx, libvirt.Ident{Name: nic.Network})
 		if err != nil {
-			return fmt.Errorf("cannot reserve %s: %w", card.Address, err)
+			return fmt.Errorf("cannot reserve %s: %w", nic.Address, err)
 		}
 		live, gateway := network.Settings()
-		if err := live.CheckReservable(card.Address, gateway); err != nil {
+		if err := live.CheckReservable(nic.Address, gateway); err != nil {
 			return err
 		}
 		// A MAC that follows from this guest's name is its own, even if an earlier guest of that name has left it.
 		live.Reservations = slices.DeleteFunc(live.Reservations, func(r blueprint.Reservation) bool {
-			return d.owns(blueprint.Interface{Network: card.Network, MAC: r.MAC}) || r.MAC == card.MAC && spec.Derived(d.on.Host.URI(), card)
+			return d.owns(blueprint.Interface{Network: nic.Network, MAC: r.MAC}) || r.MAC == nic.MAC && spec.Derived(d.on.Host.URI(), nic)
 		})
-		if rival, exists := live.Rival(card.Reservation()); exists {
-			return rivalError(card.Network, card.Reservation(), rival)
+		if rival, exists := live.Rival(nic.Reservation()); exists {
+			return rivalError(nic.Network, nic.Reservation(), rival)
 		}
 	}
 	return nil
@@ -71,8 +71,8 @@ func (d *Domain) checkReservations(ctx context.Context, spec blueprint.Domain) e
 func (d *Domain) reserve(ctx context.Context, spec blueprint.Domain) error {
 	for _, r := range d.Marker.Reserved {
 		err := d.inNetwork(ctx, r.Network, func(n *Network) error {
-			switch i := slices.IndexFunc(spec.Interfaces, func(card blueprint.Interface) bool {
-				return card.Network == r.Network && card.MAC == r.MAC && card.Address != ""
+			switch i := slices.IndexFunc(spec.Interfaces, func(nic blueprint.Interface) bool {
+				return nic.Network == r.Network && nic.MAC == r.MAC && nic.Address != ""
 			}); {
 			case i >= 0 && spec.Interfaces[i].Reservation() == n.reservation(r.MAC):
 				return nil
@@ -87,9 +87,9 @@ func (d *Domain) reserve(ctx context.Context, spec blueprint.Domain) error {
 			return err
 		}
 	}
-	for _, card := range spec.Interfaces {
-		if card.Address != "" {
-			if err := d.inNetwork(ctx, card.Network, func(n *Network) error { return n.reserve(ctx, card.Reservation()) }); err != nil {
+	for _, nic := range spec.Interfaces {
+		if nic.Address != "" {
+			if err := d.inNetwork(ctx, nic.Network, func(n *Network) error { return n.reserve(ctx, nic.Reservation()) }); err != nil {
 				return err
 			}
 		}

@@ -44,7 +44,7 @@ func (d *Domain) prepareSeed(ctx context.Context, spec blueprint.Domain) (seedPa
 	}
 	pool, err := d.seedPool(ctx, spec)
 	if err != nil {
-		return "", nil, fmt.Errorf("its first-boot data needs a pool: %w. Set seed_pool to an active directory pool", err)
+		return "", nil, fmt.Errorf("its user data needs a pool: %w. Set seed_pool to an active directory pool", err)
 	}
 	content := []byte(spec.Ignition + spec.IgnitionWO) // at most one is set
 	if spec.CloudInit != nil {

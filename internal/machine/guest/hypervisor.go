@@ -90,10 +90,10 @@ func unanswered(err error) bool {
 	return lost || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
 }
 
-// aftermath is for tidying up after ctx has ended.
-func aftermath(ctx context.Context) (context.Context, context.CancelFunc) {
-	const patience = 10 * time.Second
-	return wait.Aftermath(ctx, patience)
+// cleanupContext is for tidying up after ctx has ended.
+func cleanupContext(ctx context.Context) (context.Context, context.CancelFunc) {
+	const timeout = 10 * time.Second
+	return wait.Aftermath(ctx, timeout)
 }
 
 // listed names a few of many things.

@@ -36,7 +36,8 @@ func (h Hypervisor) Pool(ctx context.Context, ident libvirt.Ident) (*Pool, error
 		return nil, err
 	}
 	p := &Pool{StoragePool: found, on: h}
-	if p.Marker, err = marker.Parse[marker.Pool](note); p.Marker.UUID != found.UUID {
+	p.Marker, err = marker.Parse[marker.Pool](note)
+	if p.Marker.UUID != found.UUID {
 		p.Marker = marker.Pool{UUID: found.UUID}
 	}
 	return p, err

@@ -55,7 +55,7 @@ var (
 type yielder struct{ uuid, token string }
 
 // Yield lets this process stop or remove a spared domain that stands in the way of a change
-// to its volumes, networks or pool. It is in no state by then, so no later plan could.
+// to its volumes, networks or pool. It is not in the Terraform state by then, so no later plan could.
 func (d *Domain) Yield(shutdownSeconds uint) {
 	yielding.Store(yielder{d.Definition.UUID, d.Marker.Token}, shutdownSeconds)
 	anyYields.Store(true)

@@ -41,7 +41,8 @@ func newVerified(image *download.Image, checksum string, report func(done, total
 
 func (v *verified) Read(into []byte) (int, error) {
 	n, err := v.image.Read(into)
-	if v.done += int64(n); v.digest != nil {
+	v.done += int64(n)
+	if v.digest != nil {
 		v.digest.Write(into[:n])
 	}
 	if err != nil || time.Since(v.reported) > progressInterval {

@@ -57,7 +57,7 @@ func (h Hypervisor) CreateVolume(ctx context.Context, spec blueprint.Volume) (*V
 
 // abandon removes what a failed create has made. It returns the volume if that fails.
 func (v *Volume) abandon(ctx context.Context, made bool, cause error) (*Volume, error) {
-	ctx, cancel := aftermath(ctx)
+	ctx, cancel := cleanupContext(ctx)
 	defer cancel()
 	switch {
 	case made && v.discard(ctx) != nil:

@@ -22,7 +22,7 @@ func (h *Host) connect(ctx context.Context) (*link, error) {
 		return nil, fmt.Errorf("cannot connect: %w", err)
 	}
 	link := newLink(conn)
-	err = link.run(ctx, h.patience, func(client *golibvirt.Libvirt) error {
+	err = link.run(ctx, h.timeout, func(client *golibvirt.Libvirt) error {
 		return client.ConnectToURI(golibvirt.ConnectURI(h.uri.name()))
 	})
 	if err == nil {
@@ -40,7 +40,7 @@ func (h *Host) dial(ctx context.Context) (conn net.Conn, err error) {
 	if h.uri.transport == overSSH {
 		return dialSSH(ctx, h.ssh, h.uri) // which has its own limits, for each hop
 	}
-	ctx, cancel := context.WithTimeout(ctx, h.patience)
+	ctx, cancel := context.WithTimeout(ctx, h.timeout)
 	defer cancel()
 	switch h.uri.transport {
 	case overUnix:
@@ -51,7 +51,7 @@ func (h *Host) dial(ctx context.Context) (conn net.Conn, err error) {
 		conn, err = new(net.Dialer).DialContext(ctx, "tcp", h.uri.address())
 	}
 	if err != nil && (ctx.Err() != nil || errors.Is(err, context.DeadlineExceeded)) {
-		return nil, fmt.Errorf("no answer for %s", h.patience)
+		return nil, fmt.Errorf("no answer for %s", h.timeout)
 	}
 	return conn, err
 }

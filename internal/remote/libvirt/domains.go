@@ -79,7 +79,8 @@ func readDefinitions(l *golibvirt.Libvirt, ref golibvirt.Domain) (d Definitions,
 	if d.Stored, err = readDefinition(l, ref, golibvirt.DomainXMLInactive); err != nil {
 		return d, err
 	}
-	if d.All = append(d.All, d.Stored); ref.ID >= 0 {
+	d.All = append(d.All, d.Stored)
+	if ref.ID >= 0 {
 		if d.Live, err = readDefinition(l, ref, 0); err != nil {
 			return d, err
 		}
@@ -180,11 +181,11 @@ func (h *Host) GuestAddresses(ctx context.Context, d Domain, agent bool) (map[st
 		source = uint32(golibvirt.DomainInterfaceAddressesSrcAgent)
 	}
 	return ask(ctx, h, func(l *golibvirt.Libvirt) (map[string][]string, error) {
-		cards, err := l.DomainInterfaceAddresses(d.ref(), source, 0)
+		nics, err := l.DomainInterfaceAddresses(d.ref(), source, 0)
 		addresses := map[string][]string{}
-		for _, card := range cards {
-			mac := strings.ToLower(strings.Join(card.Hwaddr, ""))
-			for _, address := range card.Addrs {
+		for _, nic := range nics {
+			mac := strings.ToLower(strings.Join(nic.Hwaddr, ""))
+			for _, address := range nic.Addrs {
 				addresses[mac] = append(addresses[mac], address.Addr)
 			}
 		}

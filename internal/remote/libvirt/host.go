@@ -15,19 +15,19 @@ import (
 )
 
 const (
-	// defaultPatience ends before a refresh's deadline, so that the error can say why.
-	defaultPatience = 20 * time.Second
+	// defaultTimeout ends before a refresh's deadline, so that the error can say why.
+	defaultTimeout = 20 * time.Second
 	// A daemon that writes to a slow disk reads nothing meanwhile, not even a ping.
-	streamPatienceFactor = 3
-	mostIdleLinks        = 10
+	streamTimeoutFactor = 3
+	mostIdleLinks       = 10
 )
 
 // Pool holds the connections to every hypervisor. Its zero value is ready.
 type Pool struct {
 	// SSH is needed only for URIs over SSH.
 	SSH *ssh.Pool
-	// Patience is how long a link may stay silent, in spite of pings, before it counts as dead.
-	Patience time.Duration
+	// Timeout is how long a link may stay silent, in spite of pings, before it counts as dead.
+	Timeout time.Duration
 
 	hosts sync.Map
 }
@@ -35,17 +35,17 @@ type Pool struct {
 // Host returns the same Host for every spelling of a URI. It does not connect.
 func (p *Pool) Host(uri URI) *Host {
 	host, _ := p.hosts.LoadOrStore(uri.String(), &Host{
-		uri: uri, ssh: p.SSH, patience: cmp.Or(p.Patience, defaultPatience), idle: make(chan *link, mostIdleLinks),
+		uri: uri, ssh: p.SSH, timeout: cmp.Or(p.Timeout, defaultTimeout), idle: make(chan *link, mostIdleLinks),
 	})
 	return host.(*Host)
 }
 
 // Host is one libvirt daemon. It is safe for concurrent use.
 type Host struct {
-	uri      URI
-	ssh      *ssh.Pool
-	patience time.Duration
-	idle     chan *link
+	uri     URI
+	ssh     *ssh.Pool
+	timeout time.Duration
+	idle    chan *link
 }
 
 // URI is the canonical one.
@@ -70,7 +70,7 @@ func (h *Host) Do(ctx context.Context, calls func(*golibvirt.Libvirt) error) err
 		return h.failed(ctx, err)
 	}
 	defer h.giveBack(link)
-	return h.run(ctx, link, h.patience, calls)
+	return h.run(ctx, link, h.timeout, calls)
 }
 
 // Stream is Do on a connection that is not used again, because a failed upload or download leaves it blocked.
@@ -80,11 +80,11 @@ func (h *Host) Stream(ctx context.Context, calls func(*golibvirt.Libvirt) error)
 		return h.failed(ctx, err)
 	}
 	defer link.Close()
-	return h.run(ctx, link, streamPatienceFactor*h.patience, calls)
+	return h.run(ctx, link, streamTimeoutFactor*h.timeout, calls)
 }
 
-func (h *Host) run(ctx context.Context, link *link, patience time.Duration, calls func(*golibvirt.Libvirt) error) error {
-	err := link.run(ctx, patience, calls)
+func (h *Host) run(ctx context.Context, link *link, timeout time.Duration, calls func(*golibvirt.Libvirt) error) error {
+	err := link.run(ctx, timeout, calls)
 	if cause := link.lost(); err != nil && cause != nil {
 		if ctx.Err() == nil {
 			h.closeIdle() // they went the same way
@@ -109,7 +109,7 @@ func (h *Host) borrow(ctx context.Context) (*link, error) {
 		select {
 		case link := <-h.idle:
 			// A firewall may have forgotten a link that has long been quiet.
-			if link.lost() == nil && link.silence() < h.patience {
+			if link.lost() == nil && link.silence() < h.timeout {
 				return link, nil
 			}
 			_ = link.Close()

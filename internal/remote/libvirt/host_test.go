@@ -25,7 +25,7 @@ import (
 // hypervisor is a libvirtd with every way to it.
 type hypervisor struct {
 	*lab.Libvirt
-	patience time.Duration
+	timeout time.Duration
 }
 
 func TestConnections(t *testing.T) {
@@ -54,8 +54,8 @@ func TestConnections(t *testing.T) {
 func (h hypervisor) host(t *testing.T, text string) *libvirt.Host {
 	uri, err := libvirt.ParseURI(text)
 	require.NoError(t, err)
-	logins := ssh.NewPool(ssh.Config{ConfigFile: "none", Patience: h.patience})
-	return (&libvirt.Pool{SSH: logins, Patience: h.patience}).Host(uri)
+	logins := ssh.NewPool(ssh.Config{ConfigFile: "none", Timeout: h.timeout})
+	return (&libvirt.Pool{SSH: logins, Timeout: h.timeout}).Host(uri)
 }
 
 func (h hypervisor) relay(t *testing.T, port int) *lab.Relay {
@@ -217,7 +217,7 @@ func (h hypervisor) deadLinks(t *testing.T) {
 		}
 		all.Go(func() {
 			assert.NoError(t, host.Do(t.Context(), func(client *golibvirt.Libvirt) error {
-				time.Sleep(h.patience * 3 / 2)
+				time.Sleep(h.timeout * 3 / 2)
 				return ping(client)
 			}), "slow work is not a dead link")
 

@@ -61,7 +61,8 @@ func (l *link) Read(buffer []byte) (int, error) {
 func (l *link) Write(data []byte) (written int, err error) {
 	for chunk := range slices.Chunk(data, writeChunk) {
 		n, err := l.Conn.Write(chunk)
-		if written += n; err != nil {
+		written += n
+		if err != nil {
 			l.broke(err)
 			return written, err
 		}
@@ -103,11 +104,11 @@ func (l *link) lost() error {
 
 // run ends the link if ctx ends or the daemon falls silent. A slow call is not
 // silence: libvirtd keeps workers aside for calls such as the ping.
-func (l *link) run(ctx context.Context, patience time.Duration, calls func(*golibvirt.Libvirt) error) error {
+func (l *link) run(ctx context.Context, timeout time.Duration, calls func(*golibvirt.Libvirt) error) error {
 	l.alive()
 	done := make(chan error, 1)
 	go func() { done <- calls(l.client) }()
-	ticker := time.NewTicker(patience / 4)
+	ticker := time.NewTicker(timeout / 4)
 	defer ticker.Stop()
 	for l.lost() == nil {
 		select {
@@ -117,8 +118,8 @@ func (l *link) run(ctx context.Context, patience time.Duration, calls func(*goli
 		case <-ctx.Done():
 			l.end(ctx.Err())
 		case <-ticker.C:
-			if l.silence() >= patience {
-				l.end(fmt.Errorf("the connection was lost: no answer for %s", patience))
+			if l.silence() >= timeout {
+				l.end(fmt.Errorf("the connection was lost: no answer for %s", timeout))
 			} else {
 				go func() { _, _ = l.client.ConnectGetLibVersion() }()
 			}

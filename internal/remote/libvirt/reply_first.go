@@ -48,7 +48,8 @@ func (c *replyFirst) readPacket() error {
 	}
 	c.ready = packet
 	if download && head.Type == socket.Reply {
-		if c.replied = head.Serial; head.Status == socket.StatusOK {
+		c.replied = head.Serial
+		if head.Status == socket.StatusOK {
 			c.ready.Write(c.early.Bytes())
 		}
 		c.early.Reset()

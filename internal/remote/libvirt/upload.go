@@ -74,7 +74,8 @@ func (e *extents) fill() (blank bool) {
 		n += read
 	}
 	e.unsent = e.buffer[:n]
-	if blank = e.holes && n > 0 && bytes.Equal(e.unsent, zeroChunk[:n]); !blank && n > 0 {
+	blank = e.holes && n > 0 && bytes.Equal(e.unsent, zeroChunk[:n])
+	if !blank && n > 0 {
 		e.last, e.lastOffset, e.buffer = e.unsent, e.offset, e.last[:chunkBytes]
 	}
 	return blank
@@ -96,7 +97,8 @@ func (e *extents) Read(into []byte) (int, error) {
 		if e.zeros >= leastHoleBytes {
 			return 0, io.EOF
 		}
-		if e.zeros += chunkBytes; !e.fill() {
+		e.zeros += chunkBytes
+		if !e.fill() {
 			e.zeros = 0
 		}
 		if len(e.unsent) == 0 {

@@ -98,7 +98,8 @@ func (u *URI) setPort(text string) error {
 	if err != nil || port == 0 {
 		return errors.New("the URI's port must be between 1 and 65535")
 	}
-	if u.port = strconv.FormatUint(port, 10); u.port == defaultPorts[u.transport] {
+	u.port = strconv.FormatUint(port, 10)
+	if u.port == defaultPorts[u.transport] {
 		u.port = ""
 	}
 	return nil

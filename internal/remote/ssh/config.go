@@ -33,8 +33,8 @@ type Config struct {
 	JumpHost string
 	// ConfigFile is ~/.ssh/config by default.
 	ConfigFile string
-	// Patience is how long a host may stay silent before it counts as dead.
-	Patience time.Duration
+	// Timeout is how long a host may stay silent before it counts as dead.
+	Timeout time.Duration
 }
 
 // Target is one host. What it sets overrides Config.
@@ -55,7 +55,8 @@ var plainName = regexp.MustCompile(`^[\pL\pN_:][\pL\pN_.:@%+-]*$`)
 
 // ParseJumpHosts reads [user@]host[:port], or several joined by commas.
 func ParseJumpHosts(text string) ([]Target, error) {
-	if text = strings.TrimSpace(text); text == "" || strings.EqualFold(text, none) {
+	text = strings.TrimSpace(text)
+	if text == "" || strings.EqualFold(text, none) {
 		return nil, nil
 	}
 	var hops []Target

@@ -78,7 +78,7 @@ func (c Config) logIn(ctx context.Context, h hop, dial func() (net.Conn, error))
 	switch {
 	case err == nil:
 		connection := &connection{client: gossh.NewClient(session, channels, requests), wire: w}
-		go connection.keepAlive(c.Patience)
+		go connection.keepAlive(c.Timeout)
 		return connection, nil
 	case errors.As(err, &untrusted):
 		return nil, untrusted
@@ -92,16 +92,16 @@ func (c Config) logIn(ctx context.Context, h hop, dial func() (net.Conn, error))
 }
 
 // keepAlive takes any byte for an answer: on a slow link, the answer itself waits behind data.
-func (c *connection) keepAlive(patience time.Duration) {
+func (c *connection) keepAlive(timeout time.Duration) {
 	const probes = 4
-	ticker := time.NewTicker(patience / probes)
+	ticker := time.NewTicker(timeout / probes)
 	defer ticker.Stop()
 	for missed := 0; c.wire.lost() == nil; <-ticker.C {
 		if missed++; c.wire.heard.Swap(false) {
 			missed = 0
 		}
 		if missed == probes {
-			c.wire.end(fmt.Errorf("no answer for %s", patience))
+			c.wire.end(fmt.Errorf("no answer for %s", timeout))
 			return
 		}
 		go func() { _, _, _ = c.client.SendRequest("keepalive@openssh.com", true, nil) }()

@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	defaultPatience = 20 * time.Second
+	defaultTimeout = 20 * time.Second
 	// mostLanes bounds the connections to a host that limits the sessions on each.
 	mostLanes = 32
 )
@@ -42,7 +42,7 @@ type login struct {
 
 // NewPool reads no file and does not connect.
 func NewPool(config Config) *Pool {
-	config.Patience = cmp.Or(config.Patience, defaultPatience)
+	config.Timeout = cmp.Or(config.Timeout, defaultTimeout)
 	return &Pool{config: config, logins: map[string]*login{}}
 }
 
@@ -146,7 +146,7 @@ func (p *Pool) connect(ctx context.Context, route []hop) (*connection, error) {
 	jumps, last := route[:len(route)-1], route[len(route)-1]
 	logs.Debug(ctx, "connecting with SSH", logs.Fields{"host": last.String()})
 	// Longer than a jump host's own limit, so that the error names the silent one.
-	limit := p.config.Patience * time.Duration(len(route))
+	limit := p.config.Timeout * time.Duration(len(route))
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("no answer for %s", limit))
 	defer cancel()
 	return p.config.logIn(ctx, last, func() (conn net.Conn, err error) {

@@ -72,7 +72,7 @@ func TestCancellingACommandSparesTheConnection(t *testing.T) {
 
 func TestADeadLinkEndsAndIsReplaced(t *testing.T) {
 	u := newUser(t)
-	u.config.Patience = 2 * time.Second
+	u.config.Timeout = 2 * time.Second
 	pool := ssh.NewPool(u.config)
 	_, err := pool.Run(t.Context(), u.target, "sleep 3", "")
 	require.NoError(t, err, "a quiet command is not a dead link")

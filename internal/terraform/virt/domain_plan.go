@@ -99,25 +99,25 @@ func (p *planner) uprooted(spec, live blueprint.Domain) (attributes []string) {
 	}
 	check("kernel", "Volume", live.Kernel, isUnknown(p.config["kernel"]))
 	check("initrd", "Volume", live.Initrd, isUnknown(p.config["initrd"]))
-	for _, card := range live.Interfaces {
-		check("network_interfaces", "Network", card.Network, !slices.ContainsFunc(spec.Interfaces, func(c blueprint.Interface) bool { return c.Network == card.Network }))
+	for _, nic := range live.Interfaces {
+		check("network_interfaces", "Network", nic.Network, !slices.ContainsFunc(spec.Interfaces, func(c blueprint.Interface) bool { return c.Network == nic.Network }))
 	}
 	return union(attributes)
 }
 
 // checkAddresses holds each reservation against its network as planned, or else a new one against the network as it is.
 func (p *planner) checkAddresses(spec blueprint.Domain, live []blueprint.Interface) {
-	for _, card := range spec.Interfaces {
-		if card.Address == "" || card.Network == "" {
+	for _, nic := range spec.Interfaces {
+		if nic.Address == "" || nic.Network == "" {
 			continue
 		}
-		stored, isPlanned := p.run().networks.Load(objectKey{"Network", p.hostURI, card.Network})
+		stored, isPlanned := p.run().networks.Load(objectKey{"Network", p.hostURI, nic.Network})
 		network, _ := stored.(*plannedNetwork)
-		if !isPlanned && !slices.ContainsFunc(live, func(old blueprint.Interface) bool { return old.Network == card.Network && old.Address == card.Address }) {
-			network = p.peekAtNetwork(card.Network)
+		if !isPlanned && !slices.ContainsFunc(live, func(old blueprint.Interface) bool { return old.Network == nic.Network && old.Address == nic.Address }) {
+			network = p.peekAtNetwork(nic.Network)
 		}
 		if network != nil {
-			p.invalid("network_interfaces", network.CheckReservable(card.Address, network.gateway))
+			p.invalid("network_interfaces", network.CheckReservable(nic.Address, network.gateway))
 		}
 	}
 }
@@ -138,11 +138,11 @@ func (p *planner) peekAtNetwork(name string) *plannedNetwork {
 	return &plannedNetwork{settings, gateway}
 }
 
-// reservedAddresses is unknown unless every card has its address.
+// reservedAddresses is unknown unless every NIC has its address.
 func (p *planner) reservedAddresses(spec blueprint.Domain) any {
 	addresses := []any{}
-	for _, card := range spec.Interfaces {
-		addresses = append(addresses, card.Address)
+	for _, nic := range spec.Interfaces {
+		addresses = append(addresses, nic.Address)
 	}
 	if slices.Contains(addresses, "") || p.config["network_interfaces"] == (values.Unknown{}) {
 		return values.Unknown{}
@@ -155,12 +155,12 @@ func (p *planner) planDomainUpdate(spec blueprint.Domain, seen domainSnapshot) {
 	if p.keep("type", "machine", "firmware", "boot_order"); !isUnknown(p.config["type"]) && (spec.Type == "" || spec.Type == live.Type) {
 		p.keep("cpu_mode")
 	}
-	// Which card is which must be settled before a MAC can be promised.
-	cards := decode[blueprint.Domain](p.req.Config.Raw)
-	if cardsAreKnown := !isUnknown(p.config["network_interfaces"]); cardsAreKnown {
-		cards = cards.KeepMACs(live.Interfaces)
+	// Which NIC is which must be settled before a MAC can be promised.
+	nics := decode[blueprint.Domain](p.req.Config.Raw)
+	if nicsAreKnown := !isUnknown(p.config["network_interfaces"]); nicsAreKnown {
+		nics = nics.KeepMACs(live.Interfaces)
 	}
-	spec.Interfaces = cards.Interfaces
+	spec.Interfaces = nics.Interfaces
 	p.put(declared.Object{"network_interfaces": withMACs(p.config["network_interfaces"], spec.Interfaces, values.Unknown{})})
 
 	changes := union(spec.Restarts(seen.Installed), unknownAmong(p.config, hardware...))
@@ -196,17 +196,18 @@ func (p *planner) announceRestart(spec blueprint.Domain, seen domainSnapshot, ch
 	}
 }
 
-// withMACs returns the attribute network_interfaces with a MAC for each card that has none.
-func withMACs(attribute any, cards []blueprint.Interface, otherwise any) any {
+// withMACs returns the attribute network_interfaces with a MAC for each NIC that has none.
+func withMACs(attribute any, nics []blueprint.Interface, otherwise any) any {
 	list, _ := attribute.([]any)
 	if list == nil {
 		return attribute
 	}
 	list = prune(list, func(any) bool { return false }).([]any)
 	for i, item := range list {
-		if card, ok := item.(declared.Object); ok && (card["mac"] == nil || isUnknown(card["mac"])) {
-			if card["mac"] = otherwise; i < len(cards) && cards[i].MAC != "" {
-				card["mac"] = cards[i].MAC
+		if nic, ok := item.(declared.Object); ok && (nic["mac"] == nil || isUnknown(nic["mac"])) {
+			nic["mac"] = otherwise
+			if i < len(nics) && nics[i].MAC != "" {
+				nic["mac"] = nics[i].MAC
 			}
 		}
 	}

@@ -53,12 +53,12 @@ func (*domainResource) Schema(ctx context.Context, _ resource.SchemaRequest, res
 				values.OneOf("virtio", "scsi", "sata", "ide")...),
 			"read_only": attribute.Flag("Keep the guest from writing to it."),
 		}),
-		"network_interfaces": objectList("The network cards.", blueprint.MaxInterfaces, cardAttributes()),
+		"network_interfaces": objectList("The NICs.", blueprint.MaxInterfaces, nicAttributes()),
 		"cloud_init": schema.SingleNestedAttribute{
 			Optional: true, MarkdownDescription: "A NoCloud disk for cloud-init. A change restarts the guest, which stays the same instance to cloud-init.",
 			Attributes: withSecret("user_data", "The user data", nil, map[string]schema.Attribute{
 				"meta_data": attribute.Text("The meta data, as YAML or JSON. `instance-id` defaults to the domain's UUID, and `local-hostname` to "+
-					"a card's `hostname` or the domain's name.", seedText(func(text string) error {
+					"a NIC's `hostname` or the domain's name.", seedText(func(text string) error {
 					_, err := blueprint.ParseMetaData(text)
 					return err
 				})...),
@@ -76,7 +76,7 @@ func (*domainResource) Schema(ctx context.Context, _ resource.SchemaRequest, res
 		"power_state":      attribute.Observed("libvirt's state, such as `running` or `shut off`."),
 		"addresses": schema.ListAttribute{
 			Computed: true, ElementType: types.StringType,
-			MarkdownDescription: "The guest's addresses as last known, in the order of its cards. None is link-local.",
+			MarkdownDescription: "The guest's addresses as last known, in the order of its NICs. None is link-local.",
 		},
 		"timeouts": timeouts.Attributes(ctx, timeouts.Opts{
 			Create: true, CreateDescription: write, Update: true, UpdateDescription: write, Delete: true, DeleteDescription: write,
@@ -86,16 +86,16 @@ func (*domainResource) Schema(ctx context.Context, _ resource.SchemaRequest, res
 	withSecret("ignition", "An Ignition config for Fedora CoreOS or Flatcar, passed through fw_cfg", checkIgnition, resp.Schema.Attributes)
 }
 
-func cardAttributes() map[string]schema.Attribute {
+func nicAttributes() map[string]schema.Attribute {
 	return map[string]schema.Attribute{
 		"network": attribute.Text("The name of a libvirt network. Give this or `bridge`.", values.Parses(blueprint.ParseName)...),
 		"bridge":  attribute.Text("A bridge on the hypervisor.", bridgeName...),
 		"mac":     chosen("By default one that follows from the hypervisor and the names of the domain and the network.", values.Parses(blueprint.ParseMAC)...),
-		"model":   attribute.Text("QEMU's model of card, by default `virtio`.", values.Matching(`^[\w-]+$`, "a model such as \"virtio\" or \"e1000e\"")...),
-		"address": attribute.Text("An IPv4 address to reserve for the card in the network's DHCP.", values.Parses(blueprint.ParseIPv4)...),
+		"model":   attribute.Text("QEMU's model of NIC, by default `virtio`.", values.Matching(`^[\w-]+$`, "a model such as \"virtio\" or \"e1000e\"")...),
+		"address": attribute.Text("An IPv4 address to reserve for the NIC in the network's DHCP.", values.Parses(blueprint.ParseIPv4)...),
 		"hostname": attribute.Text("The name in the reservation of `address`, and cloud-init's default `local-hostname`.",
 			values.Parses(blueprint.ParseHostname)...),
-		"wait_for_lease": attribute.Flag("After a start, wait until the card has an address. One on a bridge needs `qemu_agent`, or traffic to the hypervisor."),
+		"wait_for_lease": attribute.Flag("After a start, wait until the NIC has an address. One on a bridge needs `qemu_agent`, or traffic to the hypervisor."),
 	}
 }
 
@@ -155,13 +155,13 @@ func (*domainResource) ValidateConfig(_ context.Context, req resource.ValidateCo
 	}
 	refuse(spec.CloudInit != nil && spec.Ignition+spec.IgnitionWO != "", path.Root("cloud_init"), "A guest takes cloud_init or ignition, not both.")
 	refuse(spec.Initrd+spec.Cmdline != "" && spec.Kernel == "" && !isUnknown(config["kernel"]), path.Root("kernel"), "initrd and cmdline need kernel.")
-	cards, _ := config["network_interfaces"].([]any)
-	for i, card := range spec.Interfaces {
-		given, isKnown := cards[i].(declared.Object)
+	nics, _ := config["network_interfaces"].([]any)
+	for i, nic := range spec.Interfaces {
+		given, isKnown := nics[i].(declared.Object)
 		at := path.Root("network_interfaces").AtListIndex(i)
-		refuse(isKnown && given["network"] == nil && given["bridge"] == nil || card.Network != "" && card.Bridge != "", at, "A card takes either network or bridge.")
-		refuse(card.Bridge != "" && card.Address != "", at, "address is reserved in a libvirt network's DHCP, which a bridge does not have. "+
+		refuse(isKnown && given["network"] == nil && given["bridge"] == nil || nic.Network != "" && nic.Bridge != "", at, "A NIC takes either network or bridge.")
+		refuse(nic.Bridge != "" && nic.Address != "", at, "address is reserved in a libvirt network's DHCP, which a bridge does not have. "+
 			"Set the address in the guest, for example with cloud_init.network_config.")
-		refuse(card.Hostname != "" && given["address"] == nil && config["cloud_init"] == nil, at, "hostname reaches a guest only with address or cloud_init.")
+		refuse(nic.Hostname != "" && given["address"] == nil && config["cloud_init"] == nil, at, "hostname reaches a guest only with address or cloud_init.")
 	}
 }

@@ -43,7 +43,7 @@ func (*networkResource) Schema(ctx context.Context, _ resource.SchemaRequest, re
 		"boot_file": attribute.Text("What DHCP tells guests to boot, such as the URL of Ironic's `boot.ipxe`. If unset, it is left as it is.",
 			values.Matching(`^[!#-+\--~]{1,127}$`, "a URL or file name of at most 127 ASCII characters, with no space, comma or quote")...),
 		"reservations": objectList("Fixed addresses. Those that domains or other programs have added are left alone.", mostEntries, map[string]schema.Attribute{
-			"mac":      attribute.RequiredText("The card's MAC.", values.Parses(blueprint.ParseMAC)...),
+			"mac":      attribute.RequiredText("The NIC's MAC.", values.Parses(blueprint.ParseMAC)...),
 			"address":  attribute.RequiredText("Its address, in `cidr`.", ipv4...),
 			"hostname": attribute.Text("Its name in DHCP and DNS.", hostname...),
 		}),

@@ -119,7 +119,8 @@ func (o *operation) refresh(find finder) error {
 			return err
 		}
 		// Until an apply follows its import, a volume has only its path, which another hypervisor may have too.
-		if moved = !there || o.Imported() && strings.HasPrefix(o.ID.ValueString(), "/"); !moved {
+		moved = !there || o.Imported() && strings.HasPrefix(o.ID.ValueString(), "/")
+		if !moved {
 			o.on = now
 		} else {
 			o.warn(" stays on its hypervisor", "The provider's URI is now %s, which is not known to have it. It is still managed at %s. "+

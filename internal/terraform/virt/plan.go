@@ -140,7 +140,8 @@ func (p *planner) relocates(find finder) []string {
 	ctx, cancel := context.WithTimeout(p.Ctx, peekTimeout)
 	defer cancel()
 	there, err := p.prior.isThere(ctx, on, find)
-	if p.hostURI = on.Host.URI(); p.Failed("cannot be looked for at its new uri", err) || there {
+	p.hostURI = on.Host.URI()
+	if p.Failed("cannot be looked for at its new uri", err) || there {
 		return nil
 	}
 	return []string{"uri"}

@@ -67,7 +67,8 @@ func (*base) ImportState(ctx context.Context, req resource.ImportStateRequest, r
 		ident = name
 		diags.Append(resp.State.SetAttribute(ctx, path.Root("uri"), strings.TrimSpace(uri))...)
 	}
-	if ident = strings.TrimSpace(ident); ident == "" {
+	ident = strings.TrimSpace(ident)
+	if ident == "" {
 		diags.AddError("Invalid import ID", "Give the name or the id of what to import.")
 	}
 	diags.Append(resp.State.SetAttribute(ctx, path.Root("id"), ident)...)

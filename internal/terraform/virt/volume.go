@@ -112,7 +112,8 @@ func (r *volumeResource) Update(ctx context.Context, req resource.UpdateRequest,
 	var volume *guest.Volume
 	_, err := op.load(op.Timeouts.Update, call.WriteTimeout, findVolume(op.shared, spec, &volume))
 	if errors.Is(err, libvirt.ErrNotFound) && seen.Unseen {
-		if volume, err = op.on.CreateVolume(op.Ctx, spec); op.Failed("is gone, and cannot be created again", err) {
+		volume, err = op.on.CreateVolume(op.Ctx, spec)
+		if op.Failed("is gone, and cannot be created again", err) {
 			return
 		}
 		op.Status = resume.NewStatus(volume.Marker.Token, false)

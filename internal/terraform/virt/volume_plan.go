@@ -35,7 +35,8 @@ func (r *volumeResource) ModifyPlan(ctx context.Context, req resource.ModifyPlan
 
 // erase gives the one warning that pipelines look for. No other may use its words.
 func (p *planner) erase(seen volumeSnapshot, reason string) {
-	if p.permit.Erase = !seen.Foreign; p.permit.Erase && !p.Diags.HasError() {
+	p.permit.Erase = !seen.Foreign
+	if p.permit.Erase && !p.Diags.HasError() {
 		p.warn(": this plan erases disks", "%s\n\nAll data in %s at %s is lost. If a domain or an overlay still uses it by then, the apply fails and leaves it.",
 			reason, p.prior.ID.ValueString(), p.prior.HostURI.ValueString())
 	}
