@@ -20,7 +20,7 @@ func TestActionsOnANodeWithoutAnInstance(t *testing.T) {
 	e.has("power_state", "power on")
 
 	e.apply(invoke("clean")).says("Node NAME: this plan erases disks")
-	e.sent("manage", "provide")
+	e.sent("manage", "clean", "provide")
 	e.applyFails(invoke("rebuild")).says(`Ironic does not take "rebuild" in this state`)
 	e.apply(invoke("inspect")).harmless()
 	e.sent("manage", "inspect")

@@ -7,10 +7,13 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/google/uuid"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/disks"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/impact"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
@@ -31,17 +34,6 @@ func (p Policy) goal() provision.Goal {
 		return provision.Goal{Target: provision.ToAdopted}
 	}
 	return provision.Goal{Target: provision.ToActive, CleanBetweenAttempts: p.CleanBetweenAttempts}
-}
-
-// Route returns the way to active, with the harm of every retry and recovery.
-func (p Policy) Route(node provision.Node) (provision.Route, error) {
-	route, err := provision.Plan(node, p.goal())
-	if p.Quarantine && !node.WasActive && route.Harm&provision.Installs != 0 {
-		failed := provision.Node{State: provision.DeployFailed, SkipsCleaning: node.SkipsCleaning}
-		recovery, _ := provision.Plan(failed, provision.Goal{Target: provision.ToManageable})
-		route.Harm |= recovery.Harm
-	}
-	return route, err
 }
 
 // DeploySpec is what a node should run.
@@ -172,6 +164,7 @@ func (d *deployment) prepare(ctx context.Context, step provision.Step) error {
 	mark.Claim, mark.Settings = d.claim(mark.Claim, d.creating), d.installed()
 	mark.Adopted = d.spec.Adopt || mark.Adopted && d.Node.ProvisionState.Deployed()
 	mark.WasActive = d.Observe().WasActive || d.Node.ProvisionState.Deployed() && mark.WasActive
+	mark.Root = d.disks().Installed
 	d.stamping = true
 
 	switch {
@@ -179,27 +172,37 @@ func (d *deployment) prepare(ctx context.Context, step provision.Step) error {
 		d.spec.Stale, d.creating, d.mark.Adopted = false, false, mark.Adopted
 		d.mark.Member = cmp.Or(d.spec.Ready, d.mark.Member)
 		return d.finish(ctx, d.spec.Digest, nil)
-	case step.Harm&provision.Installs != 0, step.Verb == provision.VerbAdopt:
-		return d.request(ctx, mark)
+	case step.Verb == provision.VerbAdopt:
+		return d.request(ctx, mark, "")
+	case step.Harm.Any(impact.Installs):
+		install := d.install(ctx, d.spec.InstanceInfo, d.spec.DeploySteps)
+		if !d.spec.Permit.Harm.Any(impact.Overwrites) {
+			if erasures := install.Reach(d.disks(), mark.WasActive).Erasures; len(erasures) > 0 {
+				return d.movedOn("%s may erase other disks than its root disk, which the plan did not warn about. %s", step.Verb.Work(), strings.Join(erasures, " "))
+			}
+		}
+		return d.request(ctx, mark, install.Hint(d.disks()))
 	}
 	return d.patch(ctx, slices.Concat(
 		marker.Write(d.Node.Extra, marker.DeploymentKey, mark), marker.Erase(d.Node.Extra, marker.QuarantineKey)))
 }
 
-// derivedKeys is what a deploy works out from the image. Left in place, the
-// hash of the last image would win over the checksum of the next.
-var derivedKeys = []string{"image_url", "image_type", "image_disk_format", "image_os_hash_algo", "image_os_hash_value"}
-
 // request writes all of instance_info before every attempt: an undeploy empties it, and a deploy rewrites it.
-func (d *deployment) request(ctx context.Context, mark marker.Deployment) error {
-	request := marker.Request{Settings: d.spec.Digest, Since: d.Node.ProvisionUpdatedAt}
+func (d *deployment) request(ctx context.Context, mark marker.Deployment, root disks.Hint) error {
+	request := marker.Request{Settings: d.spec.Digest, Since: d.Node.ProvisionUpdatedAt, Root: root}
 	if d.requested != nil && *d.requested == request && d.mark.Request != nil && *d.mark.Request == request {
 		return nil
 	}
 	// A config drive that is sent replaces the stored one.
 	previous := declared.FromKeys(mark.Keys)
 	if d.spec.InstanceInfo["image_source"] != nil {
-		maps.Copy(previous, declared.FromKeys(derivedKeys))
+		maps.Copy(previous, declared.FromKeys(slices.Concat(disks.ImageKeys, disks.Derived(d.Node.InstanceInfo))))
+	}
+	mark.Checksums = declared.Object{}
+	for _, key := range disks.ChecksumKeys {
+		if value := d.spec.InstanceInfo[key]; value != nil {
+			mark.Checksums[key] = value
+		}
 	}
 	mark.Keys, mark.Request = declared.Keys(d.spec.InstanceInfo), &request
 	if len(d.spec.ConfigDrive) > 0 {
@@ -221,7 +224,8 @@ func (d *deployment) request(ctx context.Context, mark marker.Deployment) error 
 // keeps allocations and other deployers off the node.
 func (i *Instance) reserve(mark marker.Deployment) []declared.Op {
 	var ops []declared.Op
-	if mark.Instance = i.Node.InstanceUUID; mark.Instance == "" {
+	mark.Instance = i.Node.InstanceUUID
+	if mark.Instance == "" {
 		mark.Instance = uuid.NewString()
 		ops = append(ops, declared.Set("/instance_uuid", mark.Instance))
 	}
@@ -232,6 +236,7 @@ func (i *Instance) reserve(mark marker.Deployment) []declared.Op {
 func (i *Instance) finish(ctx context.Context, digest string, ops []declared.Op) error {
 	mark := i.mark
 	mark.Claim, mark.Settings, mark.Request, mark.WasActive = i.claim(mark.Claim, false), digest, nil, true
+	mark.Root = i.disks().Installed
 	wish := i.Markers.Node
 	if wish != nil && wish.Protect && !i.Node.Protected && provision.Editable("protected", i.Node.ProvisionState, false) {
 		ops = append(ops, declared.Set("/protected", true))
@@ -246,7 +251,7 @@ func (i *Instance) finish(ctx context.Context, digest string, ops []declared.Op)
 // giveUp follows the last failed attempt.
 func (d *deployment) giveUp(ctx context.Context, failure *Failure) error {
 	if d.mark.WasActive {
-		failure.Advice += " The machine has been active, so it was not cleaned: its data disks are as they were."
+		failure.Advice += " The machine has been active, so it was not cleaned to recover it."
 		return failure
 	}
 	if !d.spec.Quarantine {
@@ -254,7 +259,7 @@ func (d *deployment) giveUp(ctx context.Context, failure *Failure) error {
 	}
 	quarantine := marker.Quarantine{Reason: fmt.Sprintf("%s: %s", failure.Cause, failure.LastError)}
 	err := d.drive(ctx, &journey{
-		Limits:  Limits{Permit: Permit{Harm: d.spec.Harm}, MaxAttempts: d.spec.MaxAttempts},
+		Limits:  Limits{Permit: impact.Impact{Harm: d.spec.Permit.Harm}, MaxAttempts: d.spec.MaxAttempts},
 		goal:    provision.Goal{Target: provision.ToManageable},
 		observe: d.observe,
 		// Written first, so that a node whose recovery is cut short is not made available.
@@ -266,6 +271,7 @@ func (d *deployment) giveUp(ctx context.Context, failure *Failure) error {
 	if err == nil {
 		err = d.forget(ctx)
 	}
+	failure.State, failure.Lost = d.Node.ProvisionState, d.lost()
 	if err != nil {
 		failure.Advice += "\n\nRecovering it to manageable failed too. " + d.explain(err).Error()
 		return failure

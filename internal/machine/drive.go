@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/impact"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/logs"
@@ -14,19 +15,9 @@ import (
 
 // Limits bound what an operation may do to a machine.
 type Limits struct {
-	Permit
+	// Permit is what the plan warned about.
+	Permit      impact.Impact
 	MaxAttempts int
-}
-
-// Permit is what a plan warned about. Its JSON form is kept in saved plans.
-type Permit struct {
-	Harm provision.Harm `json:"harm,omitempty"`
-	// Seen is the provision_updated_at of a node that the plan saw at rest. If
-	// that has changed, the instance may not be the one that the warning meant.
-	Seen string `json:"seen,omitempty"`
-	// Instance is the instance_uuid that the plan saw, and Vacant is set if it saw no instance.
-	Instance string `json:"instance,omitempty"`
-	Vacant   bool   `json:"vacant,omitempty"`
 }
 
 // journey is one drive of a node to a goal.
@@ -58,6 +49,15 @@ type sentVerb struct {
 	accepted bool
 	// since is provision_updated_at before the verb: it shows whether one whose answer was lost got through.
 	since string
+}
+
+// sent notes a verb that Ironic has not rejected. Call it before the node is read again.
+func (m *Machine) sent(verb provision.Verb, err error) *sentVerb {
+	if node := m.Observe(); verb != provision.VerbDeploy || node.WasActive {
+		m.Harmed |= verb.Harm(node)
+	}
+	m.lastVerb = verb
+	return &sentVerb{accepted: err == nil, since: m.Node.ProvisionUpdatedAt}
 }
 
 func (m *Machine) drive(ctx context.Context, j *journey) error {
@@ -120,16 +120,21 @@ func (m *Machine) step(ctx context.Context, j *journey) error {
 func (j *journey) permits(step provision.Step, node *ironic.Node) bool {
 	// A failed undeploy, and a deploy's own failed attempts, are still the plan's business.
 	if step.Verb == provision.VerbUndeploy && node.ProvisionState != provision.Error && j.goal.Target != provision.ToActive {
-		if j.vacated || j.Vacant || j.Seen != "" && node.WorkedSince(j.Seen) || j.Instance != "" && j.Instance != node.InstanceUUID {
+		permit := j.Permit
+		if j.vacated || permit.Vacant || permit.Seen != "" && node.WorkedSince(permit.Seen) || permit.Instance != "" && permit.Instance != node.InstanceUUID {
 			return false
 		}
 	}
-	return j.Harm.Covers(step.Harm)
+	return j.Permit.Harm.Covers(step.Harm)
 }
 
 func (m *Machine) send(ctx context.Context, j *journey, step provision.Step) error {
+	// The bug must not keep a node from being undeployed or deleted.
+	if err := m.CheckParent(); err != nil && j.goal.Target != provision.ToUndeployed && j.goal.Target != provision.ToRemovable {
+		return err
+	}
 	var transition ironic.Transition
-	if step.Harm&provision.Installs != 0 || step.Verb == provision.VerbClean {
+	if step.Verb.TakesArguments() {
 		transition = j.arguments()
 	}
 	transition.Target = step.Verb
@@ -138,7 +143,7 @@ func (m *Machine) send(ctx context.Context, j *journey, step provision.Step) err
 	err := m.client.Provision(ctx, m.Node, transition)
 	m.unanswered = ironic.Unanswered(err)
 	if !ironic.Rejected(err) {
-		j.sent = &sentVerb{accepted: err == nil, since: m.Node.ProvisionUpdatedAt}
+		j.sent = m.sent(step.Verb, err)
 		if step.Verb == provision.VerbUndeploy {
 			j.undeployed, j.vacated = true, j.vacated || err == nil
 		}

@@ -2,13 +2,21 @@ package machine
 
 import (
 	"context"
+	"fmt"
 
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/impact"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
 )
 
 // Perform sends one verb to a node that rests in a state which takes it, and waits for the outcome.
 func (m *Machine) Perform(ctx context.Context, transition ironic.Transition) error {
+	return m.perform(ctx, transition, func() error { return nil })
+}
+
+// perform calls prepare on the read that the verb follows.
+func (m *Machine) perform(ctx context.Context, transition ironic.Transition, prepare func() error) error {
 	var sent *sentVerb
 	return m.explain(m.takeTurns(ctx, func() error {
 		state := m.Node.ProvisionState
@@ -23,23 +31,35 @@ func (m *Machine) Perform(ctx context.Context, transition ironic.Transition) err
 		switch {
 		case began && state.Failed():
 			return m.failure("Repair the cause, and try again.", "%q failed", transition.Target)
+		case state.Held():
+			advice := "Ironic goes on once an operator unholds the node. Until then %s is not finished."
+			if !began {
+				advice = "Nothing was done to it. Unhold or abort the step in Ironic, and try %s again."
+			}
+			return m.failure(fmt.Sprintf(advice, transition.Target.Work()), "%s", provision.OnHold)
 		case began:
 			return nil
 		case !accepted:
 			return m.failure("Nothing was done to it.", "Ironic does not take %q in this state", transition.Target)
 		}
+		if err := m.CheckParent(); err != nil {
+			return err
+		}
+		if err := prepare(); err != nil {
+			return err
+		}
 		err := m.client.Provision(ctx, m.Node, transition)
 		if !ironic.Rejected(err) {
-			sent = &sentVerb{accepted: err == nil, since: m.Node.ProvisionUpdatedAt}
+			sent = m.sent(transition.Target, err)
 		}
 		return wrote(err)
 	}))
 }
 
 // errand drives a node that holds no instance, and never undeploys.
-func (m *Machine) errand(ctx context.Context, target provision.Target, harm provision.Harm) error {
+func (m *Machine) errand(ctx context.Context, target provision.Target, harm impact.Harm) error {
 	return m.explain(m.drive(ctx, &journey{
-		Limits: Limits{Permit: Permit{Harm: harm}, MaxAttempts: 1},
+		Limits: Limits{Permit: impact.Impact{Harm: harm}, MaxAttempts: 1},
 		goal:   provision.Goal{Target: target},
 		observe: func() (provision.Node, error) {
 			node := m.Observe()
@@ -53,27 +73,36 @@ func (m *Machine) errand(ctx context.Context, target provision.Target, harm prov
 
 // Inspect inspects a node, and leaves it in manageable: the way back to available would clean it.
 func (m *Machine) Inspect(ctx context.Context) error {
-	if err := m.errand(ctx, provision.ToManageable, provision.Harmless); err != nil {
+	if err := m.errand(ctx, provision.ToManageable, impact.Harmless); err != nil {
 		return err
 	}
 	return m.Perform(ctx, ironic.Transition{Target: provision.VerbInspect})
 }
 
-// Clean runs steps, or else automated cleaning. A node that was available is so again.
+// Clean runs steps. Without any, it erases the disks' metadata, and then has Ironic run automated cleaning:
+// that alone would succeed and wipe nothing where the conductor has it switched off, which the API does not show.
+// A node that was available is so again.
 func (m *Machine) Clean(ctx context.Context, steps []any) error {
-	wasAvailable := m.Node.ProvisionState == provision.Available
-	if node := m.Observe(); len(steps) == 0 && (node.SkipsCleaning || node.Retired || node.Quarantined) {
-		return m.failure("Give the steps to run.", "it gets no automated cleaning: that is off for it, or it is retired or quarantined")
+	wasAvailable, automated := m.Node.ProvisionState == provision.Available, len(steps) == 0
+	if automated {
+		if node := m.Observe(); node.SkipsCleaning || node.Retired || node.Quarantined {
+			return m.failure("Give the steps to run.", "it gets no automated cleaning: that is off for it, or it is retired or quarantined")
+		}
+		if m.Node.Fields["deploy_interface"] == "autodetect" {
+			return m.failure(`Nothing was done to it. Set deploy_interface = "direct" on its ironic_node, apply that, and try again.`,
+				`its deploy interface is "autodetect", which has no step that erases disks`)
+		}
+		steps = []any{declared.Object{"interface": "deploy", "step": "erase_devices_metadata"}}
 	}
-	err := m.errand(ctx, provision.ToManageable, provision.Harmless)
-	if err == nil && len(steps) > 0 {
+	err := m.errand(ctx, provision.ToManageable, impact.Harmless)
+	if err == nil {
 		err = m.Perform(ctx, ironic.Transition{Target: provision.VerbClean, CleanSteps: steps})
 	}
-	if err == nil && (wasAvailable || len(steps) == 0) {
-		err = m.errand(ctx, provision.ToAvailable, provision.Cleans)
+	if err == nil && (wasAvailable || automated) {
+		err = m.errand(ctx, provision.ToAvailable, impact.Cleans)
 	}
 	if err == nil && !wasAvailable {
-		err = m.errand(ctx, provision.ToManageable, provision.Harmless)
+		err = m.errand(ctx, provision.ToManageable, impact.Harmless)
 	}
 	return err
 }

@@ -1,12 +1,13 @@
 package machine
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"strings"
 
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/impact"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/wait"
@@ -19,7 +20,9 @@ type Failure struct {
 	Cause error
 	// LastError is Ironic's own account.
 	LastError string
-	Advice    string
+	// Lost says what the failed work has cost, if anything.
+	Lost   string
+	Advice string
 	// Hardware is set when the machine is to blame, and not the configuration or the API.
 	Hardware bool
 	// Exhausted is set when the last attempt failed.
@@ -33,14 +36,44 @@ func (f *Failure) Error() string {
 	if f.LastError != "" {
 		parts = append(parts, "Ironic's last error: "+f.LastError)
 	}
+	if f.Lost != "" {
+		parts = append(parts, f.Lost)
+	}
 	return strings.Join(append(parts, f.Advice), "\n\n")
 }
 
 func (m *Machine) failure(advice, format string, args ...any) *Failure {
 	return &Failure{
 		Name: m.Name(), State: m.Node.ProvisionState, LastError: m.Node.LastError,
-		Cause: fmt.Errorf(format, args...), Advice: advice,
+		Cause: fmt.Errorf(format, args...), Lost: m.lost(), Advice: advice,
 	}
+}
+
+func (m *Machine) lost() string {
+	switch {
+	case m.Harmed.Any(impact.Undeploys|impact.Discards) && m.Node.ProvisionState == provision.Error:
+		return "The undeploy failed before cleaning, so the disks still hold their data."
+	case m.Harmed.Any(impact.Undeploys | impact.Discards):
+		return "Its instance has been undeployed: count all data on the machine as lost."
+	case m.Harmed.Any(impact.Cleans):
+		return "Cleaning was started: count the data on all its disks as lost."
+	case m.Harmed.Any(impact.Installs):
+		return "The rebuild was started: count the old system on its root disk as lost."
+	}
+	return ""
+}
+
+// ownParentAdvice is about Ironic 29.0.5, which Debian 13 ships, and 35.0.1.
+const ownParentAdvice = "This is a bug in some releases of Ironic, among them 29.0.5 (Debian 13) and 35.0.1: every update of a node makes it its own parent_node. " +
+	"Ironic then cannot power the node on, and leaves it out of its lists. Upgrade Ironic. Until then, add has_dedicated_power_supply = true " +
+	"to driver_info on its ironic_node, which lets Ironic power it on, and name the node directly, since no pool will find it."
+
+// CheckParent fails for a node that Ironic has made its own parent, unless the way round that is in place.
+func (m *Machine) CheckParent() error {
+	if m.Node.Fields["parent_node"] != m.Node.UUID || declared.Untyped(m.Node.DriverInfo["has_dedicated_power_supply"]) == "true" {
+		return nil
+	}
+	return m.failure(ownParentAdvice, "Ironic has made it its own parent")
 }
 
 // explain makes any error a Failure of this machine.
@@ -60,37 +93,10 @@ func (m *Machine) explain(err error) error {
 }
 
 func (m *Machine) refused(why provision.Refusal) *Failure {
-	cause, advice := Explain(why, m.Observe())
+	cause, advice := why.Explain(m.Observe())
 	failure := m.failure(advice, "%s", cause)
 	failure.Hardware = why == provision.InMaintenance || why == provision.OnHold
 	return failure
-}
-
-// Explain returns the cause of a refusal and the way out, for plans and errors alike.
-func Explain(why provision.Refusal, node provision.Node) (cause, advice string) {
-	cause = string(why)
-	switch why {
-	case provision.NoWayBack:
-		advice = `Set target_state to "manageable" or "available", or replace the node to enroll it again.`
-	case provision.RunsInstance:
-		advice = "Destroy its deployment first. Or set allow_undeploy = true on its ironic_node and apply, so that the provider may undeploy it."
-	case provision.IsClaimed:
-		advice = "Delete the allocation or the deployment that its instance_uuid belongs to."
-	case provision.InMaintenance:
-		cause += fmt.Sprintf(" (reason: %s)", cmp.Or(node.MaintenanceReason, "none given"))
-		advice = "When the work on it is done, end the maintenance: set maintenance = false on its ironic_node, and apply."
-	case provision.IsProtected:
-		advice = "Set protected = false on its ironic_node, and apply that first."
-	case provision.IsRetired:
-		advice = "Set retired = false on its ironic_node, or use another node."
-	case provision.OnHold:
-		advice = "Unhold or abort the step in Ironic, and apply again."
-	case provision.NeedsCleaning:
-		advice = "Destroy its deployment first, or put raid and bios_settings back as they were."
-	case provision.NotActive:
-		advice = "Unrescue it, or end its servicing, and apply again."
-	}
-	return cause, advice
 }
 
 // GiveUpAdvice is the way out for a machine that cannot be undeployed.
@@ -98,20 +104,20 @@ const GiveUpAdvice = "If the machine is beyond repair, give it up with its disks
 	"configuration and the state (terraform state rm), apply allow_undeploy = true and maintenance = true to its ironic_node, and destroy that."
 
 func (m *Machine) exhausted(attempts int) *Failure {
-	work, advice := "", "Repair the cause, and apply again."
-	switch m.Node.ProvisionState {
-	case provision.Enroll:
-		work, advice = "verifying its BMC", "Check the BMC's address and credentials in driver_info and driver_secrets, and apply again."
-	case provision.InspectFailed:
-		work = "inspection"
-	case provision.AdoptFailed:
-		work, advice = "the adoption", "The machine was not touched. Check instance_info and the BMC, and apply again."
-	case provision.CleanFailed:
-		work, advice = "cleaning", "Its disks may still hold data. Repair the cause, and run the same command again to clean it again."
-	case provision.Error:
-		work, advice = "the undeploy", "Check its BMC, and run the same command again."
-	default:
-		work, advice = "the deploy", "Check the image and the machine's console, and apply again."
+	advice := map[provision.State]string{
+		provision.Enroll:        "Check the BMC's address and credentials in driver_info and driver_secrets, and apply again.",
+		provision.InspectFailed: "Repair the cause, and apply again.",
+		provision.AdoptFailed:   "The machine was not touched. Check instance_info and the BMC, and apply again.",
+		provision.CleanFailed:   "Its disks may still hold readable data. Repair the cause, and run the same command again to clean it again.",
+		provision.Error:         "Check its BMC, and run the same command again.",
+		provision.DeployFailed:  "Check the image and the machine's console, and apply again.",
+	}[m.Node.ProvisionState]
+	if m.CheckParent() != nil {
+		advice = ownParentAdvice
+	}
+	work := m.lastVerb.Work()
+	if m.Node.ProvisionState == provision.CleanFailed {
+		work = provision.VerbClean.Work() // also where an undeploy led to it
 	}
 	failure := m.failure(advice, "%s failed %s", work, times(attempts))
 	failure.Hardware, failure.Exhausted = true, true
@@ -127,5 +133,5 @@ func times(n int) string {
 
 func (m *Machine) movedOn(format string, args ...any) *Failure {
 	return m.failure("Nothing more was done to it. Make a new plan, and read its warnings.",
-		"it has moved on since the plan was made, and "+format, args...)
+		"it has changed since the plan was made, and "+format, args...)
 }

@@ -52,11 +52,16 @@ func (i *Instance) Held() bool {
 // Installed returns the digest of the settings that the node runs, or is being
 // given, as far as its marker tells. Call it after Held.
 func (i *Instance) Installed() string {
-	request, state := i.mark.Request, i.Node.ProvisionState
-	if request != nil && !request.Failed && state.Deployed() && !state.Broken() && i.Node.WorkedSince(request.Since) {
-		return request.Settings
+	if i.carriedOut(i.mark.Request) {
+		return i.mark.Request.Settings
 	}
 	return i.mark.Settings
+}
+
+// carriedOut reports whether Ironic has finished the request, or is working on it.
+func (m *Machine) carriedOut(request *marker.Request) bool {
+	state := m.Node.ProvisionState
+	return request != nil && !request.Failed && state.Deployed() && !state.Broken() && m.Node.WorkedSince(request.Since)
 }
 
 // Interrupted reports whether a deploy or rebuild was begun and not seen to its end. Call it after Held.
@@ -142,7 +147,7 @@ func (i *Instance) admit() error {
 	case Taken:
 		return i.failure(TakenAdvice(i.Machine), "it holds an instance that this resource did not deploy, and was left as it is")
 	case Unready:
-		return i.failure(`Make it available first: set target_state = "available" on its ironic_node, and mend what that reports.`,
+		return i.failure(`Make it available first: set target_state = "available" on its ironic_node, and fix what that reports.`,
 			"a deploy needs an available node")
 	}
 	return nil

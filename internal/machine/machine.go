@@ -7,6 +7,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/impact"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
@@ -20,8 +21,11 @@ const lastLookTimeout = 2 * time.Second
 type Machine struct {
 	Node    *ironic.Node
 	Markers marker.Set
+	// Harmed is what the verbs sent so far may have done to what the machine held.
+	Harmed impact.Harm
 
-	client *ironic.Client
+	client   *ironic.Client
+	lastVerb provision.Verb
 	// fresh is set while nothing has been sent since Node was read.
 	fresh bool
 	// unanswered is set while the last patch or verb may still be on its way.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/plan"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
 )
@@ -162,6 +163,7 @@ func (e *Enrollment) converge(ctx context.Context, spec NodeSpec) error {
 	j := &journey{Limits: spec.Limits, goal: spec.Goal, arguments: edit.cleanSteps, keeps: true}
 	j.observe = func() (provision.Node, error) {
 		node, err := e.observe()
+		node.Adopted = node.Adopted && !plan.Reclaims(spec.PriorTarget, spec.Goal)
 		return spec.Foresee(e.previous, node, e.Hardware()), err
 	}
 	j.prepare = func(step provision.Step) error { return edit.apply(ctx, step, j.undeployed) }
@@ -175,6 +177,9 @@ func (e *Enrollment) converge(ctx context.Context, spec NodeSpec) error {
 	}
 	if len(edit.blocked) > 0 {
 		return e.failure(EditAdvice, "Ironic does not change %s in this state", strings.Join(edit.blocked, ", "))
+	}
+	if err := e.CheckParent(); err != nil {
+		return err
 	}
 	return e.setPower(ctx, spec.Power, spec.MaxAttempts)
 }
@@ -190,7 +195,10 @@ func (e *Enrollment) Finish(ctx context.Context, settings NodeSettings) error {
 		if _, err := e.observe(); err != nil {
 			return err
 		}
-		return e.patch(ctx, e.mark(settings))
+		if err := e.patch(ctx, e.mark(settings)); err != nil {
+			return err
+		}
+		return e.CheckParent()
 	}))
 }
 

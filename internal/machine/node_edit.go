@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
@@ -83,7 +84,7 @@ func (e *editor) patchNode(ctx context.Context, step provision.Step, undeployed 
 	if mark := e.mark(e.spec.NodeSettings); len(ops) > 0 || e.Markers.Node != nil || e.spec.Fields["protected"] == true {
 		ops = append(ops, mark...)
 	}
-	ops = append(ops, e.hardwareOps(step)...)
+	ops = slices.Concat(ops, e.keepRootHint(ops), e.hardwareOps(step))
 	if e.spec.Release {
 		ops = append(ops, marker.Erase(e.Node.Extra, marker.QuarantineKey)...)
 	}
@@ -101,6 +102,17 @@ func (e *editor) patchNode(ctx context.Context, step provision.Step, undeployed 
 	return e.client.ExplainDriver(ctx, err, driver, e.started)
 }
 
+// keepRootHint records the hint that ops are about to change, for an instance whose deploy has recorded none.
+func (e *editor) keepRootHint(ops []declared.Op) []declared.Op {
+	mark, live := e.Deployment()
+	changesHint := slices.ContainsFunc(ops, func(op declared.Op) bool { return strings.HasPrefix(op.Path, "/properties") })
+	if !live || mark.Hint != "" || !changesHint || !e.Node.ProvisionState.Deployed() {
+		return nil
+	}
+	mark.Root = e.disks().Installed
+	return marker.Write(e.Node.Extra, marker.DeploymentKey, mark)
+}
+
 func (e *editor) fieldOps() []declared.Op {
 	fields := declared.Object{}
 	for field := range e.previous.Fields {
@@ -112,7 +124,7 @@ func (e *editor) fieldOps() []declared.Op {
 	for _, field := range declared.Keys(fields) {
 		want, live := fields[field], e.Node.Fields[field]
 		switch {
-		case want == live, want == keep:
+		case e.Node.Has(field, want), want == keep:
 		case Editable(field, live, want, e.Node.ProvisionState, e.Node.Maintenance):
 			ops = append(ops, declared.SetField(field, want))
 		case field != "protected": // that one is left to the deployment, through the marker

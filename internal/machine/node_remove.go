@@ -4,34 +4,14 @@ import (
 	"context"
 	"errors"
 
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/plan"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
 )
 
-// Removal says how a node may be removed.
-type Removal struct {
-	Limits
-	AllowUndeploy bool
-	// GiveUp deletes a deployed node that is in maintenance, without touching the machine.
-	GiveUp bool
-}
-
-// GivesUp reports whether the node will be deleted with its instance on it.
-func (r Removal) GivesUp(node provision.Node) bool {
-	return r.GiveUp && r.AllowUndeploy && node.State.Deployed() && node.Maintenance != provision.NoMaintenance && !node.Protected
-}
-
-// Route returns the way to the node's removal.
-func (r Removal) Route(node provision.Node) (provision.Route, error) {
-	if r.GivesUp(node) {
-		return provision.Route{}, nil
-	}
-	return provision.Plan(node, provision.Goal{Target: provision.ToRemovable, AllowUndeploy: r.AllowUndeploy})
-}
-
 // Remove undeploys the node if it must and may, and deletes it.
-func (e *Enrollment) Remove(ctx context.Context, removal Removal) error {
-	j := &journey{Limits: removal.Limits, goal: provision.Goal{Target: provision.ToRemovable, AllowUndeploy: removal.AllowUndeploy}}
+func (e *Enrollment) Remove(ctx context.Context, removal plan.Removal, limits Limits) error {
+	j := &journey{Limits: limits, goal: provision.Goal{Target: provision.ToRemovable, AllowUndeploy: removal.AllowUndeploy}}
 	cleaned := false
 	j.observe = func() (provision.Node, error) {
 		node, err := e.observe()

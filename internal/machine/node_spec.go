@@ -36,8 +36,8 @@ type NodeSpec struct {
 	Goal provision.Goal
 	// Release ends a quarantine.
 	Release bool
-	// Reclaim treats an adopted instance like any other.
-	Reclaim bool
+	// PriorTarget is the target_state that was applied last.
+	PriorTarget provision.Target
 }
 
 // Name returns the declared name.
@@ -108,7 +108,6 @@ func (s NodeSpec) Foresee(previous NodeSettings, node provision.Node, hardware *
 		node.Maintenance = provision.NoMaintenance
 	}
 	node.Quarantined = node.Quarantined && !s.Release
-	node.Adopted = node.Adopted && !s.Reclaim
 	progress := hardware.or(previous)
 	node.Unconfigured, node.Configuring = !isEmpty(pending(progress.Applied, s.Hardware)), progress.Running
 	return node

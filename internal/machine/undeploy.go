@@ -11,14 +11,6 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
 )
 
-// UndeployRoute returns the way from an instance back to available.
-func UndeployRoute(node provision.Node) (provision.Route, error) {
-	if node.State.Idle() {
-		return provision.Route{}, nil
-	}
-	return provision.Plan(node, provision.Goal{Target: provision.ToUndeployed})
-}
-
 // Undeploy removes the instance, waits for a clean that succeeds, and makes the
 // node's allocation again. It has succeeded even if that last part is lost.
 func (i *Instance) Undeploy(ctx context.Context, limits Limits) (lost, err error) {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/blueprint"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/plan"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/rollout"
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
 )
 
 // Member is all that is known of one. Its JSON form is kept in private state.
@@ -45,7 +45,7 @@ type Machine struct {
 
 // NodeFacts is a member's node.
 type NodeFacts struct {
-	machine.Snapshot
+	plan.Snapshot
 	// Image is the digest of what it runs, or is being given. Pin is the `node` that chose it.
 	Image string `json:"image,omitempty"`
 	Pin   string `json:"pin,omitempty"`

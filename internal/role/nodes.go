@@ -9,7 +9,9 @@ import (
 	"sync"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/impact"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/plan"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/rollout"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
@@ -149,7 +151,7 @@ func (n *nodes) install(ctx context.Context, m *Member, instance *machine.Instan
 	b, wanted := n.settings, n.Wanted[m.Name]
 	wasActive := m.Machine.Node != nil && m.Machine.Node.Node.WasActive
 	spec := machine.DeploySpec{
-		Limits:       machine.Limits{Permit: machine.Permit{Harm: task.Harm}, MaxAttempts: b.MaxAttempts},
+		Limits:       machine.Limits{Permit: impact.Impact{Harm: task.Harm}, MaxAttempts: b.MaxAttempts},
 		Policy:       machine.Policy{Quarantine: wanted.Node == "", Adopt: wanted.Adopt && !wasActive},
 		InstanceInfo: b.InstanceInfo, Digest: b.image(wanted),
 	}
@@ -213,10 +215,7 @@ func (n *nodes) erase(ctx context.Context, m *Member) error {
 	} else if err != nil {
 		return err
 	}
-	hopefully := seen.Node
-	hopefully.Protected, hopefully.Maintenance = false, provision.NoMaintenance
-	route, _ := machine.UndeployRoute(hopefully)
-	if _, err = instance.Undeploy(ctx, machine.Limits{Permit: seen.Permit(route), MaxAttempts: n.settings.MaxAttempts}); err != nil {
+	if _, err = instance.Undeploy(ctx, machine.Limits{Permit: plan.Undeploy(seen.Snapshot).Impact, MaxAttempts: n.settings.MaxAttempts}); err != nil {
 		m.Machine = describeNode(instance)
 		m.Machine.remember(Machine{Address: m.Address, Node: seen})
 		return err

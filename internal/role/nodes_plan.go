@@ -6,9 +6,10 @@ import (
 	"strings"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/impact"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/plan"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/rollout"
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
 )
 
 // BareMetal is the Source of Ironic's nodes.
@@ -96,14 +97,13 @@ func (b *BareMetal) assess(s Spec, m *Member, task *Task) {
 		task.Refusal = "what was installed has gone, so it would be adopted empty. Set adopt = false to install it afresh, or take it out of the role for one apply"
 	case fresh && w.Adopt:
 	case fresh && (w.Node == "" || w.Node == Unknown):
-		route, _ := machine.Policy{Quarantine: true}.Route(provision.Node{State: provision.Available})
-		task.Harm = route.Harm
+		task.Harm = plan.Install{Quarantine: plan.Is(true)}.Fresh(plan.Snapshot{}).Impact.Harm
 	case fresh, task.Work == rollout.Reinstall:
-		task.Harm = provision.Installs
+		task.Harm = impact.Installs
 	}
 }
 
-func obstacle(seen machine.Snapshot, task Task) error {
+func obstacle(seen plan.Snapshot, task Task) error {
 	why := provision.IsProtected
 	switch {
 	case !task.Work.Wipes() || !seen.Node.State.Deployed():
@@ -113,6 +113,6 @@ func obstacle(seen machine.Snapshot, task Task) error {
 	case !seen.Node.Protected:
 		return nil
 	}
-	cause, advice := machine.Explain(why, seen.Node)
+	cause, advice := why.Explain(seen.Node)
 	return fmt.Errorf("node %s: %s. %s", seen.Name, cause, advice)
 }

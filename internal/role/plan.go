@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/impact"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/rollout"
 )
 
@@ -14,8 +14,8 @@ import (
 type Task struct {
 	Work rollout.Work `json:"work"`
 	// Erases is set if the member's present machine loses its disks. Harm is that of installing a node.
-	Erases bool           `json:"erases,omitempty"`
-	Harm   provision.Harm `json:"harm,omitempty"`
+	Erases bool        `json:"erases,omitempty"`
+	Harm   impact.Harm `json:"harm,omitempty"`
 	// Why names what has changed.
 	Why string `json:"why,omitempty"`
 	// Refusal is why the apply will fail for this member.

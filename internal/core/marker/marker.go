@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/disks"
 )
 
 // The keys in extra.
@@ -64,6 +65,9 @@ type Deployment struct {
 	// Keys are the keys of instance_info that the provider has set.
 	Keys    []string `json:"keys,omitempty"`
 	Request *Request `json:"request,omitempty"`
+	disks.Root
+	// Checksums is how the last deploy described its image, before Ironic rewrote that.
+	Checksums declared.Object `json:"checksums,omitempty"`
 	// Member is set if the instance is a role's.
 	Member *Member `json:"member,omitempty"`
 }
@@ -73,6 +77,8 @@ type Request struct {
 	Settings string `json:"settings"`
 	// Since is the node's provision_updated_at before the verb.
 	Since string `json:"since"`
+	// Root is the root device hint that the deploy goes by.
+	Root disks.Hint `json:"root_device,omitempty"`
 	// Failed is set once the verb is known to have failed, or never to have run.
 	Failed bool `json:"failed,omitempty"`
 }

@@ -1,6 +1,10 @@
 package provision
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/impact"
+)
 
 // Action is the kind of a step.
 type Action int
@@ -14,27 +18,11 @@ const (
 	Refuse
 )
 
-// Refusal is why a node cannot go on.
-type Refusal string
-
-// The refusals.
-const (
-	NoWayBack     Refusal = "no way leads back to enroll"
-	RunsInstance  Refusal = "it holds an instance"
-	IsClaimed     Refusal = "an instance or an allocation has reserved it"
-	InMaintenance Refusal = "it is in maintenance"
-	IsProtected   Refusal = "it is protected"
-	IsRetired     Refusal = "it is retired"
-	OnHold        Refusal = "a hold step has paused it"
-	NeedsCleaning Refusal = "RAID and BIOS settings change only by cleaning, which its instance would not survive"
-	NotActive     Refusal = "only an active instance can be rebuilt"
-)
-
 // Step is the next thing to do with a node.
 type Step struct {
 	Action  Action
 	Verb    Verb
-	Harm    Harm
+	Harm    impact.Harm
 	Refusal Refusal
 }
 
@@ -218,26 +206,6 @@ func sendWhenSettled(node Node, verb Verb) Step {
 	return refuse(OnHold)
 }
 
-func send(node Node, verb Verb) Step {
-	step := Step{Action: Send, Verb: verb}
-	switch verb {
-	case VerbDeploy, VerbRebuild:
-		step.Harm = Installs
-	case VerbProvide:
-		step.Harm = Cleans
-	case VerbUndeploy:
-		step.Harm = Cleans | Discards
-		if !node.State.Broken() {
-			step.Harm |= Undeploys
-		}
-	}
-	if node.SkipsCleaning {
-		step.Harm &^= Cleans
-	}
-	if verb == VerbClean {
-		step.Harm = Cleans
-	}
-	return step
-}
+func send(node Node, verb Verb) Step { return Step{Action: Send, Verb: verb, Harm: verb.Harm(node)} }
 
 func refuse(why Refusal) Step { return Step{Action: Refuse, Refusal: why} }

@@ -65,25 +65,3 @@ type Goal struct {
 	// CleanBetweenAttempts undeploys after a failed first deploy.
 	CleanBetweenAttempts bool
 }
-
-// Harm is a set of the things that a step can do to a machine's disks.
-type Harm uint8
-
-// The values are kept in saved plans.
-const (
-	Harmless Harm = 0
-	// Cleans runs automated or manual cleaning.
-	Cleans Harm = 1
-	// Discards undeploys what a failed deploy or undeploy left.
-	Discards Harm = 2
-	// Undeploys ends a live instance.
-	Undeploys Harm = 4
-	// Installs writes an image to the root disk.
-	Installs Harm = 8
-)
-
-// Erases reports whether h costs more than the root disk.
-func (h Harm) Erases() bool { return h&(Cleans|Discards|Undeploys) != 0 }
-
-// Covers reports whether all of other is in h.
-func (h Harm) Covers(other Harm) bool { return other&^h == 0 }

@@ -3,6 +3,8 @@ package provision
 import (
 	"slices"
 	"strings"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/impact"
 )
 
 // Route is the whole way to a goal.
@@ -10,9 +12,9 @@ type Route struct {
 	// States is the way if nothing fails. It is empty if the node does not move.
 	States []State
 	// Harm is all that the way can do to the disks, retries included.
-	Harm Harm
+	Harm impact.Harm
 	// Certain is the part of Harm that needs no failure.
-	Certain Harm
+	Certain impact.Harm
 	// Refusal is set if the way ends short of the goal.
 	Refusal Refusal
 }
@@ -39,9 +41,9 @@ func Plan(node Node, goal Goal) (Route, error) {
 	return route, nil
 }
 
-func worstCase(node Node, goal Goal, seen map[Node]bool) Harm {
+func worstCase(node Node, goal Goal, seen map[Node]bool) impact.Harm {
 	if seen[node] {
-		return Harmless
+		return impact.Harmless
 	}
 	seen[node] = true
 	step, _ := Next(node, goal)
@@ -60,7 +62,8 @@ func Follow(node Node, step Step) []Node {
 		return []Node{node}
 	case Send:
 		node.State, _ = node.State.After(step.Verb)
-		if node.ManualClean = step.Verb == VerbClean; node.ManualClean {
+		node.ManualClean = step.Verb == VerbClean
+		if node.ManualClean {
 			node.Unconfigured = false
 		}
 		node.Configuring = node.ManualClean
@@ -99,6 +102,11 @@ func outcomes(node Node) []Node {
 // Repeats reports whether the route redoes the work that fails into failure.
 func (r Route) Repeats(failure State) bool {
 	return slices.ContainsFunc(r.States, func(s State) bool { return table[s].failure == failure })
+}
+
+// Equal reports whether both routes take the same way, and end alike.
+func (r Route) Equal(other Route) bool {
+	return slices.Equal(r.States, other.States) && r.Refusal == other.Refusal
 }
 
 // Names returns the states as text.

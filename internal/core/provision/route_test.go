@@ -8,6 +8,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/impact"
 )
 
 func TestMain(m *testing.M) {
@@ -21,37 +23,37 @@ func TestMain(m *testing.M) {
 }
 
 func TestRoutes(t *testing.T) {
-	undeploy := Cleans | Discards
+	undeploy := impact.Cleans | impact.Discards
 	for _, tc := range []struct {
 		node    Node
 		goal    Goal
 		route   string
-		harm    Harm
+		harm    impact.Harm
 		refusal Refusal
 	}{
-		{Node{State: Enroll}, Goal{Target: ToAvailable, Inspect: true}, "enroll -> verifying -> manageable -> inspecting -> manageable -> cleaning -> available", Cleans, ""},
-		{Node{State: Enroll, SkipsCleaning: true}, Goal{Target: ToAvailable}, "enroll -> verifying -> manageable -> cleaning -> available", Harmless, ""},
+		{Node{State: Enroll}, Goal{Target: ToAvailable, Inspect: true}, "enroll -> verifying -> manageable -> inspecting -> manageable -> cleaning -> available", impact.Cleans, ""},
+		{Node{State: Enroll, SkipsCleaning: true}, Goal{Target: ToAvailable}, "enroll -> verifying -> manageable -> cleaning -> available", impact.Harmless, ""},
 		{Node{State: DeployFailed}, Goal{Target: ToManageable}, "deploy failed -> deleting -> cleaning -> available -> manageable", undeploy, ""},
 		{Node{State: Error, Retired: true}, Goal{Target: ToManageable}, "error -> deleting -> cleaning -> manageable", undeploy, ""},
-		{Node{State: DeployFailed}, Goal{Target: ToAvailable}, "", Harmless, ""},
-		{Node{State: Active}, Goal{Target: ToManageable}, "", Harmless, RunsInstance},
-		{Node{State: Active, Protected: true}, Goal{Target: ToUndeployed}, "", Harmless, IsProtected},
-		{Node{State: CleanWait}, Goal{Target: ToManageable}, "clean wait -> cleaning -> available -> manageable", Harmless, ""},
-		{Node{State: CleanWait}, Goal{Target: ToAvailable}, "clean wait -> cleaning -> available", Cleans, ""},
-		{Node{State: CleanHold}, Goal{Target: ToAvailable}, "", Harmless, OnHold},
-		{Node{State: CleanFailed, Maintenance: CleanFailure}, Goal{Target: ToAvailable}, "clean failed -> manageable -> cleaning -> available", Cleans, ""},
-		{Node{State: CleanFailed, Maintenance: OperatorMaintenance}, Goal{Target: ToAvailable}, "", Harmless, InMaintenance},
-		{Node{State: Manageable, Quarantined: true}, Goal{Target: ToAvailable}, "", Harmless, ""},
-		{Node{State: Available, Unconfigured: true, SkipsCleaning: true}, Goal{Target: ToAvailable}, "available -> manageable -> cleaning -> manageable -> cleaning -> available", Cleans, ""},
-		{Node{State: Active, Unconfigured: true}, Goal{Target: ToAvailable, AllowUndeploy: true}, "", Harmless, NeedsCleaning},
-		{Node{State: Enroll}, Goal{Target: ToAdopted}, "enroll -> verifying -> manageable -> adopting -> active", Harmless, ""},
-		{Node{State: DeployFailed, Adopted: true}, Goal{Target: ToManageable, AllowUndeploy: true}, "", Harmless, ""},
-		{Node{State: AdoptFailed, Adopted: true}, Goal{Target: ToUndeployed}, "adopt failed -> manageable", Harmless, ""},
-		{Node{State: Manageable}, Goal{Target: ToEnroll}, "", Harmless, NoWayBack},
-		{Node{State: Active, WasActive: true, Outdated: true}, Goal{Target: ToActive, CleanBetweenAttempts: true}, "active -> deploying -> active", Installs, ""},
-		{Node{State: Available}, Goal{Target: ToActive, CleanBetweenAttempts: true}, "available -> deploying -> active", Installs | undeploy, ""},
-		{Node{State: Rescue, WasActive: true, Outdated: true}, Goal{Target: ToActive}, "", Harmless, NotActive},
-		{Node{State: DeployFailed, WasActive: true}, Goal{Target: ToRemovable}, "", Harmless, RunsInstance},
+		{Node{State: DeployFailed}, Goal{Target: ToAvailable}, "", impact.Harmless, ""},
+		{Node{State: Active}, Goal{Target: ToManageable}, "", impact.Harmless, RunsInstance},
+		{Node{State: Active, Protected: true}, Goal{Target: ToUndeployed}, "", impact.Harmless, IsProtected},
+		{Node{State: CleanWait}, Goal{Target: ToManageable}, "clean wait -> cleaning -> available -> manageable", impact.Harmless, ""},
+		{Node{State: CleanWait}, Goal{Target: ToAvailable}, "clean wait -> cleaning -> available", impact.Cleans, ""},
+		{Node{State: CleanHold}, Goal{Target: ToAvailable}, "", impact.Harmless, OnHold},
+		{Node{State: CleanFailed, Maintenance: CleanFailure}, Goal{Target: ToAvailable}, "clean failed -> manageable -> cleaning -> available", impact.Cleans, ""},
+		{Node{State: CleanFailed, Maintenance: OperatorMaintenance}, Goal{Target: ToAvailable}, "", impact.Harmless, InMaintenance},
+		{Node{State: Manageable, Quarantined: true}, Goal{Target: ToAvailable}, "", impact.Harmless, ""},
+		{Node{State: Available, Unconfigured: true, SkipsCleaning: true}, Goal{Target: ToAvailable}, "available -> manageable -> cleaning -> manageable -> cleaning -> available", impact.Cleans, ""},
+		{Node{State: Active, Unconfigured: true}, Goal{Target: ToAvailable, AllowUndeploy: true}, "", impact.Harmless, NeedsCleaning},
+		{Node{State: Enroll}, Goal{Target: ToAdopted}, "enroll -> verifying -> manageable -> adopting -> active", impact.Harmless, ""},
+		{Node{State: DeployFailed, Adopted: true}, Goal{Target: ToManageable, AllowUndeploy: true}, "", impact.Harmless, ""},
+		{Node{State: AdoptFailed, Adopted: true}, Goal{Target: ToUndeployed}, "adopt failed -> manageable", impact.Harmless, ""},
+		{Node{State: Manageable}, Goal{Target: ToEnroll}, "", impact.Harmless, NoWayBack},
+		{Node{State: Active, WasActive: true, Outdated: true}, Goal{Target: ToActive, CleanBetweenAttempts: true}, "active -> deploying -> active", impact.Installs, ""},
+		{Node{State: Available}, Goal{Target: ToActive, CleanBetweenAttempts: true}, "available -> deploying -> active", impact.Installs | undeploy, ""},
+		{Node{State: Rescue, WasActive: true, Outdated: true}, Goal{Target: ToActive}, "", impact.Harmless, NotActive},
+		{Node{State: DeployFailed, WasActive: true}, Goal{Target: ToRemovable}, "", impact.Harmless, RunsInstance},
 	} {
 		route, err := Plan(tc.node, tc.goal)
 		require.NoError(t, err)
@@ -112,7 +114,7 @@ func TestNothingIsErasedThatTheRouteDoesNotMark(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		node, goal := draw(t)
 		route, _ := Plan(node, goal)
-		require.True(t, goal.Target != ToAdopted || route.Harm == Harmless)
+		require.True(t, goal.Target != ToAdopted || route.Harm == impact.Harmless)
 		for range 30 {
 			step, err := Next(node, goal)
 			require.NoError(t, err)
@@ -130,7 +132,7 @@ func TestNothingIsErasedThatTheRouteDoesNotMark(t *testing.T) {
 				case Cleaning:
 					require.True(t, route.Harm.Erases() || node.SkipsCleaning && step.Verb != VerbClean)
 				case Deploying:
-					require.True(t, route.Harm.Covers(Installs))
+					require.True(t, route.Harm.Covers(impact.Installs))
 				}
 			}
 			outcomes := Follow(node, step)

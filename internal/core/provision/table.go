@@ -45,26 +45,6 @@ const (
 	ServiceFailed  State = "service failed"
 )
 
-// Verb is a target of Ironic's provision API.
-type Verb string
-
-// The verbs of Ironic.
-const (
-	VerbManage   Verb = "manage"
-	VerbProvide  Verb = "provide"
-	VerbInspect  Verb = "inspect"
-	VerbClean    Verb = "clean"
-	VerbAdopt    Verb = "adopt"
-	VerbDeploy   Verb = "active"
-	VerbRebuild  Verb = "rebuild"
-	VerbUndeploy Verb = "deleted"
-	VerbAbort    Verb = "abort"
-	VerbRescue   Verb = "rescue"
-	VerbUnrescue Verb = "unrescue"
-	VerbUnhold   Verb = "unhold"
-	VerbService  Verb = "service"
-)
-
 // activity says who ends a state.
 type activity int
 
@@ -169,6 +149,9 @@ func (s State) Busy() bool { return table[s].activity == busy }
 
 // Failed reports whether s is where a failed operation ends.
 func (s State) Failed() bool { return table[s].activity == failed }
+
+// Held reports whether a hold step has paused the node until an operator ends that.
+func (s State) Held() bool { return table[s].activity == held }
 
 // Deployed reports whether an instance, whole or not, is on the machine.
 func (s State) Deployed() bool { return table[s].occupancy != vacant }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -58,7 +59,30 @@ func (n *Node) UnmarshalJSON(text []byte) error {
 	if n.UUID == "" || n.ProvisionState == "" {
 		return errors.New("the answer is not a node")
 	}
+	for field, text := range map[string]*string{"last_error": &n.LastError, "maintenance_reason": &n.MaintenanceReason} {
+		if *text != "" {
+			*text = agentToken.ReplaceAllString(*text, "${1}"+declared.Mask)
+			n.Fields[field] = *text
+		}
+	}
 	return nil
+}
+
+// When Ironic cannot reach an agent, it quotes the request, whose token lets anyone command that agent.
+var agentToken = regexp.MustCompile(`(agent_(?:secret_)?token['"]?\s*(?:=|:|%3D)\s*['"]?)[\w.~-]+`)
+
+// Setting returns a field as it was set. While an instance runs, Ironic shows
+// the deploy interface that "autodetect" has chosen, and switches back afterwards.
+func (n *Node) Setting(field string) any {
+	if original := declared.At(n.Fields["driver_internal_info"], "original_"+field); original != nil {
+		return original
+	}
+	return n.Fields[field]
+}
+
+// Has reports whether a field with a scalar value was set to want, or has become that.
+func (n *Node) Has(field string, want any) bool {
+	return want == n.Fields[field] || want == n.Setting(field)
 }
 
 // WorkedSince reports whether a verb has run since provision_updated_at was

@@ -36,25 +36,7 @@ type Backend struct {
 	Inspector ironic.Config
 	Owner     *machine.Owner
 
-	secrets, plans sync.Map
-}
-
-// PlannedNode is what an allocation may ask of a node.
-type PlannedNode struct {
-	Name   string
-	Traits []string
-}
-
-// RememberPlan lets an allocation that is planned after a node see it as it will be.
-func (b *Backend) RememberPlan(nodeUUID string, node PlannedNode) { b.plans.Store(nodeUUID, node) }
-
-// Planned returns the zero value for a node that this run has not planned.
-func (b *Backend) Planned(nodeUUID string) (node PlannedNode) {
-	if b != nil {
-		stored, _ := b.plans.Load(nodeUUID)
-		node, _ = stored.(PlannedNode)
-	}
-	return node
+	secrets, plans, templates sync.Map
 }
 
 // RememberSecrets lets other resources on a node mask what its driver may quote.

@@ -12,6 +12,9 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/action/schema"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/disks"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/impact"
+	planner "github.com/terraformproviderironic/terraform-provider-ironic/internal/core/plan"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
@@ -25,9 +28,9 @@ type nodeAction struct {
 	backend.Actor
 	verb, description string
 	arguments         map[string]schema.Attribute
-	// warn speaks in the plan.
-	warn func(warnings)
-	run  func(context.Context, *machine.Machine, ironic.Record) error
+	// impact is for the plan. The machine is nil if the plan cannot read it.
+	impact func(context.Context, *machine.Machine, ironic.Record) impact.Impact
+	run    func(context.Context, *machine.Machine, ironic.Record) error
 }
 
 var _ action.ActionWithModifyPlan = (*nodeAction)(nil)
@@ -55,10 +58,11 @@ func Actions() (all []func() action.Action) {
 			verb: "clean", description: "Cleans a node that holds no instance, which erases disks. A node that was available is so again.",
 			arguments: map[string]schema.Attribute{"steps": schema.DynamicAttribute{
 				Optional: true, Validators: values.ParsesDocument(cleanStep.parseList),
-				MarkdownDescription: "A list of clean steps, or its JSON text. Each has `interface`, `step` and optional `args`. Unset, automated cleaning runs.",
+				MarkdownDescription: "A list of clean steps, or its JSON text. Each has `interface`, `step` and optional `args`. Unset, the disks' partition tables and signatures are erased, " +
+					"and then automated cleaning runs, if the conductor has it switched on.",
 			}},
-			warn: func(warn warnings) {
-				warn.add(": this plan erases disks", "The action cleans it, which wipes all disks of the machine.")
+			impact: func(context.Context, *machine.Machine, ironic.Record) impact.Impact {
+				return impact.Impact{Harm: impact.Cleans, Certain: impact.Cleans}
 			},
 			run: func(ctx context.Context, m *machine.Machine, config ironic.Record) error {
 				document, _ := values.Parsed(config["steps"])
@@ -67,11 +71,17 @@ func Actions() (all []func() action.Action) {
 			},
 		},
 		{
-			verb: "rebuild", description: "Reinstalls a node with the image and config drive that Ironic holds for it. Disks other than the root disk are kept.",
-			warn: func(warn warnings) {
-				warn.add(": this plan reinstalls it", "The action overwrites the root disk. Other disks are kept.")
+			verb: "rebuild", description: "Reinstalls a node with the image and config drive that Ironic holds for it, and without its `deploy_steps`. " +
+				"It overwrites the root disk. The plan says whether the other disks are known to be kept.",
+			arguments: map[string]schema.Attribute{"allow_erase": schema.BoolAttribute{
+				Optional: true,
+				MarkdownDescription: "Rebuild although other disks may be erased: the `root_device` hint has changed since the last install, " +
+					"or a deploy template has a RAID or erase step. Without it the action refuses such a rebuild.",
+			}},
+			impact: rebuildImpact,
+			run: func(ctx context.Context, m *machine.Machine, config ironic.Record) error {
+				return m.Rebuild(ctx, config["allow_erase"] == true)
 			},
-			run: performs(provision.VerbRebuild),
 		},
 		{
 			verb: "rescue", description: "Boots an active node into Ironic's rescue system. Its disks are left as they are.",
@@ -87,6 +97,24 @@ func Actions() (all []func() action.Action) {
 		all = append(all, func() action.Action { return new(prototype) })
 	}
 	return all
+}
+
+// rebuildImpact goes by allow_erase: an action gets nothing from its plan, so only its configuration can be its permit.
+func rebuildImpact(ctx context.Context, m *machine.Machine, config ironic.Record) impact.Impact {
+	var reach disks.Reach
+	if m != nil {
+		reach = m.RebuildReach(ctx)
+	}
+	harm, details := impact.Installs|impact.Overwrites, reach.Erasures
+	switch {
+	case config["allow_erase"] != nil && config["allow_erase"] != false:
+		details = append(details, "allow_erase lets the rebuild reach other disks than the root disk.")
+	case len(details) > 0:
+		details = append(details, "The action refuses this rebuild, unless you set allow_erase = true on it.")
+	default:
+		harm, details = impact.Installs, []string{cmp.Or(reach.Assurance, "The node cannot be read yet, so it is not known which disk that is.")}
+	}
+	return impact.Impact{Harm: harm, Certain: harm, Details: details}
 }
 
 func performs(verb provision.Verb) func(context.Context, *machine.Machine, ironic.Record) error {
@@ -109,16 +137,20 @@ func (a *nodeAction) Schema(ctx context.Context, _ action.SchemaRequest, resp *a
 }
 
 func (a *nodeAction) ModifyPlan(ctx context.Context, req action.ModifyPlanRequest, resp *action.ModifyPlanResponse) {
-	if a.warn == nil {
+	if a.impact == nil {
 		return
 	}
-	config := values.Attributes(req.Config.Raw)
-	ident := identity.NameOrUUID(ironic.Record(config).Text("node"))
-	warn := warnings{&resp.Diagnostics, cmp.Or(ident, "(known after apply)")}
-	if m := peek(ctx, a.Backend, ident); m != nil {
-		warn.name = m.Name()
+	ctx, cancel := context.WithTimeout(ctx, 2*backend.PeekTimeout)
+	defer cancel()
+	config := ironic.Record(values.Attributes(req.Config.Raw))
+	ident := identity.NameOrUUID(config.Text("node"))
+	m := peek(ctx, a.Backend, ident)
+	if m != nil {
+		ident = m.Name()
 	}
-	a.warn(warn)
+	planned := a.impact(ctx, m, config)
+	planned.Subject = "Node " + cmp.Or(ident, "(known after apply)")
+	announce(&resp.Diagnostics, planner.Result{Impact: planned})
 }
 
 func (a *nodeAction) Invoke(ctx context.Context, req action.InvokeRequest, resp *action.InvokeResponse) {

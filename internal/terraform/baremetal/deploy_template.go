@@ -10,6 +10,7 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/attribute"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/backend"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
 
@@ -19,6 +20,10 @@ func NewDeployTemplate() resource.Resource {
 		name: "_deploy_template", kind: ironic.DeployTemplates,
 		description: "Deploy steps that run on each deployment whose `instance_info.traits` names the template. The node needs that trait too.",
 		features:    func(declared.Object) []string { return []string{"a deploy template"} },
+		remember: func(b *backend.Backend, planned declared.Object) {
+			document, _ := values.Parsed(planned["steps"])
+			b.RememberTemplate(values.Upper(ironic.Record(planned).Text("name")), plannedSteps(document))
+		},
 		fields: recordFields{
 			"name": {Attribute: attribute.RequiredText("The trait that selects it, such as `CUSTOM_RAID1`.", traitValidators...), spell: values.Spelt(values.Upper)},
 			"steps": {

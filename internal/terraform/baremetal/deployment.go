@@ -12,10 +12,12 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/impact"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/backend"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/identity"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/permit"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
 )
 
@@ -76,17 +78,17 @@ func (r *deploymentResource) Create(ctx context.Context, req resource.CreateRequ
 
 func (d *deploymentModel) create(op *operation, instance *machine.Instance) error {
 	if !d.Adopt.ValueBool() {
-		return d.deploy(op, instance, d.createPermit(), "")
+		return d.deploy(op, instance, d.ForCreate(), "")
 	}
 	return instance.Deploy(op.Ctx, machine.DeploySpec{
-		Limits: d.limits(machine.Permit{}), Policy: machine.Policy{Adopt: true},
+		Limits: d.limits(impact.Impact{}), Policy: machine.Policy{Adopt: true},
 		InstanceInfo: d.info(op.Ctx), Digest: d.digest(op.Ctx, d.node()),
 	})
 }
 
 // deploy takes marked, the digest that the plan saw in the marker and did not believe.
-func (d *deploymentModel) deploy(op *operation, instance *machine.Instance, permit machine.Permit, marked string) error {
-	spec, err := d.spec(op, permit)
+func (d *deploymentModel) deploy(op *operation, instance *machine.Instance, allowed impact.Impact, marked string) error {
+	spec, err := d.spec(op, allowed)
 	if err != nil {
 		return userDataError(err)
 	}
@@ -99,7 +101,7 @@ func userDataError(err error) error {
 }
 
 func (d *deploymentModel) save(op *operation, instance *machine.Instance, last finish, state *tfsdk.State, private resume.Private) {
-	d.UserDataWO = types.StringNull()
+	d.UserDataWO, d.Flags = types.StringNull(), permit.Flags{}
 	deploymentKey.Set(op.Ctx, private, snapshotOf(instance, last), op.Diags)
 	op.Diags.Append(state.Set(op.Ctx, d)...)
 }
@@ -110,6 +112,10 @@ func (r *deploymentResource) Update(ctx context.Context, req resource.UpdateRequ
 	diags.Append(req.Plan.Get(ctx, &plan)...)
 	diags.Append(req.State.Get(ctx, &state)...)
 	diags.Append(req.Config.GetAttribute(ctx, path.Root("user_data_wo"), &plan.UserDataWO)...)
+	if !plan.UserData.IsNull() {
+		// The plan may have kept the old line ends. The machine gets the text as it is written now.
+		diags.Append(req.Config.GetAttribute(ctx, path.Root("user_data"), &plan.UserDataWO)...)
+	}
 	intent, _ := resume.IntentKey.Get(ctx, req.Private, diags)
 	seen, _ := deploymentKey.Get(ctx, req.Private, diags)
 	deploys, _ := deploysKey.Get(ctx, req.Private, diags)
@@ -138,7 +144,11 @@ func (r *deploymentResource) Update(ctx context.Context, req resource.UpdateRequ
 		last, err = plan.record(op, instance, &state, seen)
 	}
 
-	if op.Failed("was not updated", err) {
+	outcome := "was not updated"
+	if m.Harmed != impact.Harmless {
+		outcome = "its reinstall failed"
+	}
+	if op.Failed(outcome, err) {
 		// The old settings stay in state, so that the next plan shows the change again.
 		state.deploymentPolicy = plan.deploymentPolicy
 		plan, last = state, seen.Last
@@ -153,7 +163,7 @@ func (r *deploymentResource) Update(ctx context.Context, req resource.UpdateRequ
 func (d *deploymentModel) record(op *operation, instance *machine.Instance, state *deploymentModel, seen deploymentSnapshot) (finish, error) {
 	ctx := op.Ctx
 	last := finish{Digest: d.digest(ctx, d.node())}
-	if shown := instance.Node.InstanceInfo["image_source"]; state.Imported() && d.namesAnother(ctx, shown) {
+	if shown := instance.Node.InstanceInfo["image_source"]; state.Imported() && d.installsAnother(ctx, instance.Node.InstanceInfo) {
 		last = finish{OtherImage: shown}
 	}
 	inherited := state.Imported() || state.unread() || seen.Last.OtherImage != nil || last.Digest == seen.Last.Upgraded
@@ -195,6 +205,8 @@ func (r *deploymentResource) Delete(ctx context.Context, req resource.DeleteRequ
 		// The plan of the create on the new node could not warn about this one.
 		op.Warn("was left as it is", fmt.Errorf("its unfinished deployment has moved to another node, and it stays in %q", m.Node.ProvisionState),
 			"To reclaim it, apply target_state = \"manageable\" to its ironic_node.")
+	case state.DeletionProtection.ValueBool():
+		permit.RefuseProtected(diags, "The deployment on node "+m.Name())
 	default:
 		if next.URL != "" {
 			if _, err := next.Text(op.Ctx); err != nil {
@@ -203,7 +215,11 @@ func (r *deploymentResource) Delete(ctx context.Context, req resource.DeleteRequ
 			}
 		}
 		lost, err := instance.Undeploy(op.Ctx, state.limits(intent.Destroy))
-		if !op.Failed("was not undeployed", err, intent.TaintNote()...) && lost != nil {
+		outcome := "was not undeployed"
+		if !m.Node.ProvisionState.Deployed() {
+			outcome = "was undeployed, and is not available yet"
+		}
+		if !op.Failed(outcome, err, intent.TaintNote()...) && lost != nil {
 			op.Warn("has lost its allocation", lost)
 		}
 	}

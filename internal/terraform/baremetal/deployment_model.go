@@ -1,6 +1,7 @@
 package baremetal
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -14,8 +15,13 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/disks"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/impact"
+	planner "github.com/terraformproviderironic/terraform-provider-ironic/internal/core/plan"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/download"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/backend"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/permit"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
@@ -31,6 +37,7 @@ type deploymentModel struct {
 	LastError      types.String `tfsdk:"last_error"`
 	InstanceUUID   types.String `tfsdk:"instance_uuid"`
 	resume.Status
+	permit.Flags
 }
 
 // installation is what ends up on the machine.
@@ -48,20 +55,25 @@ type installation struct {
 }
 
 type deploymentPolicy struct {
-	MaxAttempts types.Int64    `tfsdk:"max_attempts"`
-	RetryVia    types.String   `tfsdk:"retry_via"`
-	OnFailure   types.String   `tfsdk:"on_failure"`
-	OnChange    types.String   `tfsdk:"on_change"`
-	Adopt       types.Bool     `tfsdk:"adopt"`
-	Timeouts    timeouts.Value `tfsdk:"timeouts"`
+	MaxAttempts        types.Int64    `tfsdk:"max_attempts"`
+	RetryVia           types.String   `tfsdk:"retry_via"`
+	OnFailure          types.String   `tfsdk:"on_failure"`
+	OnChange           types.String   `tfsdk:"on_change"`
+	Adopt              types.Bool     `tfsdk:"adopt"`
+	DeletionProtection types.Bool     `tfsdk:"deletion_protection"`
+	Timeouts           timeouts.Value `tfsdk:"timeouts"`
 }
 
 var deploymentSpelling = values.Spelling{
 	"node_uuid": values.Spelt(values.UUID), "retry_via": values.Spelt(values.Lower),
 	"on_failure": values.Spelt(values.Lower), "on_change": values.Spelt(values.Lower),
+	"user_data":    values.Spelt(withLF),
 	"network_data": declared.Untyped, "metadata": declared.Untyped,
 	"instance_info": func(info any) any { return declared.Untyped(withCapabilities(info)) },
 }
+
+// withLF overlooks what a checkout on Windows does to line ends.
+func withLF(text string) string { return strings.ReplaceAll(text, "\r\n", "\n") }
 
 // withCapabilities turns the earlier provider's "k:v,k:v" into the object that Ironic takes.
 func withCapabilities(instanceInfo any) any {
@@ -154,28 +166,38 @@ func (i installation) secrets(ctx context.Context) []string {
 	)
 }
 
-// policy takes a choice that is not known yet for the more destructive one.
 func (p deploymentPolicy) policy() machine.Policy {
-	return machine.Policy{
-		CleanBetweenAttempts: p.RetryVia.IsUnknown() || values.Keyword(p.RetryVia) == "clean",
-		Quarantine:           p.OnFailure.IsUnknown() || values.Keyword(p.OnFailure) == "manageable",
+	return machine.Policy{CleanBetweenAttempts: values.Keyword(p.RetryVia) == "clean", Quarantine: values.Keyword(p.OnFailure) == "manageable"}
+}
+
+func (p deploymentPolicy) limits(allowed impact.Impact) machine.Limits {
+	return machine.Limits{Permit: allowed, MaxAttempts: int(p.MaxAttempts.ValueInt64())}
+}
+
+// install is the deployment as the planner takes it.
+func (d *deploymentModel) install(ctx context.Context, from *backend.Backend) planner.Install {
+	info, _ := values.Document(ctx, d.InstanceInfo)
+	steps, _ := values.Document(ctx, d.DeploySteps)
+	return planner.Install{
+		CleanBetweenAttempts: choice(d.RetryVia, "clean"), Quarantine: choice(d.OnFailure, "manageable"),
+		Disks: disks.Install{InstanceInfo: info, Steps: plannedSteps(steps), NodeHint: from.Planned(d.node()).RootDevice, Template: from.Templates(ctx)},
 	}
 }
 
-func (p deploymentPolicy) limits(permit machine.Permit) machine.Limits {
-	return machine.Limits{Permit: permit, MaxAttempts: int(p.MaxAttempts.ValueInt64())}
+func choice(value types.String, keyword string) planner.Maybe[bool] {
+	return planner.Flag(values.Keyword(value) == keyword, value.IsUnknown())
 }
 
 func (d *deploymentModel) node() string { return values.UUID(d.NodeUUID.ValueString()) }
 
 // spec fetches user_data_url, if there is one.
-func (d *deploymentModel) spec(op *operation, permit machine.Permit) (spec machine.DeploySpec, err error) {
+func (d *deploymentModel) spec(op *operation, allowed impact.Impact) (spec machine.DeploySpec, err error) {
 	ctx := op.Ctx
 	spec = machine.DeploySpec{
-		Limits: d.limits(permit), Policy: d.policy(), Digest: d.digest(ctx, d.node()),
+		Limits: d.limits(allowed), Policy: d.policy(), Digest: d.digest(ctx, d.node()),
 		InstanceInfo: d.info(ctx), DeploySteps: d.steps(ctx), ConfigDrive: declared.Object{},
 	}
-	userData := d.UserData.ValueString() + d.UserDataWO.ValueString() // at most one is set
+	userData := cmp.Or(d.UserDataWO.ValueString(), d.UserData.ValueString())
 	if source := d.source(); source.URL != "" {
 		if userData, err = source.Text(ctx); err != nil {
 			return spec, err

@@ -8,9 +8,12 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/impact"
+	planner "github.com/terraformproviderironic/terraform-provider-ironic/internal/core/plan"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/download"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/permit"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
@@ -40,16 +43,19 @@ func (r *deploymentResource) ModifyPlan(ctx context.Context, req resource.Modify
 
 	var intent resume.Intent
 	var next download.Source
+	previous, _ := resume.IntentKey.Get(ctx, req.Private, diags)
 	switch {
+	case plan == nil && state.DeletionProtection.ValueBool(), state == nil && wasSeen && previous.Protected:
+		permit.RefuseProtected(diags, "The deployment on node "+seen.Name)
 	case plan == nil:
-		intent.Destroy = planUndeploy(seen.snapshot, diags)
+		intent.Destroy = announce(diags, planner.Undeploy(seen.snapshot))
 	case state == nil && wasSeen && plan.Adopt.ValueBool() && plan.node() == seen.UUID:
 		diags.AddAttributeError(path.Root("adopt"), "Invalid adopt", "Replacing this deployment would wipe node "+seen.Name+
 			", and then adopt it empty. Set adopt = false to install it afresh.")
 	case state == nil:
 		intent = resume.Intent{Resumes: !wasSeen, Keep: plan.node()}
-		if intent.Destroy = r.planCreate(ctx, plan, !wasSeen, diags); wasSeen {
-			previous, _ := resume.IntentKey.Get(ctx, req.Private, diags)
+		intent.Destroy = r.planCreate(ctx, plan, !wasSeen, diags)
+		if wasSeen {
 			intent.Destroy = previous.Destroy
 		}
 		if values.Known(ctx, plan.UserDataURL, plan.UserDataURLCACert, plan.UserDataURLHeaders) {
@@ -58,92 +64,45 @@ func (r *deploymentResource) ModifyPlan(ctx context.Context, req resource.Modify
 		diags.Append(resp.Plan.Set(ctx, plan)...)
 	default:
 		intent = r.planUpdate(ctx, plan, state, seen, req, resp)
+		intent.Protected = state.DeletionProtection.ValueBool()
 	}
 	resume.IntentKey.Set(ctx, resp.Private, intent, diags)
 	nextSourceKey.Set(ctx, resp.Private, next, diags)
 }
 
-// hopefully finds the route as if protection and maintenance were lifted, which
-// the same apply may do, and keeps the refusal that holds until then.
-func hopefully(node provision.Node, find func(provision.Node) (provision.Route, error)) (provision.Route, error) {
-	now, _ := find(node)
-	node.Protected, node.Maintenance = false, provision.NoMaintenance
-	route, err := find(node)
-	route.Refusal = now.Refusal
-	return route, err
-}
-
-func planUndeploy(seen snapshot, diags *diag.Diagnostics) machine.Permit {
-	warn := warnings{diags, seen.Name}
-	route, err := hopefully(seen.Node, machine.UndeployRoute)
-	if seen.Foreign || warn.unknownState(err) {
-		return machine.Permit{}
-	}
-	warn.harm(route)
-	warn.refusal("undeployed", route, seen.Node)
-	return seen.Permit(route)
-}
-
 // planCreate returns what the Delete of a tainted predecessor may do.
-//
-// Create gets no private data, so provision_state carries its permit: planned
-// as "active" if the way cleans nothing, and unknown if it may. Terraform stops
-// an apply in which a known value has become unknown.
-func (r *deploymentResource) planCreate(ctx context.Context, plan *deploymentModel, maybeTainted bool, diags *diag.Diagnostics) (predecessor machine.Permit) {
+func (r *deploymentResource) planCreate(ctx context.Context, plan *deploymentModel, maybeTainted bool, diags *diag.Diagnostics) (predecessor impact.Impact) {
+	plan.ProvisionState, plan.Flags = types.StringValue(string(provision.Active)), permit.Flags{}
 	if plan.Adopt.ValueBool() {
 		r.planAdoption(ctx, plan, diags)
-		return machine.Permit{}
-	}
-	node := provision.Node{State: provision.Available}
-	warn := warnings{diags, plan.node()}
-	resumes := false
-	if m := peek(ctx, r.Backend, plan.node()); m != nil {
-		warn.name = m.Name()
-		switch m.Admission(r.Owner) {
-		case machine.Resumable:
-			node, resumes = m.Observe(), true
-		case machine.Releasable:
-			if node = m.Observe(); node.State == provision.Available {
-				node.State = provision.Manageable // its ironic_node puts a quarantined node back there
-			}
-		case machine.Unready:
-			warn.add(" is not available", "It is in %q. Unless its ironic_node makes it available first, its deployment fails.", m.Node.ProvisionState)
-		case machine.Taken:
-			if maybeTainted {
-				predecessor = planTaken(m, warn)
-			}
-		}
-	}
-
-	node.SkipsCleaning, node.Outdated = false, true
-	route, err := hopefully(node, plan.policy().Route)
-	warn.unknownState(err)
-	if resumes {
-		route.Certain &^= provision.Installs
-		if node.State.Running() || node.State.Busy() {
-			route.States = nil
-		}
+		return predecessor
 	}
 	if plan.NodeUUID.IsUnknown() {
-		summary := "A new deployment reinstalls its node"
-		if route.Harm.Erases() {
-			summary += ", and erases disks if an attempt fails"
-		}
-		diags.AddWarning(summary, "The node is known only after apply. The image overwrites its root disk. "+
-			"A node that is not available yet, such as a quarantined one, is cleaned first, which erases disks.")
-	} else {
-		warn.harm(route)
-		warn.refusal("deployed", route, node)
+		plan.Flags = permit.Planned(announce(diags, planner.Anywhere()))
+		return predecessor
 	}
-	if plan.ProvisionState = types.StringUnknown(); !plan.NodeUUID.IsUnknown() && !route.Harm.Erases() {
-		plan.ProvisionState = types.StringValue(string(provision.Active))
+	install, seen, admission := plan.install(ctx, r.Backend), snapshot{Name: plan.node()}, machine.Free
+	m := peek(ctx, r.Backend, plan.node())
+	if m != nil {
+		seen, admission = m.Snapshot(), m.Admission(r.Owner)
 	}
+	result := install.Fresh(seen)
+	switch {
+	case admission == machine.Resumable:
+		result = install.Resume(seen)
+	case admission == machine.Releasable:
+		result = install.Release(seen)
+	case admission == machine.Unready:
+		warnings{diags, seen.Name}.add(" is not available", "It is in %q. Unless its ironic_node makes it available first, its deployment fails.", seen.Node.State)
+	case admission == machine.Taken && maybeTainted:
+		predecessor = planTaken(m, warnings{diags, seen.Name})
+	}
+	plan.Flags = permit.Planned(announce(diags, result))
 	return predecessor
 }
 
 // planAdoption cannot see the ironic_node, whose default target would clean the machine first.
 func (r *deploymentResource) planAdoption(ctx context.Context, plan *deploymentModel, diags *diag.Diagnostics) {
-	plan.ProvisionState = types.StringValue(string(provision.Active))
 	m := peek(ctx, r.Backend, plan.node())
 	switch {
 	case m == nil:
@@ -161,75 +120,76 @@ func (w warnings) taken(m *machine.Machine) {
 	w.add(" holds another instance", "It is in %q. Unless that changes first, its deployment fails.\n\n%s", m.Node.ProvisionState, machine.TakenAdvice(m))
 }
 
-// createPermit reads back what planCreate planned.
-func (d *deploymentModel) createPermit() machine.Permit {
-	if d.ProvisionState.IsUnknown() {
-		return machine.Permit{Harm: provision.Installs | provision.Cleans | provision.Discards}
-	}
-	return machine.Permit{Harm: provision.Installs}
-}
-
 // planTaken cannot tell a tainted resource from a new one: Terraform shows both as a create.
-func planTaken(m *machine.Machine, warn warnings) machine.Permit {
+func planTaken(m *machine.Machine, warn warnings) impact.Impact {
 	if _, marked := m.Deployment(); !marked {
 		warn.taken(m)
-		return machine.Permit{}
+		return impact.Impact{}
 	}
-	seen := m.Snapshot()
-	route, _ := hopefully(seen.Node, machine.UndeployRoute)
-	warn.add(": this plan erases disks if it replaces a tainted deployment", "%sAn ironic_deployment runs on it. If that is this resource, "+
+	undeploy := planner.Undeploy(m.Snapshot())
+	warn.add(": this plan erases disks if it replaces a tainted deployment", "Route: %s\n\nAn ironic_deployment runs on it. If that is this resource, "+
 		"it is undeployed, and all data on the machine is lost. If it is another, this create fails and leaves the machine as it is.\n\n%s",
-		routeLine(route), machine.TakenAdvice(m))
-	return seen.Permit(route)
+		undeploy.Route, machine.TakenAdvice(m))
+	return undeploy.Impact
 }
 
-var deploymentReadOnly = []string{"id", "provision_state", "last_error", "instance_uuid", "incomplete", "claim_id"}
+var deploymentReadOnly = append([]string{"id", "provision_state", "last_error", "instance_uuid", "incomplete", "claim_id"}, permit.Names...)
+
+// outdated reports whether plan installs something else than the node runs, or may.
+func outdated(ctx context.Context, plan, state *deploymentModel, seen deploymentSnapshot) bool {
+	switch digest := plan.digest(ctx, state.node()); {
+	case digest == "":
+		return true
+	case seen.Last.OtherImage != nil && !seen.Interrupted:
+		return plan.namesAnother(ctx, seen.Last.OtherImage)
+	case digest == seen.Last.Upgraded && seen.Installed == seen.Last.Digest:
+		return false
+	case seen.Edited && digest == state.digest(ctx, state.node()):
+		return false // ignore_changes has carried the edit into the plan
+	default:
+		return digest != seen.Installed
+	}
+}
 
 func (r *deploymentResource) planUpdate(ctx context.Context, plan, state *deploymentModel, seen deploymentSnapshot,
 	req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse,
 ) (intent resume.Intent) {
 	diags := &resp.Diagnostics
-	warn, node := warnings{diags, seen.Name}, seen.Node
-	digest := plan.digest(ctx, state.node())
-	switch {
-	case state.Imported():
-	case digest == "":
-		node.Outdated = true
-	case seen.Last.OtherImage != nil && !seen.Interrupted:
-		node.Outdated = plan.namesAnother(ctx, seen.Last.OtherImage)
-	case digest == seen.Last.Upgraded && seen.Installed == seen.Last.Digest:
-	case seen.Edited && digest == state.digest(ctx, state.node()):
-		// ignore_changes has carried the edit into the plan.
-	default:
-		node.Outdated = digest != seen.Installed
+	if !plan.UserData.IsUnknown() && !plan.UserData.IsNull() && !state.UserData.IsNull() && withLF(plan.UserData.ValueString()) == withLF(state.UserData.ValueString()) {
+		plan.UserData = state.UserData
 	}
+	undeploy := planner.Undeploy(seen.snapshot)
+	intent.Destroy = undeploy.Impact // also for -replace, which Terraform does not tell a provider of
 
+	action, result := planner.Keep, planner.Result{}
 	moved := plan.node() != state.node()
-	if moved || node.Outdated && node.State.Deployed() && node.WasActive && values.Keyword(plan.OnChange) == "replace" {
-		resp.RequiresReplace = replacedPaths(plan, state, moved)
-		intent.Destroy = planUndeploy(seen.snapshot, diags)
+	if !moved && !state.Imported() {
+		action, result = planner.Deployment{
+			Seen: seen.snapshot, Install: plan.install(ctx, r.Backend), Outdated: outdated(ctx, plan, state, seen), Replaces: choice(plan.OnChange, "replace"),
+		}.Plan()
+	}
+	replaces := moved || action == planner.Replace
+	if replaces && state.DeletionProtection.ValueBool() {
+		permit.RefuseProtected(diags, "The deployment on node "+seen.Name)
+		return intent
+	}
+	intent.Apply = announce(diags, result)
+	plan.Flags = permit.Planned(intent.Apply)
+	if moved {
+		announce(diags, undeploy)
 		r.planCreate(ctx, plan, false, diags) // Terraform drops the warnings of the plan that follows this one
-		if node.Retired && !moved {
-			warn.refusal("deployed again", provision.Route{Refusal: provision.IsRetired}, node)
-		}
+	}
+	if replaces {
+		resp.RequiresReplace = replacedPaths(plan, state, moved)
 		plan.ProvisionState = types.StringUnknown()
 		diags.Append(resp.Plan.Set(ctx, plan)...)
 		return intent
 	}
-	// For -replace, which Terraform does not tell a provider of.
-	intent.Destroy = planUndeploy(seen.snapshot, new(diag.Diagnostics))
 
-	deploys := !state.Imported() && (node.Outdated || !node.State.Running())
-	if deploys {
-		route, err := hopefully(node, plan.policy().Route)
-		warn.unknownState(err)
-		warn.harm(route)
-		warn.refusal("deployed", route, node)
-		intent.Apply.Harm = route.Harm
-	}
+	deploys := action == planner.Deploy
 	deploysKey.Set(ctx, resp.Private, deploys, diags)
-	if state.Imported() && plan.namesAnother(ctx, state.info(ctx)["image_source"]) {
-		warn.add(" runs another image", "This apply only records the import. The plan after it installs the configured image_source, "+
+	if state.Imported() && plan.installsAnother(ctx, state.info(ctx)) {
+		warnings{diags, seen.Name}.add(" runs another image", "This apply only records the import. The plan after it installs the configured image_source, "+
 			"unless you set that to the one that the machine runs.")
 	}
 

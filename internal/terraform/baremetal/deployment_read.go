@@ -5,13 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/disks"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/download"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/identity"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
@@ -143,9 +148,10 @@ func (d *deploymentModel) importFrom(ctx context.Context, m *machine.Machine) er
 		return fmt.Errorf("it is in %q, and holds no instance to import", m.Node.ProvisionState)
 	}
 	info := declared.Readable(m.Node.InstanceInfo)
-	for _, derived := range []string{"image_type", "image_url", "traits"} {
-		delete(info, derived)
-	}
+	derived := disks.Derived(m.Node.InstanceInfo)
+	maps.DeleteFunc(info, func(key string, value any) bool {
+		return value == nil || key == "traits" || slices.Contains(derived, key)
+	})
 	if len(info) > 0 {
 		d.InstanceInfo = values.Dynamic(ctx, info)
 	}
@@ -166,4 +172,20 @@ func defaultDeploymentPolicy(none timeouts.Value) deploymentPolicy {
 func (i installation) namesAnother(ctx context.Context, shown any) bool {
 	want, isText := i.info(ctx)["image_source"].(string)
 	return isText && shown != nil && !declared.Matches(shown, want)
+}
+
+var hexDigest = regexp.MustCompile(`^(?i)[0-9a-f]{32,128}$`)
+
+// installsAnother is namesAnother for an imported machine. Ironic stores the URL that image_source has redirected it to.
+func (i installation) installsAnother(ctx context.Context, shown declared.Object) bool {
+	if !i.namesAnother(ctx, shown["image_source"]) {
+		return false
+	}
+	want := ironic.Record(i.info(ctx))
+	for _, key := range []string{"image_checksum", "image_os_hash_value"} {
+		if sum := want.Text(key); hexDigest.MatchString(sum) && strings.EqualFold(sum, ironic.Record(shown).Text(key)) {
+			return false
+		}
+	}
+	return !download.LeadsTo(ctx, want.Text("image_source"), ironic.Record(shown).Text("image_source"))
 }

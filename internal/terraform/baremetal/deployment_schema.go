@@ -16,6 +16,7 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/download"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/attribute"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/permit"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
@@ -34,7 +35,7 @@ func (*deploymentResource) Schema(ctx context.Context, _ resource.SchemaRequest,
 		Version: 1,
 		MarkdownDescription: "An operating system on a node. It retries a failed deploy, reinstalls when what is installed changes, " +
 			"and undeploys on destroy, which erases the node's disks.",
-		Attributes: resume.AddAttributes(map[string]schema.Attribute{
+		Attributes: permit.AddAttributes(resume.AddAttributes(map[string]schema.Attribute{
 			"node_uuid": schema.StringAttribute{
 				Required: true, Validators: values.Parses(values.ParseUUID),
 				MarkdownDescription: "The node, which must be available or quarantined. A change undeploys the old node.",
@@ -44,18 +45,19 @@ func (*deploymentResource) Schema(ctx context.Context, _ resource.SchemaRequest,
 			"metadata":      attribute.Object("The config drive's metadata." + document),
 			"deploy_steps": schema.DynamicAttribute{
 				Optional: true, Validators: values.ParsesDocument(parseSteps),
-				MarkdownDescription: "A list of extra deploy steps, or its JSON text. Each has `interface`, `step`, `priority` and optional `args`.",
+				MarkdownDescription: "A list of extra deploy steps, or its JSON text. Each has `interface`, `step`, `priority` and optional `args`. " +
+					"They run again at every rebuild, so the plan warns \"erases disks\" for a RAID step, an erase step, or one that the provider does not know.",
 			},
 			"user_data": schema.StringAttribute{
 				Optional: true, Sensitive: true, Validators: []validator.String{size, stringvalidator.ConflictsWith(writeOnly)},
-				MarkdownDescription: "The config drive's user data, such as cloud-init or Ignition. It is stored in state.",
+				MarkdownDescription: "The config drive's user data, such as cloud-init or Ignition. It is stored in state. A change of line ends alone reinstalls nothing.",
 			},
 			"user_data_wo": schema.StringAttribute{
 				Optional: true, Sensitive: true, WriteOnly: true, Validators: []validator.String{size, stringvalidator.ConflictsWith(url)},
 				MarkdownDescription: "Like `user_data`, and never stored.",
 			},
 			"user_data_wo_version": schema.Int64Attribute{
-				Optional: true, Validators: []validator.Int64{int64validator.AlsoRequires(writeOnly)},
+				CustomType: values.WholeNumber, Optional: true, Validators: []validator.Int64{int64validator.AlsoRequires(writeOnly)},
 				MarkdownDescription: "Change it to reinstall with the present `user_data_wo`.",
 			},
 			"user_data_url": attribute.Text(fmt.Sprintf("Where the provider fetches the user data, before it touches the node. TLS is verified, "+
@@ -76,15 +78,16 @@ func (*deploymentResource) Schema(ctx context.Context, _ resource.SchemaRequest,
 				"unless the machine has been active.", "redeploy", "clean"),
 			"on_failure": attribute.Choice("After the last attempt, `keep` (the default) leaves the node in `deploy failed`. `manageable` cleans it and "+
 				"quarantines it in `manageable`, unless the machine has been active.", "keep", "manageable"),
-			"on_change": attribute.Choice("When what is installed changes, `rebuild` (the default) overwrites the root disk and keeps the others. "+
-				"`replace` undeploys and cleans first.", "rebuild", "replace"),
+			"on_change": attribute.Choice("When what is installed changes, `rebuild` (the default) overwrites the root disk, with no cleaning. "+
+				"The plan says whether the other disks are known to be kept. `replace` undeploys and cleans first.", "rebuild", "replace"),
+			"deletion_protection": permit.Protection(),
 
 			"id":              attribute.Observed("The node's UUID."),
 			"provision_state": attribute.Observed("The node's provision state."),
 			"last_error":      attribute.Observed("Ironic's last error."),
 			"instance_uuid":   attribute.Observed("The node's `instance_uuid`: its allocation's, or else one that the provider sets to reserve the node."),
 			"timeouts":        attribute.Timeouts(ctx),
-		}),
+		})),
 	}
 }
 

@@ -18,6 +18,7 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/identity"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/permit"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
 
@@ -94,7 +95,7 @@ func (r *nodeV1Resource) ModifyPlan(ctx context.Context, req resource.ModifyPlan
 	}
 	planned := values.Attributes(answered.Plan.Raw)
 	for name := range planned {
-		if !slices.Contains([]string{"id", "provision_route", "incomplete", "claim_id"}, name) {
+		if !slices.Contains(append([]string{"id", "provision_route", "incomplete", "claim_id"}, permit.Names...), name) {
 			delete(planned, name)
 		}
 	}
@@ -132,8 +133,9 @@ func (r *nodeV1Resource) Update(ctx context.Context, req resource.UpdateRequest,
 	plan, prior := nodeV1(values.Attributes(req.Plan.Raw)), nodeV1(values.Attributes(req.State.Raw))
 	target := plan.target(prior)
 	given := asNode(ctx, plan.translate(prior, target), diags)
+	config := asNode(ctx, nodeV1(values.Attributes(req.Config.Raw)).translate(prior, target), diags)
 	inner, answered := req, *resp
-	inner.Config, inner.Plan, inner.State = tfsdk.Config(given), tfsdk.Plan(given), asNode(ctx, prior.translate(prior, target), diags)
+	inner.Config, inner.Plan, inner.State = tfsdk.Config(config), tfsdk.Plan(given), asNode(ctx, prior.translate(prior, target), diags)
 	answered.State, answered.Diagnostics = inner.State, nil
 	r.node.Update(ctx, inner, &answered)
 	diags.Append(answered.Diagnostics...)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/attribute"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/permit"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
 
@@ -74,7 +75,7 @@ func (*nodeV1Resource) Schema(_ context.Context, _ resource.SchemaRequest, resp 
 		"allow_undeploy":      attribute.Flag("Let `manage` and a destroy undeploy a running instance. Apply it before the destroy."),
 	}
 	shared := nodeSchema().Attributes
-	for _, name := range append([]string{"driver", "resource_class", "id", "provision_route", "incomplete", "claim_id", "timeouts"}, nodeV1Observed...) {
+	for _, name := range slices.Concat([]string{"driver", "resource_class", "id", "provision_route", "incomplete", "claim_id", "timeouts"}, nodeV1Observed, permit.Names) {
 		attributes[name] = shared[name]
 	}
 	for _, name := range nodeV1Chosen {

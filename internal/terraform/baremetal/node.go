@@ -7,17 +7,18 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/backend"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/call"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/identity"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/permit"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
@@ -62,8 +63,7 @@ func (r *nodeResource) Create(ctx context.Context, req resource.CreateRequest, r
 	if diags.HasError() {
 		return
 	}
-	// Create gets no private data, but its route follows from the configuration alone.
-	spec := plan.spec(ctx, machine.Permit{Harm: plan.planCreate(ctx, new(diag.Diagnostics)).Harm})
+	spec := plan.spec(ctx, plan.ForCreate())
 	spec.OpenEnded = r.legacy
 
 	op := newOperation(ctx, diags, plan.subject(), plan.secrets())
@@ -100,17 +100,18 @@ func (r *nodeResource) Create(ctx context.Context, req resource.CreateRequest, r
 
 func (n *nodeModel) save(op *operation, node *machine.Enrollment, writeOnlyKeys []string, state *tfsdk.State, private resume.Private) {
 	n.observe(op, node.Machine)
-	n.DriverSecretsWO = types.MapNull(types.StringType)
+	n.DriverSecretsWO, n.Flags = types.MapNull(types.StringType), permit.Flags{}
 	nodeKey.Set(op.Ctx, private, n.snapshot(node.Machine, writeOnlyKeys), op.Diags)
 	op.Diags.Append(state.Set(op.Ctx, n)...)
 }
 
 func (r *nodeResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
-	var plan, state nodeModel
+	var plan, state, config nodeModel
 	diags := &resp.Diagnostics
 	diags.Append(req.Plan.Get(ctx, &plan)...)
 	diags.Append(req.State.Get(ctx, &state)...)
-	diags.Append(req.Config.GetAttribute(ctx, path.Root("driver_secrets_wo"), &plan.DriverSecretsWO)...)
+	diags.Append(req.Config.Get(ctx, &config)...)
+	plan.DriverSecretsWO = config.DriverSecretsWO
 	intent, _ := resume.IntentKey.Get(ctx, req.Private, diags)
 	seen, _ := nodeKey.Get(ctx, req.Private, diags)
 	if diags.HasError() {
@@ -127,7 +128,14 @@ func (r *nodeResource) Update(ctx context.Context, req resource.UpdateRequest, r
 	}
 
 	spec, previous := plan.spec(ctx, intent.Apply), state.previous(ctx, &plan, seen)
-	spec.Release, spec.Reclaim = state.releases(&plan, seen), state.reclaims(&plan)
+	spec.Release, spec.PriorTarget = state.releases(&plan, seen), state.appliedTarget()
+	for field, configured := range config.textFields() {
+		if provision.IsInterface(field) && configured.IsNull() {
+			// The plan has only kept what Ironic showed, which Ironic may have changed since.
+			delete(spec.Fields, field)
+			delete(previous.Fields, field)
+		}
+	}
 	spec.OpenEnded, previous.OpenEnded = r.legacy, r.legacy
 	node := m.Enrolled(r.Owner, state.ClaimID.ValueString(), previous)
 	err = node.Converge(op.Ctx, spec)
@@ -176,5 +184,5 @@ func (r *nodeResource) Delete(ctx context.Context, req resource.DeleteRequest, r
 		op.Spared(intent, node.Spare(op.Ctx))
 		return
 	}
-	op.Failed("was not destroyed", node.Remove(op.Ctx, state.removal(intent.Destroy)), intent.TaintNote()...)
+	op.Failed("was not destroyed", node.Remove(op.Ctx, state.removal(), state.limits(intent.Destroy)), intent.TaintNote()...)
 }

@@ -11,8 +11,11 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/impact"
+	planner "github.com/terraformproviderironic/terraform-provider-ironic/internal/core/plan"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/permit"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
@@ -65,6 +68,7 @@ type nodeModel struct {
 	nodePolicy
 	nodeObserved
 	resume.Status
+	permit.Flags
 }
 
 // nodePolicy is what steers the provider, and is not stored in Ironic.
@@ -212,24 +216,28 @@ func (n *nodeModel) label() string {
 	return cmp.Or(n.Name.ValueString(), n.ID.ValueString(), "(without a name)")
 }
 
-func (n *nodeModel) spec(ctx context.Context, permit machine.Permit) machine.NodeSpec {
+func (n *nodeModel) spec(ctx context.Context, allowed impact.Impact) machine.NodeSpec {
 	return machine.NodeSpec{
 		NodeSettings: n.settings(ctx),
-		Limits:       n.limits(permit),
-		Goal: provision.Goal{
-			Target:        provision.Target(values.Keyword(n.TargetState)),
-			Inspect:       n.Inspect.ValueBool(),
-			AllowUndeploy: n.AllowUndeploy.ValueBool(),
-		},
+		Limits:       n.limits(allowed),
+		Goal:         n.goal(),
 	}
 }
 
-func (n *nodeModel) limits(permit machine.Permit) machine.Limits {
-	return machine.Limits{Permit: permit, MaxAttempts: int(n.MaxAttempts.ValueInt64())}
+func (n *nodeModel) goal() provision.Goal {
+	return provision.Goal{
+		Target:        provision.Target(values.Keyword(n.TargetState)),
+		Inspect:       n.Inspect.ValueBool(),
+		AllowUndeploy: n.AllowUndeploy.ValueBool(),
+	}
 }
 
-func (n *nodeModel) removal(permit machine.Permit) machine.Removal {
-	return machine.Removal{Limits: n.limits(permit), AllowUndeploy: n.AllowUndeploy.ValueBool(), GiveUp: n.Maintenance.ValueBool()}
+func (n *nodeModel) limits(allowed impact.Impact) machine.Limits {
+	return machine.Limits{Permit: allowed, MaxAttempts: int(n.MaxAttempts.ValueInt64())}
+}
+
+func (n *nodeModel) removal() planner.Removal {
+	return planner.Removal{AllowUndeploy: n.AllowUndeploy.ValueBool(), GiveUp: n.Maintenance.ValueBool()}
 }
 
 // previous returns what the state declares, as far as plan may undo it.
@@ -255,7 +263,7 @@ func (n *nodeModel) previous(ctx context.Context, plan *nodeModel, seen nodeSnap
 // describesAdopted reports whether plan gives an adopted machine its first RAID or BIOS settings, which it is taken to have.
 func (n *nodeModel) describesAdopted(plan *nodeModel, seen nodeSnapshot) bool {
 	unset := func(m *nodeModel) bool { return m.RAID.IsNull() && m.BIOSSettings.IsNull() }
-	return seen.Node.Adopted && seen.Hardware == nil && unset(n) && !unset(plan) && !n.reclaims(plan)
+	return seen.Node.Adopted && seen.Hardware == nil && unset(n) && !unset(plan) && !planner.Reclaims(n.appliedTarget(), plan.goal())
 }
 
 // inherited is previous for a state that holds all that Ironic had, declared or
@@ -293,11 +301,12 @@ func (n *nodeModel) doubtSecrets(plan *nodeModel) {
 	}
 }
 
-// reclaims reports whether plan asks, in so many words, to undeploy an adopted instance.
-func (n *nodeModel) reclaims(plan *nodeModel) bool {
-	allowed := plan.AllowUndeploy.ValueBool() || plan.AllowUndeploy.IsUnknown()
-	return !n.Imported() && allowed && values.Keyword(n.TargetState) == "available" &&
-		(plan.TargetState.IsUnknown() || values.Keyword(plan.TargetState) == "manageable")
+// appliedTarget is empty until an apply has followed the import.
+func (n *nodeModel) appliedTarget() provision.Target {
+	if n.Imported() {
+		return ""
+	}
+	return n.goal().Target
 }
 
 // releases reports whether plan ends the quarantine that the refresh saw.

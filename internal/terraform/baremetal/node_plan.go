@@ -6,15 +6,20 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hashicorp/terraform-plugin-framework/attr"
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/disks"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/impact"
+	planner "github.com/terraformproviderironic/terraform-provider-ironic/internal/core/plan"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/backend"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/permit"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
@@ -38,26 +43,35 @@ func (r *nodeResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 	var intent resume.Intent
 	switch {
 	case plan == nil:
-		intent.Destroy = state.planRemoval(seen, diags)
+		intent.Destroy = announce(diags, state.removal().Plan(seen.snapshot, seen.Deployed))
 	case state == nil:
 		// Only an object that is not tainted hands its private data to the plan of its replacement.
 		previous, _ := resume.IntentKey.Get(ctx, req.Private, diags)
 		intent = resume.Intent{Resumes: !wasSeen, Keep: strings.TrimSpace(plan.Name.ValueString()), Destroy: previous.Destroy}
-		plan.planCreate(ctx, diags)
+		enrolled := nodeSnapshot{snapshot: snapshot{Node: provision.Node{State: provision.Enroll}}}
+		plan.planRoute(ctx, plan.spec(ctx, impact.Impact{}), machine.NodeSettings{}, enrolled, diags)
 		diags.Append(resp.Plan.Set(ctx, plan)...)
 	default:
 		// For -replace, which Terraform does not tell a provider of.
-		intent.Destroy = state.planRemoval(seen, new(diag.Diagnostics))
+		intent.Destroy = state.removal().Plan(seen.snapshot, seen.Deployed).Impact
 		intent.Apply = planNodeUpdate(ctx, nodeChange{plan, state, config, seen}, req, resp)
 		if r.Backend != nil {
-			r.RememberPlan(state.ID.ValueString(), backend.PlannedNode{Name: strings.TrimSpace(plan.Name.ValueString()), Traits: spelledTraits(plan.Traits)})
+			r.RememberPlan(state.ID.ValueString(), backend.PlannedNode{
+				Name: strings.TrimSpace(plan.Name.ValueString()), Traits: spelledTraits(plan.Traits), RootDevice: plan.rootDevice(ctx, state),
+			})
 		}
 	}
 	resume.IntentKey.Set(ctx, resp.Private, intent, diags)
 }
 
-func (n *nodeModel) planCreate(ctx context.Context, diags *diag.Diagnostics) provision.Route {
-	return n.planRoute(ctx, n.spec(ctx, machine.Permit{}), machine.NodeSettings{}, nodeSnapshot{snapshot: snapshot{Node: provision.Node{State: provision.Enroll}}}, diags)
+// rootDevice returns the hint that the update from prior leaves in properties, or "" if neither declares one.
+func (n *nodeModel) rootDevice(ctx context.Context, prior *nodeModel) disks.Hint {
+	properties, _ := values.Document(ctx, n.Properties)
+	hint := declared.At(properties, "root_device")
+	if hint == nil && (prior.Imported() || values.Object(ctx, prior.Properties)["root_device"] == nil) {
+		return ""
+	}
+	return disks.HintOf(hint)
 }
 
 type nodeChange struct {
@@ -65,24 +79,25 @@ type nodeChange struct {
 	seen                nodeSnapshot
 }
 
-var nodeReadOnly = []string{
+var nodeReadOnly = append([]string{
 	"id", "provision_state", "power_state", "last_error", "fault", "instance_uuid", "quarantine_reason",
 	"provision_route", "incomplete", "claim_id",
-}
+}, permit.Names...)
 
-func planNodeUpdate(ctx context.Context, c nodeChange, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) machine.Permit {
+func planNodeUpdate(ctx context.Context, c nodeChange, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) impact.Impact {
 	plan, state, diags := c.plan, c.state, &resp.Diagnostics
 	if values.Keyword(plan.TargetState) == "enroll" && values.Keyword(state.TargetState) != "enroll" && c.seen.Node.State != provision.Enroll && !c.seen.Node.Adopted {
-		cause, advice := machine.Explain(provision.NoWayBack, c.seen.Node)
+		cause, advice := provision.NoWayBack.Explain(c.seen.Node)
 		diags.AddAttributeError(path.Root("target_state"), "Invalid target_state",
 			"Node "+c.seen.Name+" is in \""+string(c.seen.Node.State)+"\", and "+cause+". "+advice)
-		return machine.Permit{}
+		return impact.Impact{}
 	}
 	c.keepInterfaces()
 	previous := state.previous(ctx, plan, c.seen)
-	spec := plan.spec(ctx, machine.Permit{})
-	spec.Release, spec.Reclaim = state.releases(plan, c.seen), state.reclaims(plan)
-	route := plan.planRoute(ctx, spec, previous, c.seen, diags)
+	spec := plan.spec(ctx, impact.Impact{})
+	spec.Release, spec.PriorTarget = state.releases(plan, c.seen), state.appliedTarget()
+	result := plan.planRoute(ctx, spec, previous, c.seen, diags)
+	route := result.Route
 	c.advise(ctx, previous, route, warnings{diags, c.seen.Name})
 
 	diags.Append(resp.Plan.Set(ctx, plan)...)
@@ -90,7 +105,7 @@ func planNodeUpdate(ctx context.Context, c nodeChange, req resource.ModifyPlanRe
 	unsettled := state.Imported() || state.Incomplete.ValueBool() || c.seen.SecretLost || c.switchesPower()
 	if !moves && !unsettled && values.Same(nodeSpelling.KeepPrior(resp.Plan.Raw, req.State.Raw), req.State.Raw, nodeReadOnly...) {
 		resp.Plan.Raw = req.State.Raw
-		return machine.Permit{}
+		return impact.Impact{}
 	}
 
 	if !moves && len(state.ProvisionRoute.Elements()) > 0 && !req.Config.Raw.IsFullyKnown() {
@@ -102,7 +117,7 @@ func planNodeUpdate(ctx context.Context, c nodeChange, req resource.ModifyPlanRe
 	plan.nodeObserved = nodeObserved{unknown, unknown, unknown, unknown, unknown, unknown}
 	diags.Append(resp.Plan.Set(ctx, plan)...)
 	resp.Plan.Raw = nodeSpelling.KeepPrior(resp.Plan.Raw, req.State.Raw)
-	return c.seen.Permit(route)
+	return result.Impact
 }
 
 // keepInterfaces plans no change for an interface that is left to Ironic, unless the driver changes.
@@ -123,54 +138,48 @@ func (c nodeChange) switchesPower() bool {
 	return target != "" && machine.PowerAfter(target) != c.state.PowerState.ValueString() && !c.seen.Node.State.Busy()
 }
 
-// planRoute sets provision_route, and warns of what lies on it.
-func (n *nodeModel) planRoute(ctx context.Context, spec machine.NodeSpec, previous machine.NodeSettings, seen nodeSnapshot, diags *diag.Diagnostics) provision.Route {
-	warn := warnings{diags, n.label()}
-	node := spec.Foresee(previous, seen.Node, seen.Hardware)
+// planRoute sets provision_route and the permit's flags, and warns of what lies on the route.
+func (n *nodeModel) planRoute(ctx context.Context, spec machine.NodeSpec, previous machine.NodeSettings, seen nodeSnapshot, diags *diag.Diagnostics) planner.Result {
+	ifUnknown := func(settings ...attr.Value) planner.Maybe[bool] {
+		if values.Known(ctx, settings...) {
+			return nil
+		}
+		return planner.Either()
+	}
+	change := planner.Node{
+		Seen: seen.snapshot, PriorTarget: spec.PriorTarget, SkippedCleaning: seen.Node.SkipsCleaning, Target: planner.Is(spec.Goal.Target),
+		Inspect: flag(n.Inspect), AllowUndeploy: flag(n.AllowUndeploy),
+		Retired: ifUnknown(n.Retired), SkipsCleaning: ifUnknown(n.AutomatedClean), EndsMaintenance: ifUnknown(n.Maintenance),
+		Unconfigured: ifUnknown(n.RAID, n.BIOSSettings),
+	}
+	change.Seen.Name, change.Seen.Node = n.label(), spec.Foresee(previous, seen.Node, seen.Hardware)
+	if n.TargetState.IsUnknown() {
+		change.Target = planner.Maybe[provision.Target]{provision.ToAvailable, provision.ToManageable, provision.ToEnroll, provision.ToStay}
+	}
+	if n.Maintenance.IsUnknown() {
+		change.Seen.Node.Maintenance = seen.Node.Maintenance
+	}
+	if seen.Node.Protected {
+		change.Protected = ifUnknown(n.Protected)
+	}
+	if seen.Node.Quarantined {
+		change.Quarantined = ifUnknown(n.ReleaseTrigger)
+	}
+	if seen.Node.Adopted {
+		// Whether its first RAID and BIOS settings count as applied depends on whether it is reclaimed.
+		change.Unconfigured = ifUnknown(n.RAID, n.BIOSSettings, n.TargetState, n.AllowUndeploy)
+	}
 
-	decided := values.Known(ctx, n.TargetState, n.Inspect, n.AllowUndeploy, n.Retired, n.Protected, n.Maintenance, n.AutomatedClean,
-		n.RAID, n.BIOSSettings) && (!spec.Release || !n.ReleaseTrigger.IsUnknown())
-	if !decided {
+	result := change.Plan()
+	n.ProvisionRoute, n.Flags = routeValue(result.Route), permit.Planned(announce(diags, result))
+	if result.Undecided {
 		n.ProvisionRoute = types.ListUnknown(types.StringType)
-		if n.worstHarm(ctx, spec.Goal, node).Erases() {
-			warn.add(": this plan erases disks, depending on values known only after apply",
-				"Its route from %q cannot be told yet, and may pass through cleaning, which wipes all disks of the machine.", node.State)
-		}
-		return provision.Route{} // apply plans again, with the values
 	}
-
-	route, err := provision.Plan(node, spec.Goal)
-	n.ProvisionRoute = routeValue(route)
-	if !warn.unknownState(err) {
-		warn.harm(route)
-		what := "made " + string(spec.Goal.Target)
-		if route.Refusal == provision.NeedsCleaning {
-			what = "reconfigured"
-		}
-		warn.refusal(what, route, node)
-	}
-	return route
+	return result
 }
 
-// worstHarm gives each unknown value its most permissive meaning.
-func (n *nodeModel) worstHarm(ctx context.Context, goal provision.Goal, node provision.Node) (harm provision.Harm) {
-	node.Unconfigured = node.Unconfigured || !values.Known(ctx, n.RAID, n.BIOSSettings)
-	goal.AllowUndeploy = goal.AllowUndeploy || n.AllowUndeploy.IsUnknown()
-	node.Retired = node.Retired && !n.Retired.IsUnknown()
-	node.Protected = node.Protected && !n.Protected.IsUnknown()
-	node.SkipsCleaning = node.SkipsCleaning && !n.AutomatedClean.IsUnknown()
-	if n.Maintenance.IsUnknown() {
-		node.Maintenance = provision.NoMaintenance
-	}
-	targets := []provision.Target{goal.Target}
-	if n.TargetState.IsUnknown() {
-		targets = []provision.Target{provision.ToManageable, provision.ToAvailable}
-	}
-	for _, goal.Target = range targets {
-		route, _ := provision.Plan(node, goal)
-		harm |= route.Harm
-	}
-	return harm
+func flag(value types.Bool) planner.Maybe[bool] {
+	return planner.Flag(value.ValueBool(), value.IsUnknown())
 }
 
 // advise says what the plan leaves undone, and why.
@@ -203,10 +212,33 @@ func (c nodeChange) advise(ctx context.Context, previous machine.NodeSettings, r
 	if c.switchesPower() && node.State.Running() && machine.PowerAfter(values.Keyword(c.plan.TargetPowerState)) == "power off" {
 		warn.add(" will be powered off", "It runs an instance, and target_power_state is \"power off\".")
 	}
+	if moved := c.changedIdentity(ctx); node.State.Deployed() && !c.state.Imported() && (len(moved) > 1 || slices.Contains(moved, "BMC")) {
+		warn.add(" may be given another machine's identity", "It runs an instance, and this plan changes its %s. If those belong to another machine, "+
+			"Ironic powers, rebuilds and cleans that one from now on. That happens when an entry leaves a list that count goes over: "+
+			"use for_each with the machines' names, and moved blocks.", strings.Join(moved, " and its "))
+	}
 	if blocked := c.blockedEdits(ctx, previous, route); len(blocked) > 0 {
 		warn.add(" cannot take this change", "Ironic does not change %s in %q. Unless the node moves first, the apply fails for it.\n\n%s",
 			strings.Join(blocked, ", "), node.State, machine.EditAdvice)
 	}
+}
+
+// changedIdentity lists which of the things that tell one machine from another are replaced.
+func (c nodeChange) changedIdentity(ctx context.Context) (changed []string) {
+	from, to := c.state.settings(ctx), c.plan.settings(ctx)
+	if to.Name() != "" && to.Name() != from.Name() {
+		changed = append(changed, "name")
+	}
+	if slices.ContainsFunc(declared.Keys(from.DriverInfo), func(key string) bool {
+		locates := strings.HasSuffix(key, "_address") || key == "ipmi_port" || key == "redfish_system_id"
+		return locates && to.DriverInfo[key] != nil && !declared.Matches(from.DriverInfo[key], to.DriverInfo[key])
+	}) {
+		changed = append(changed, "BMC")
+	}
+	if len(from.Ports) > 0 && len(to.Ports) > 0 && !slices.ContainsFunc(sortedKeys(from.Ports), func(mac string) bool { return to.Ports[mac] != nil }) {
+		changed = append(changed, "MACs")
+	}
+	return changed
 }
 
 func (c nodeChange) blockedEdits(ctx context.Context, previous machine.NodeSettings, route provision.Route) (blocked []string) {
@@ -229,26 +261,4 @@ func (c nodeChange) blockedEdits(ctx context.Context, previous machine.NodeSetti
 		}
 	}
 	return blocked
-}
-
-// planRemoval warns of what a destroy does.
-func (n *nodeModel) planRemoval(seen nodeSnapshot, diags *diag.Diagnostics) machine.Permit {
-	warn := warnings{diags, seen.Name}
-	removal := n.removal(machine.Permit{})
-	route, err := removal.Route(seen.Node)
-	switch {
-	case seen.Foreign, warn.unknownState(err):
-		return machine.Permit{}
-	case removal.GivesUp(seen.Node):
-		warn.add(" is given up", "It is deleted from Ironic as it is. The machine keeps its instance, its data and its power.")
-	case route.Refusal == provision.RunsInstance && seen.Deployed, route.Refusal == provision.IsClaimed:
-		// The usual destroy removes that first, so one summary serves all nodes.
-		diags.AddWarning("A node that is in use is to be destroyed", "Node "+seen.Name+" can go only after its deployment or allocation. "+
-			"If this plan does not destroy that too, the apply fails for this node and leaves it as it is. "+
-			"With allow_undeploy applied, ironic_node undeploys the instance itself.")
-	default:
-		warn.harm(route)
-		warn.refusal("destroyed", route, seen.Node)
-	}
-	return seen.Permit(route)
 }

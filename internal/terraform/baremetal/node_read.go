@@ -88,7 +88,7 @@ func (n *nodeModel) observe(op *operation, m *machine.Machine) {
 }
 
 func liveText(node *ironic.Node, field string) types.String {
-	text, _ := node.Fields[field].(string)
+	text, _ := node.Setting(field).(string)
 	return values.Text(text)
 }
 
@@ -120,7 +120,7 @@ func (n *nodeModel) refresh(op *operation, m *machine.Machine) error {
 
 func (n *nodeModel) refreshFields(node *ironic.Node) {
 	for field, value := range n.textFields() {
-		if (!value.IsNull() || provision.IsInterface(field)) && fieldValue(field, *value) != node.Fields[field] {
+		if (!value.IsNull() || provision.IsInterface(field)) && !node.Has(field, fieldValue(field, *value)) {
 			*value = liveText(node, field)
 		}
 	}

@@ -23,6 +23,7 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/attribute"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/permit"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
@@ -33,7 +34,7 @@ const freeForm = " An object of any HCL values, or its JSON text. Only the keys 
 
 func maxAttempts(description string) schema.Int64Attribute {
 	return schema.Int64Attribute{
-		Optional: true, Computed: true, Default: int64default.StaticInt64(defaultAttempts),
+		CustomType: values.WholeNumber, Optional: true, Computed: true, Default: int64default.StaticInt64(defaultAttempts),
 		Validators: []validator.Int64{int64validator.Between(1, 100)}, MarkdownDescription: description + " From 1 to 100; 3 by default.",
 	}
 }
@@ -90,7 +91,7 @@ func (*nodeResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp 
 			MarkdownDescription: "Like `driver_secrets`, and never stored.",
 		},
 		"driver_secrets_wo_version": schema.Int64Attribute{
-			Optional: true, Validators: []validator.Int64{int64validator.AlsoRequires(path.MatchRoot("driver_secrets_wo"))},
+			CustomType: values.WholeNumber, Optional: true, Validators: []validator.Int64{int64validator.AlsoRequires(path.MatchRoot("driver_secrets_wo"))},
 			MarkdownDescription: "Change it to send `driver_secrets_wo` again.",
 		},
 		"traits": schema.SetAttribute{
@@ -156,7 +157,7 @@ func (*nodeResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp 
 		Version: 1,
 		MarkdownDescription: "A bare-metal machine in Ironic, from enrollment up to `available`. " +
 			"It recovers the node from failed states, and warns in the plan before any step that erases disks.",
-		Attributes: resume.AddAttributes(attributes),
+		Attributes: permit.AddAttributes(resume.AddAttributes(attributes)),
 	}
 }
 

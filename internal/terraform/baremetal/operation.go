@@ -75,11 +75,10 @@ func (o *operation) text(text string) types.String {
 
 // peek reads a node for a plan, or returns nil. Without an answer a plan permits the least.
 func peek(ctx context.Context, from *backend.Backend, ident string) *machine.Machine {
-	const patience = 10 * time.Second
 	if ident == "" || from == nil {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, backend.PeekTimeout)
 	defer cancel()
 	client, err := from.Ironic(ctx)
 	if err != nil {

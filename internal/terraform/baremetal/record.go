@@ -39,6 +39,8 @@ type recordResource struct {
 	features func(want declared.Object) []string
 	// advise warns of a change that the state of the record's node forbids.
 	advise func(changed []string, m *machine.Machine, warn warnings)
+	// remember tells the resources that are planned later what the record will be.
+	remember func(b *backend.Backend, planned declared.Object)
 }
 
 var (
@@ -217,6 +219,9 @@ func (r *recordResource) remove(c recordCall) error {
 }
 
 func (r *recordResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+	if r.remember != nil && r.Backend != nil && !req.Plan.Raw.IsNull() {
+		r.remember(r.Backend, values.Attributes(req.Plan.Raw))
+	}
 	if req.State.Raw.IsNull() || req.Plan.Raw.IsNull() {
 		return
 	}

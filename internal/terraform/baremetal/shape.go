@@ -144,4 +144,13 @@ func parseSteps(document any) ([]any, error) {
 	return steps, err
 }
 
+// plannedSteps is parseSteps for a plan, in which the whole list may be unknown.
+func plannedSteps(document any) any {
+	if _, isUnknown := document.(values.Unknown); isUnknown {
+		return document
+	}
+	steps, _ := parseSteps(document)
+	return steps
+}
+
 func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

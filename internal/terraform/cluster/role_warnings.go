@@ -6,7 +6,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/impact"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/rollout"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/role"
 )
@@ -74,7 +74,7 @@ func (f forecast) announce(diags *diag.Diagnostics) {
 	}
 	list(": this plan erases disks", "All data on these machines is lost.", func(_ *role.Member, t role.Task) bool { return t.Erases })
 	list(": this plan reinstalls members", "The image overwrites their root disks. Other disks are kept.",
-		func(_ *role.Member, t role.Task) bool { return t.Harm == provision.Installs })
+		func(_ *role.Member, t role.Task) bool { return t.Harm == impact.Installs })
 	list(": this plan reinstalls nodes of the pool, and erases disks if a deploy fails", "The image overwrites the root disk of each node that they take. "+
 		"A node that fails every attempt is cleaned and quarantined, and the member takes another. A deploy that has finished is not repeated.",
 		func(_ *role.Member, t role.Task) bool { return t.Harm.Erases() })

@@ -19,7 +19,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/impact"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
 
@@ -68,8 +68,10 @@ type Intent struct {
 	// Keep is the identity that the create will take over, or empty if not known yet.
 	Keep string `json:"keep,omitempty"`
 	// Apply bounds Update, and Destroy bounds Delete.
-	Apply   machine.Permit `json:"apply"`
-	Destroy machine.Permit `json:"destroy"`
+	Apply   impact.Impact `json:"apply"`
+	Destroy impact.Impact `json:"destroy"`
+	// Protected hands deletion_protection on to the plan of a replacement, which gets no prior state.
+	Protected bool `json:"protected,omitempty"`
 }
 
 // Spares reports whether Delete must leave an object for the Create that follows.

@@ -25,7 +25,7 @@ const (
 )
 
 // Unknown stands in JSON for a value that is known only after apply.
-type Unknown struct{}
+type Unknown = declared.Unknown
 
 // JSON returns value as encoding/json would decode it with UseNumber.
 func JSON(ctx context.Context, value attr.Value) (any, error) {

@@ -1,0 +1,101 @@
+package plan
+
+import (
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/impact"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
+)
+
+// Node is the create or the update of an ironic_node.
+type Node struct {
+	// Seen has the node as its known settings will leave it, before it moves.
+	Seen Snapshot
+	// PriorTarget is the target_state that has been applied. It is empty for a create, and after an import.
+	PriorTarget provision.Target
+	// SkippedCleaning is set if automated cleaning has been off until now.
+	SkippedCleaning bool
+
+	Target                 Maybe[provision.Target]
+	Inspect, AllowUndeploy Maybe[bool]
+	// The rest are empty while they are known, since Seen then has them.
+	Retired, Protected, SkipsCleaning, Quarantined, Unconfigured, EndsMaintenance Maybe[bool]
+}
+
+// Reclaims reports whether a change of target asks, in so many words, to undeploy an adopted instance.
+func Reclaims(prior provision.Target, goal provision.Goal) bool {
+	return prior == provision.ToAvailable && goal.Target == provision.ToManageable && goal.AllowUndeploy
+}
+
+type nodeCase struct {
+	node provision.Node
+	goal provision.Goal
+}
+
+// Plan returns the route to the target.
+func (n Node) Plan() Result {
+	cases := []nodeCase{{node: n.Seen.Node}}
+	cases = Vary(cases, n.Target, func(c *nodeCase, target provision.Target) { c.goal.Target = target })
+	cases = Vary(cases, n.Inspect, func(c *nodeCase, on bool) { c.goal.Inspect = on })
+	cases = Vary(cases, n.AllowUndeploy, func(c *nodeCase, on bool) { c.goal.AllowUndeploy = on })
+	cases = Vary(cases, n.Retired, func(c *nodeCase, on bool) { c.node.Retired = on })
+	cases = Vary(cases, n.Protected, func(c *nodeCase, on bool) { c.node.Protected = on })
+	cases = Vary(cases, n.SkipsCleaning, func(c *nodeCase, on bool) { c.node.SkipsCleaning = on })
+	cases = Vary(cases, n.Quarantined, func(c *nodeCase, on bool) { c.node.Quarantined = on })
+	cases = Vary(cases, n.Unconfigured, func(c *nodeCase, on bool) { c.node.Unconfigured = on })
+	cases = Vary(cases, n.EndsMaintenance, func(c *nodeCase, ends bool) {
+		c.node.Maintenance = n.Seen.Node.Maintenance
+		if ends {
+			c.node.Maintenance = provision.NoMaintenance
+		}
+	})
+	return unite(cases, n.plan)
+}
+
+func (n Node) plan(c nodeCase) Result {
+	seen := n.Seen
+	seen.Node = c.node
+	c.node.Adopted = c.node.Adopted && !Reclaims(n.PriorTarget, c.goal)
+	route, err := provision.Plan(c.node, c.goal)
+	aim := "made " + string(c.goal.Target)
+	if route.Refusal == provision.NeedsCleaning {
+		aim = "reconfigured"
+	}
+	result := seen.result(route, err, aim)
+	// Only an earlier plan that led to available has given up what the machine came with.
+	givenUp := (n.PriorTarget == provision.ToAvailable || c.node.State == provision.Available) && !n.SkippedCleaning
+	result.Impact.HoldsData = result.Impact.HoldsData || !givenUp || c.node.State.Deployed()
+	return result
+}
+
+// Removal is the destroy of an ironic_node.
+type Removal struct {
+	AllowUndeploy bool
+	// GiveUp deletes a deployed node that is in maintenance, without touching the machine.
+	GiveUp bool
+}
+
+// GivesUp reports whether the node is deleted with its instance on it.
+func (r Removal) GivesUp(node provision.Node) bool {
+	return r.GiveUp && r.AllowUndeploy && node.State.Deployed() && node.Maintenance != provision.NoMaintenance && !node.Protected
+}
+
+// Plan returns the route to the node's deletion. deployed is set when a deployment has marked the instance as its own.
+func (r Removal) Plan(seen Snapshot, deployed bool) Result {
+	if seen.Foreign {
+		return Result{}
+	}
+	if r.GivesUp(seen.Node) {
+		return Result{Notices: seen.notice(" is given up", "It is deleted from Ironic as it is. The machine keeps its instance, its data and its power.")}
+	}
+	route, err := provision.Plan(seen.Node, provision.Goal{Target: provision.ToRemovable, AllowUndeploy: r.AllowUndeploy})
+	result := seen.result(route, err, "destroyed")
+	if route.Refusal == provision.RunsInstance && deployed || route.Refusal == provision.IsClaimed {
+		// The usual destroy removes that first, so one summary serves all nodes.
+		result.Notices = []impact.Notice{{
+			Summary: "A node that is in use is to be destroyed",
+			Detail: "Node " + seen.Name + " can go only after its deployment or allocation. " +
+				"If this plan does not destroy that too, the apply fails for this node and leaves it as it is. " +
+				"With allow_undeploy applied, ironic_node undeploys the instance itself.",
+		}}
+	}
+	return result
+}
