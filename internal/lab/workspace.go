@@ -30,8 +30,12 @@ func BuildProvider(ctx context.Context, dir string, flags ...string) (string, er
 	if out, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("cannot build the provider: %w\n%s", err, out)
 	}
+	return writeCLIConfig(filepath.Join(dir, "cli.tfrc"), dir)
+}
+
+// writeCLIConfig makes Terraform use the provider in dir, and returns file.
+func writeCLIConfig(file, dir string) (string, error) {
 	// With no installation method beside the override, the CLI never asks a registry.
-	file := filepath.Join(dir, "cli.tfrc")
 	config := fmt.Sprintf("provider_installation {\n  dev_overrides {\n    \"terraformproviderironic/ironic\" = %q\n  }\n}\n", dir)
 	return file, os.WriteFile(file, []byte(config), 0o600)
 }
