@@ -83,9 +83,13 @@ func (c *Client) sendWith(ctx context.Context, req request, headers map[string]s
 		address += "?" + req.query.Encode()
 	}
 	started := time.Now()
-	resp, err := c.service.Request(ctx, req.method, address, &gophercloud.RequestOpts{ //nolint:bodyclose // gophercloud closes it
-		JSONBody: req.body, JSONResponse: req.into, OkCodes: []int{req.status}, MoreHeaders: headers,
+	resp, err := c.service.Request(ctx, req.method, address, &gophercloud.RequestOpts{
+		JSONBody: req.body, KeepResponseBody: req.into != nil, OkCodes: []int{req.status}, MoreHeaders: headers,
 	})
+	if err == nil && req.into != nil {
+		err = readAnswer(resp.Body, req.into)
+		_ = resp.Body.Close()
+	}
 	fields := map[string]any{"method": req.method, "path": req.path, "duration": time.Since(started).String()}
 	if resp != nil {
 		fields["status"] = resp.StatusCode

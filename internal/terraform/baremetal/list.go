@@ -12,6 +12,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/list/schema"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
@@ -67,9 +68,23 @@ func listNodes[M any](ctx context.Context, from *backend.Backend, req list.ListR
 		return list.ListResultsStreamDiagnostics(diags)
 	}
 	nodes = slices.DeleteFunc(nodes, func(node *ironic.Node) bool { return !wanted(node.ProvisionState) })
+	nodes = slices.DeleteFunc(nodes, func(node *ironic.Node) bool {
+		// An error would end the whole list.
+		_, err := marker.Read(node.Extra)
+		if err != nil {
+			diags.AddWarning("Node "+cmp.Or(node.Name, node.UUID)+" is left out of the list", err.Error())
+		}
+		return err != nil
+	})
+	if len(nodes) == 0 && len(diags) > 0 {
+		return list.ListResultsStreamDiagnostics(diags)
+	}
 	return func(yield func(list.ListResult) bool) {
 		for i, node := range nodes {
 			result := req.NewListResult(ctx)
+			if i == 0 {
+				result.Diagnostics.Append(diags...)
+			}
 			result.DisplayName = cmp.Or(node.Name, node.UUID)
 			identity.Set(ctx, result.Identity, node.UUID, &result.Diagnostics)
 			if req.IncludeResource {
