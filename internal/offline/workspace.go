@@ -66,6 +66,16 @@ func New(t T) *Workspace {
 	return w
 }
 
+// For returns the workspace for a subtest, which is cheaper than a new one. The two share their state.
+func (w *Workspace) For(t T) *Workspace {
+	other := *w
+	other.t = t
+	return &other
+}
+
+// Schemas returns those of the provider and of all its blocks.
+func (w *Workspace) Schemas() *tfprotov6.GetProviderSchemaResponse { return w.schemas }
+
 // Load adds the resources of a terraform.tfstate to the state.
 func (w *Workspace) Load(stateFile string) *Workspace {
 	w.t.Helper()

@@ -39,7 +39,7 @@ func (*ironicProvider) Schema(_ context.Context, _ provider.SchemaRequest, resp 
 			"microversion": text("The API version, 1.52 or later. By default `IRONIC_MICROVERSION`, or else the newest that both sides know.",
 				values.Parses(ironic.ParseVersion)...),
 			"timeout": schema.Int64Attribute{
-				Optional: true, Validators: []validator.Int64{int64validator.Between(0, 86400)},
+				CustomType: values.WholeNumber, Optional: true, Validators: []validator.Int64{int64validator.Between(0, 86400)},
 				MarkdownDescription: "Seconds to wait for Keystone, the API and a conductor to come up. Unset, Keystone and the API get 10 seconds.",
 			},
 			"ca_file":            text("A PEM file with the CA to trust in place of the system's, for Ironic and Keystone. By default the cloud's `cacert`."),

@@ -31,7 +31,7 @@ func sshAttribute() schema.Attribute {
 		Attributes: map[string]schema.Attribute{
 			"user": text("By default ssh_config's, or else the local user."),
 			"port": schema.Int64Attribute{
-				Optional: true, Validators: []validator.Int64{int64validator.Between(1, 65535)}, MarkdownDescription: "By default ssh_config's, or else 22.",
+				CustomType: values.WholeNumber, Optional: true, Validators: []validator.Int64{int64validator.Between(1, 65535)}, MarkdownDescription: "By default ssh_config's, or else 22.",
 			},
 			"private_key": schema.StringAttribute{
 				Optional: true, Sensitive: true, Validators: values.BlankOr(values.Parses(ssh.ParsePrivateKey)),

@@ -59,6 +59,18 @@ func TestPatch(t *testing.T) {
 func TestPatchNeverWritesTheMaskBack(t *testing.T) {
 	_, err := Patch("driver_info", parse(t, `{"bmc": {"password": "******"}}`), nil, parse(t, `{"a.b": 1}`))
 	require.ErrorContains(t, err, `would overwrite the secret in "bmc"`)
+	_, err = Patch("driver_info", parse(t, `{"bmcs": [{"password": "******"}]}`), nil, parse(t, `{"a.b": 1}`))
+	require.ErrorContains(t, err, `would overwrite the secret in "bmcs"`)
+}
+
+func TestSixStarsAreTextWhereIronicMasksNothing(t *testing.T) {
+	ops, err := Patch("extra", nil, nil, Object{"note": Mask})
+	require.NoError(t, err)
+	require.Equal(t, []Op{Set("/extra/note", Mask)}, ops)
+
+	ops, err = Patch("extra", Object{"theirs": Mask}, nil, Object{"a.b": "c"})
+	require.NoError(t, err)
+	require.Equal(t, []Op{Set("/extra", Object{"theirs": Mask, "a.b": "c"})}, ops)
 }
 
 func TestSecrets(t *testing.T) {

@@ -45,6 +45,9 @@ type unknown struct{}
 // Ironic's patch paths have no escapes.
 var addressable = regexp.MustCompile(`^[\w-]+$`)
 
+// hasMasks reports whether Ironic hides secrets in a field. In any other, six stars are the user's own text.
+func hasMasks(field string) bool { return field == "driver_info" || field == "instance_info" }
+
 // Patch returns the operations that give the node's field the keys of want,
 // and take those that only previous had. A masked value is written only if it
 // differs from the previous one.
@@ -63,7 +66,7 @@ func Patch(field string, live, previous, want Object) ([]Op, error) {
 	for _, key := range Keys(want) {
 		shown, present := live[key]
 		value := want[key]
-		if value == Mask {
+		if value == Mask && hasMasks(field) {
 			continue // ignore_changes has carried it over from an old state
 		}
 		if merged, ok := mergeCapabilities(key, shown, previous[key], value); ok {
@@ -86,7 +89,7 @@ func Patch(field string, live, previous, want Object) ([]Op, error) {
 	}
 
 	for _, key := range Keys(whole) {
-		if value, wanted := want[key]; (!wanted || value == Mask) && Masked(whole[key]) {
+		if value, wanted := want[key]; hasMasks(field) && (!wanted || value == Mask) && Masked(whole[key]) {
 			return nil, fmt.Errorf("the key %q can only be changed by writing all of %s, which would overwrite the secret in %q: "+
 				"declare that key too, or use only letters, digits, - and _ in keys", *oddKey, field, key)
 		}

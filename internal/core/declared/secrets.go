@@ -52,6 +52,8 @@ func Masked(value any) bool {
 		return strings.Contains(value, Mask)
 	case Object:
 		return slices.ContainsFunc(slices.Collect(maps.Values(value)), Masked)
+	case []any:
+		return slices.ContainsFunc(value, Masked)
 	}
 	return false
 }

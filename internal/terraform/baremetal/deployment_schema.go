@@ -40,7 +40,7 @@ func (*deploymentResource) Schema(ctx context.Context, _ resource.SchemaRequest,
 				Required: true, Validators: values.Parses(values.ParseUUID),
 				MarkdownDescription: "The node, which must be available or quarantined. A change undeploys the old node.",
 			},
-			"instance_info": attribute.Object("What to install, such as `image_source` and `image_checksum`."+freeForm, wellFormedURLs, noMasks),
+			"instance_info": attribute.Object("What to install, such as `image_source` and `image_checksum`."+freeForm, wellFormedURLs, values.NoMasks),
 			"network_data":  attribute.Object("The config drive's network data." + document),
 			"metadata":      attribute.Object("The config drive's metadata." + document),
 			"deploy_steps": schema.DynamicAttribute{
@@ -103,15 +103,6 @@ func wellFormedURLs(instanceInfo declared.Object) error {
 			if _, err := download.ParseURL(source); err != nil {
 				return fmt.Errorf("%s is malformed: it takes a whole URL, such as \"http://images.example.org/os.qcow2\", or a Glance image", key)
 			}
-		}
-	}
-	return nil
-}
-
-func noMasks(instanceInfo declared.Object) error {
-	for _, key := range declared.Keys(instanceInfo) {
-		if instanceInfo[key] == declared.Mask {
-			return fmt.Errorf("%s: %w", key, notTheMask(declared.Mask))
 		}
 	}
 	return nil

@@ -44,7 +44,7 @@ func (*nodeV1Resource) Schema(_ context.Context, _ resource.SchemaRequest, resp 
 		"name": attribute.Text("The node's name, unique in Ironic. A failed create resumes only if it has one.", values.BlankOr(nameValidators)...),
 		"driver_info": schema.MapAttribute{
 			Optional: true, Sensitive: true, ElementType: types.StringType, MarkdownDescription: "How to reach the BMC, secrets included.",
-			Validators: []validator.Map{mapvalidator.ValueStringsAre(values.Check(notTheMask)...)},
+			Validators: []validator.Map{mapvalidator.ValueStringsAre(values.Check(values.NotTheMask)...)},
 		},
 		"properties":  attribute.TextMap("The hardware's properties. Only the keys given here are managed."),
 		"root_device": attribute.TextMap("The root device hints."),
@@ -71,7 +71,7 @@ func (*nodeV1Resource) Schema(_ context.Context, _ resource.SchemaRequest, resp 
 		})...),
 		"target_power_state": attribute.Text("`power on`, `power off` or `soft power off`. `rebooting` and `soft rebooting` only power on.",
 			values.BlankOr(values.OneOf(powerTargets...))...),
-		"power_state_timeout": schema.Int64Attribute{Optional: true, MarkdownDescription: "Unused: `timeouts` bounds every wait."},
+		"power_state_timeout": schema.Int64Attribute{CustomType: values.WholeNumber, Optional: true, MarkdownDescription: "Unused: `timeouts` bounds every wait."},
 		"allow_undeploy":      attribute.Flag("Let `manage` and a destroy undeploy a running instance. Apply it before the destroy."),
 	}
 	shared := nodeSchema().Attributes

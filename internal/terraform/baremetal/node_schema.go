@@ -62,7 +62,7 @@ func checkName(name string) error {
 var traitValidators = values.Matching(`^(?i)[A-Z][A-Z0-9]*_[A-Z0-9_]{1,240}$`, "a standard trait, or CUSTOM_ and then letters, digits and _")
 
 func (*nodeResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
-	secretValidators := []validator.Map{mapvalidator.ValueStringsAre(values.Check(notTheMask)...)}
+	secretValidators := []validator.Map{mapvalidator.ValueStringsAre(values.Check(values.NotTheMask)...)}
 	attributes := map[string]schema.Attribute{
 		"name": schema.StringAttribute{
 			Required: true, Validators: nameValidators, MarkdownDescription: "The node's name, unique in Ironic.",
@@ -78,7 +78,7 @@ func (*nodeResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp 
 		"shard":           attribute.Text("The node's shard."),
 		"conductor_group": attribute.Text("The group of conductors that manage the node.", values.Matching(`^[\w.-]*$`, "letters, digits and - . _")...),
 
-		"driver_info": attribute.Object("How to reach the BMC, without secrets."+freeForm, noSecrets),
+		"driver_info": attribute.Object("How to reach the BMC, without secrets."+freeForm, noSecrets, values.NoMasks),
 		"properties":  attribute.Object("The hardware's properties, such as `root_device`." + freeForm),
 		"extra":       attribute.Object("Your own notes on the node."+freeForm, noMarkers),
 		"driver_secrets": schema.MapAttribute{
@@ -186,13 +186,6 @@ func noMarkers(extra declared.Object) error {
 		if strings.HasPrefix(key, marker.Prefix) {
 			return fmt.Errorf("the key %q is the provider's own: use one that does not begin with %s", key, marker.Prefix)
 		}
-	}
-	return nil
-}
-
-func notTheMask(secret string) error {
-	if secret == declared.Mask {
-		return errors.New("this is the mask that Ironic shows in place of a secret: give the secret itself")
 	}
 	return nil
 }

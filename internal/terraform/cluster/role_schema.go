@@ -149,7 +149,7 @@ func bareMetalAttributes() attributes {
 		"traits":          textSet("Traits that a node of the pool must have."),
 		"candidate_nodes": textSet("The names or UUIDs of the pool's nodes. A change to the pool moves no member.", identity.NamesNode...),
 		"instance_info": schema.DynamicAttribute{
-			Required: true, Validators: values.CheckObject(), MarkdownDescription: "The image and its settings, as in `ironic_deployment`.",
+			Required: true, Validators: values.CheckObject(values.NoMasks), MarkdownDescription: "The image and its settings, as in `ironic_deployment`.",
 		},
 		"user_data":    userData("The config drive's user data. The drive also holds the member's hostname."),
 		"max_attempts": whole("Deploys to try on one node. 3 by default.", 1, 100),

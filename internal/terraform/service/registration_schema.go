@@ -86,7 +86,7 @@ func (*registrationResource) Schema(_ context.Context, _ resource.SchemaRequest,
 				Optional: true, MarkdownDescription: "What `registry = \"command\"` runs, with the provider's `ssh` settings.",
 				Attributes: map[string]schema.Attribute{
 					"address": attribute.RequiredText("The host to run it on.", values.Parses(values.ParseAddress)...),
-					"port":    schema.Int64Attribute{Optional: true, MarkdownDescription: "Its SSH port.", Validators: []validator.Int64{int64validator.Between(1, 65535)}},
+					"port":    schema.Int64Attribute{CustomType: values.WholeNumber, Optional: true, MarkdownDescription: "Its SSH port.", Validators: []validator.Int64{int64validator.Between(1, 65535)}},
 					"script": attribute.RequiredText("A shell script that prints a JSON list of names, or one name a line. It also runs in every plan, so it must change nothing.",
 						values.Check(checkCommand)...),
 				},

@@ -6,8 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"math/big"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -36,7 +38,10 @@ func JSON(ctx context.Context, value attr.Value) (any, error) {
 	return toJSON(raw, MaxDepth)
 }
 
-var errTooDeep = fmt.Errorf("it is nested more than %d levels deep", MaxDepth)
+var (
+	errTooDeep  = fmt.Errorf("it is nested more than %d levels deep", MaxDepth)
+	errTooLarge = errors.New("it holds a number too large for JSON")
+)
 
 func toJSON(value tftypes.Value, depth int) (any, error) {
 	switch {
@@ -86,7 +91,7 @@ func toJSON(value tftypes.Value, depth int) (any, error) {
 func jsonNumber(number *big.Float) (any, error) {
 	nearest, _ := number.Float64()
 	if math.IsInf(nearest, 0) {
-		return nil, errors.New("it holds a number too large for JSON")
+		return nil, errTooLarge
 	}
 	if whole, accuracy := number.Int(nil); accuracy == big.Exact {
 		return json.Number(whole.String()), nil
@@ -123,25 +128,35 @@ func Parsed(document any) (any, error) {
 	if err := decoder.Decode(&document); err != nil {
 		return nil, err
 	}
-	if depthOf(document) > MaxDepth {
-		return nil, errTooDeep
+	if err := checkLimits(document, MaxDepth); err != nil {
+		return nil, err
 	}
 	return document, nil
 }
 
-func depthOf(document any) int {
-	deepest := 0
+// checkLimits holds JSON text to the limits that toJSON holds an HCL value to.
+func checkLimits(document any, depth int) error {
+	var items []any
 	switch document := document.(type) {
-	case declared.Object:
-		for _, item := range document {
-			deepest = max(deepest, 1+depthOf(item))
+	case json.Number:
+		// Ironic would store it as Infinity, which is not JSON.
+		if _, err := document.Float64(); err != nil {
+			return errTooLarge
 		}
+	case declared.Object:
+		items = slices.Collect(maps.Values(document))
 	case []any:
-		for _, item := range document {
-			deepest = max(deepest, 1+depthOf(item))
+		items = document
+	}
+	if len(items) > 0 && depth == 0 {
+		return errTooDeep
+	}
+	for _, item := range items {
+		if err := checkLimits(item, depth-1); err != nil {
+			return err
 		}
 	}
-	return deepest
+	return nil
 }
 
 // Object reads a validated attribute that holds an object. It is nil if that is null or unknown.
