@@ -156,3 +156,19 @@ func TestARoleWithNoMembersNeedsNoServer(t *testing.T) {
 	require.Equal(t, []any{map[string]any{}, []any{}, []any{}}, []any{done["members"], done["ready_members"], done["degraded_members"]})
 	e.destroy()
 }
+
+func TestMembersThatOnlyThePlanCouldNotReachChangeOneAtATime(t *testing.T) {
+	v := newVirtEnv(t)
+	// While the file exists, each command ends its own connection.
+	down := filepath.Join(v.Dir, "down")
+	e := v.withSSHD(fmt.Sprintf(`ForceCommand if [ -e %s ]; then kill -9 $PPID; else exec $SSH_ORIGINAL_COMMAND; fi`, down))
+	setup := e.logs("setup", "$ROLE_READY_PEERS")
+	e.onHosts("abc", setup, `quorum = true`).apply()
+	e.ran("setup a; setup b; setup c")
+
+	e.breaks("down", true)
+	e.onHosts("abc", setup, `quorum = true`, `environment = { V = 2 }`).plan().says(`"1: retry a, b, c"`)
+	e.breaks("down", false)
+	e.apply("saved")
+	e.ran("setup a b=127.0.0.1,c=127.0.0.1", "setup b a=127.0.0.1,c=127.0.0.1", "setup c a=127.0.0.1,b=127.0.0.1")
+}

@@ -76,6 +76,9 @@ func TestBadRolesArePlanErrors(t *testing.T) {
 	bad("A port goes in `port`", `instances = { a = { address = "host:22" } }`)
 	bad("the pool needs a resource_class", `size = 1`, `baremetal = { instance_info = {} }`)
 	bad("the provider sets MEMBER_NAME itself", `size = 1`, `environment = { MEMBER_NAME = "x" }`)
+	bad("size: 1.5 is not a whole number", `size = 1.5`)
+	bad("instances", `instances = { a = null }`)
+	bad("BASH_ENV", `size = 1`, `environment = { BASH_ENV = "/dev/null" }`)
 	w.Plan(role(`size = 2`, `limit = ["web-3"]`, `skip = ["db-01"]`)).Says(`limit: "web-3" is not a member`, `skip: "db-01"`, "web-01, web-02")
 }
 

@@ -30,7 +30,7 @@ func (r *Role) Discover(ctx context.Context, imported bool) (Members, error) {
 			finished[f.Name] = f
 		case members[f.Name] == nil || f.Machine.Up:
 			members[f.Name] = f
-			f.Given, f.Port = r.Wanted[f.Name].Address, r.Wanted[f.Name].Port
+			r.locate(f)
 		}
 	}
 	if len(finished) > 0 {
@@ -93,8 +93,24 @@ func (r *Role) KeepForResume(ctx context.Context) error {
 	return r.WriteClaim(ctx, marker.Claim{Token: r.Claim.Token, Owner: r.Owner.ID(), Unfinished: true})
 }
 
-// WriteClaim stamps claim on every machine that lacks it. It fails only for a member that is ready.
+// TakeOver marks the machines that an unfinished create has left as this create's. One that kept its
+// old mark would be erased with that create's deposed object, under create_before_destroy.
+func (r *Role) TakeOver(ctx context.Context) error {
+	err := r.writeClaim(ctx, r.Claim, func(m *Member, _ error) bool { return m.Entered || m.Machine.Up })
+	if err != nil {
+		return fmt.Errorf("cannot take over the unfinished create's member %w", err)
+	}
+	return nil
+}
+
+// WriteClaim puts claim on every machine that lacks it. It fails only for a member that is ready.
 func (r *Role) WriteClaim(ctx context.Context, claim marker.Claim) error {
+	return r.writeClaim(ctx, claim, func(m *Member, err error) bool {
+		return m.Status == rollout.Ready && !errors.As(err, new(unreachableError))
+	})
+}
+
+func (r *Role) writeClaim(ctx context.Context, claim marker.Claim, matters func(*Member, error) bool) error {
 	r.Claim = claim
 	members := r.Members.Sorted()
 	// A node that hangs in a deploy takes no write, and must not hold up the apply. The writes wait for each other, though.
@@ -107,7 +123,7 @@ func (r *Role) WriteClaim(ctx context.Context, claim marker.Claim) error {
 		}
 		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
-		if err := r.driver.writeMarker(ctx, m); err != nil && m.Status == rollout.Ready && !errors.As(err, new(unreachableError)) {
+		if err := r.driver.writeMarker(ctx, m); err != nil && matters(m, err) {
 			failures <- fmt.Errorf("%s: %w", m.Key, err)
 		}
 	})

@@ -36,10 +36,10 @@ func (*Guests) Installs() bool { return true }
 // Secrets implements Source.
 func (g *Guests) Secrets() []string { return []string{g.UserData} }
 
-func (*Guests) assess(Spec, *Member, *Task)      {}
-func (*Guests) address(_ Spec, m *Member) string { return m.Machine.Address }
-func (*Guests) settle(Spec, *Member)             {}
-func (g *Guests) driver(r *Role) driver          { return guests{r, g} }
+func (*Guests) assess(Spec, *Member, *Task) {}
+func (*Guests) address(m *Member) string    { return m.Machine.Address }
+func (*Guests) settle(Spec, *Member)        {}
+func (g *Guests) driver(r *Role) driver     { return guests{r, g} }
 
 func (g *Guests) place(s Spec, m *Member) string {
 	if m.Machine.Guest != nil {

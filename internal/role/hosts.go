@@ -2,6 +2,7 @@ package role
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -28,12 +29,12 @@ func (Hosts) Installs() bool { return false }
 // Secrets implements Source.
 func (Hosts) Secrets() []string { return nil }
 
-func (Hosts) decide(Spec, *Member) Task        { return Task{} }
-func (Hosts) assess(Spec, *Member, *Task)      {}
-func (Hosts) address(s Spec, m *Member) string { return s.FQDN(m.Name) }
-func (Hosts) place(Spec, *Member) string       { return "" }
-func (Hosts) settle(Spec, *Member)             {}
-func (Hosts) driver(r *Role) driver            { return hosts{r} }
+func (Hosts) decide(Spec, *Member) Task   { return Task{} }
+func (Hosts) assess(Spec, *Member, *Task) {}
+func (Hosts) address(m *Member) string    { return m.FQDN }
+func (Hosts) place(Spec, *Member) string  { return "" }
+func (Hosts) settle(Spec, *Member)        {}
+func (Hosts) driver(r *Role) driver       { return hosts{r} }
 
 // hosts keep their markers in files, and only for a role with a setup.
 type hosts struct{ *Role }
@@ -54,11 +55,25 @@ func (h hosts) run(ctx context.Context, m *Member, script string) (string, error
 	return output, err
 }
 
+// unreadableError is a marker that is there, and cannot be read. Taken for none, it would be overwritten.
+type unreadableError struct{ error }
+
 // marker returns the zero value if the host has none.
-func (h hosts) marker(ctx context.Context, m *Member) (marker.Member, error) {
-	text, err := h.run(ctx, m, "cat "+h.file(m)+" || true")
-	mark, _ := marker.Parse[marker.Member](lastLine(text))
-	return mark, err
+func (h hosts) marker(ctx context.Context, m *Member) (mark marker.Member, _ error) {
+	// A login script may print something first.
+	const begins = "the marker begins:"
+	text, err := h.run(ctx, m, fmt.Sprintf("echo %s; if [ -e %s ]; then cat %[2]s; fi", begins, h.file(m)))
+	if errors.As(err, new(unreachableError)) {
+		return mark, err
+	}
+	if err == nil {
+		_, text, _ = strings.Cut(text, begins)
+		mark, err = marker.Parse[marker.Member](text)
+	}
+	if err != nil {
+		return mark, unreadableError{fmt.Errorf("cannot read %s on its host: %w. To go on without that file, delete it", h.file(m), err)}
+	}
+	return mark, nil
 }
 
 // probe takes in what a killed apply had no time to store, or notices that another state has the host now.
@@ -67,41 +82,57 @@ func (h hosts) probe(ctx context.Context, m *Member) error {
 		return h.Role.probe(ctx, m)
 	}
 	mark, err := h.marker(ctx, m)
+	if err != nil {
+		return err
+	}
+	m.Holder = ""
 	switch {
 	case mark.Name == "":
+		// An imported host has no marker yet, nor has one that was ready under another owner_id or with no setup.
+		if m.Token != "" && m.Owner == h.Owner.ID() && m.Setup != digest(nil) {
+			m.Setup, m.Joined = "", false
+		}
 	case h.owns(m, mark):
 		m.Member = mark
 	default:
 		m.lose(errGone)
+		m.Holder = "the host " + h.Address(m)
 	}
-	return err
+	return nil
 }
 
 func (h hosts) admit(ctx context.Context, m *Member, _ Task) error {
 	if h.Scripts.Setup == "" || m.Status == rollout.Unreachable {
 		return nil
 	}
-	if mark, _ := h.marker(ctx, m); mark.Name != "" && !h.owns(m, mark) {
+	mark, err := h.marker(ctx, m)
+	switch {
+	case errors.As(err, new(unreadableError)):
+		return err
+	case mark.Name != "" && !h.owns(m, mark):
 		return errTakenOver
 	}
 	return nil
 }
 
-func (h hosts) discover(ctx context.Context, known Members) (found []*Member, _ map[string]error, _ error) {
+func (h hosts) discover(ctx context.Context, known Members) (found []*Member, unseen map[string]error, _ error) {
 	if h.Scripts.Setup == "" {
 		return nil, nil, nil
 	}
 	var mu sync.Mutex
+	unseen = map[string]error{}
 	Together(known.Sorted(), func(m *Member) {
 		// A host that does not answer now fails in its own turn.
-		mark, _ := h.marker(ctx, m)
-		if member := h.found(mark, Machine{Up: true}); member != nil {
-			mu.Lock()
-			defer mu.Unlock()
+		mark, err := h.marker(ctx, m)
+		mu.Lock()
+		defer mu.Unlock()
+		if errors.As(err, new(unreadableError)) {
+			unseen[m.Name] = err
+		} else if member := h.found(mark, Machine{Up: true}); member != nil {
 			found = append(found, member)
 		}
 	})
-	return found, nil, nil
+	return found, unseen, nil
 }
 
 func (hosts) connect(context.Context) error { return nil }
@@ -111,7 +142,10 @@ func (hosts) preflight(context.Context, Members, Tasks) error { return nil }
 // provision refuses a host that was out of reach when the create looked for the role.
 func (h hosts) provision(ctx context.Context, m *Member, _ Task) error {
 	if !m.Entered && h.Scripts.Setup != "" {
-		found, _, _ := h.discover(ctx, Members{m.Name: m})
+		found, unseen, _ := h.discover(ctx, Members{m.Name: m})
+		if unseen[m.Name] != nil {
+			return unseen[m.Name]
+		}
 		if len(found) > 0 && !found[0].Unfinished && !h.owns(m, found[0].Member) && found[0].Entered {
 			return fmt.Errorf("it is a member of this role in another state. Use terraform import, or delete %s on the host", h.file(m))
 		}
@@ -124,7 +158,8 @@ func (h hosts) writeMarker(ctx context.Context, m *Member) error {
 	mark := m.Member
 	mark.Claim = h.Claim
 	if h.Scripts.Setup != "" && m.Entered {
-		write := fmt.Sprintf(`mkdir -p "$HOME"/%s && printf '%%s\n' %s >%s`, hostMarkers, shellescape.Quote(marker.Text(mark)), h.file(m))
+		// Renamed into place, so that a kill leaves no half of one.
+		write := fmt.Sprintf(`mkdir -p "$HOME"/%s && printf '%%s\n' %s >%s.new && mv -f %[3]s.new %[3]s`, hostMarkers, shellescape.Quote(marker.Text(mark)), h.file(m))
 		if _, err := h.run(ctx, m, write); err != nil {
 			return fmt.Errorf("cannot note its progress in ~/%s: %w", hostMarkers, err)
 		}
@@ -141,15 +176,9 @@ func (h hosts) erase(ctx context.Context, m *Member) error {
 	// A live host must lose it, even after an interrupt or a broken connection: a later create would take the host for ready.
 	ctx, cancel := wait.Aftermath(ctx, time.Minute)
 	defer cancel()
-	remove := fmt.Sprintf(`rm -f %s; rmdir "$HOME"/%s`, h.file(m), hostMarkers)
+	remove := fmt.Sprintf(`rm -f %s %[1]s.new; rmdir "$HOME"/%s`, h.file(m), hostMarkers)
 	if _, err := h.run(ctx, m, remove); err != nil && !ssh.Exited(err) && m.Status != rollout.Unreachable {
 		_, _ = h.run(ctx, m, remove)
 	}
 	return nil
-}
-
-// lastLine passes over what a login script prints.
-func lastLine(text string) string {
-	text = strings.TrimSpace(text)
-	return text[strings.LastIndex(text, "\n")+1:]
 }

@@ -19,10 +19,13 @@ type Member struct {
 	Machine   Machine        `json:"machine"`
 	// Canary is set from a failure that stopped a rollout until the member is ready again.
 	Canary bool `json:"canary,omitempty"`
+	// Holder names the machine on which another Terraform state has this member.
+	Holder string `json:"holder,omitempty"`
 
 	// These outlast the member's settings, for its teardown.
 	Key   string            `json:"key"`
 	Given string            `json:"given,omitempty"`
+	FQDN  string            `json:"fqdn,omitempty"`
 	Port  int               `json:"port,omitempty"`
 	Vars  map[string]string `json:"vars,omitempty"`
 }
@@ -90,6 +93,7 @@ func (s Spec) Enlist(members Members) Members {
 		if _, wanted := s.Wanted[name]; wanted || m.Machine.Held || m.Entered {
 			all[name], taken[m.Index] = new(*m), true
 			all[name].Canary = m.Canary && m.Status != rollout.Ready
+			all[name].FQDN = cmp.Or(m.FQDN, s.FQDN(name)) // earlier states hold none
 		}
 	}
 	free := 1
@@ -104,10 +108,26 @@ func (s Spec) Enlist(members Members) Members {
 		}
 		m.Key, m.Vars = s.Wanted[name].Key, s.Wanted[name].Vars
 		if !m.Entered || m.Given == "" && m.Port == 0 && m.Status == rollout.Pending {
-			m.Given, m.Port = s.Wanted[name].Address, s.Wanted[name].Port
+			s.locate(m)
 		}
 	}
 	return all
+}
+
+// locate gives a member the address that is configured now.
+func (s Spec) locate(m *Member) {
+	m.Given, m.Port, m.FQDN = s.Wanted[m.Name].Address, s.Wanted[m.Name].Port, s.FQDN(m.Name)
+}
+
+// Name returns what users call the machine, or "".
+func (m Machine) Name() string {
+	switch {
+	case m.Node != nil:
+		return "node " + m.Node.Name
+	case m.Guest != nil:
+		return m.Guest.Disk
+	}
+	return ""
 }
 
 func (m *Member) fail(status rollout.Status, err error) {

@@ -108,7 +108,7 @@ func (n *nodes) provision(ctx context.Context, m *Member, task Task) error {
 		}
 		failure.Advice = "It was quarantined: repair it, and change release_trigger on its ironic_node."
 		logs.Warn(ctx, "a node was quarantined", logs.Fields{"node": failure.Name})
-		n.note(fmt.Sprintf("%s gave up its node. %s", m.Key, failure))
+		n.note("has quarantined nodes", "%s gave up its node. %s", m.Key, failure)
 		givenUp = append(givenUp, failure)
 		if len(givenUp) > n.settings.MaxSpares {
 			return errors.Join(append(givenUp, fmt.Errorf("max_spares = %d allows it no other node in this apply", n.settings.MaxSpares))...)
@@ -221,7 +221,7 @@ func (n *nodes) erase(ctx context.Context, m *Member) error {
 		return err
 	}
 	n.instances.Delete(m.Name)
-	if m.Status == rollout.Ready {
+	if m.Status == rollout.Ready && n.outside(instance.Machine) == "" {
 		n.pool.prefer(m.Name, seen.UUID)
 	}
 	m.Address = ""

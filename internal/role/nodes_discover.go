@@ -97,7 +97,7 @@ func (n *nodes) list(ctx context.Context, idents []string) ([]*machine.Machine, 
 		}
 	}
 	class := n.settings.ResourceClass
-	if class != "" && class != Unknown && len(n.settings.Candidates) == 0 {
+	if class != "" && class != Unknown && n.settings.Candidates == nil {
 		listed, err := client.Nodes(ctx, url.Values{"resource_class": {class}})
 		if err != nil {
 			return nil, err

@@ -12,7 +12,7 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/rollout"
 )
 
-// BareMetal is the Source of Ironic's nodes.
+// BareMetal is the Source of Ironic's nodes. Nil Candidates allow any node, and empty ones none.
 type BareMetal struct {
 	ResourceClass string
 	Traits        []string
@@ -38,14 +38,14 @@ func (b *BareMetal) Secrets() []string { return append(declared.Secrets(b.Instan
 func (*BareMetal) place(Spec, *Member) string { return "Ironic" }
 
 func (b *BareMetal) driver(r *Role) driver {
-	return &nodes{Role: r, settings: b, pool: newNodePool(r.Wanted)}
+	return &nodes{Role: r, settings: b, pool: newNodePool(r.Wanted, b.Candidates)}
 }
 
-func (*BareMetal) address(s Spec, m *Member) string {
+func (*BareMetal) address(m *Member) string {
 	if m.Machine.ID == "" {
 		return ""
 	}
-	return cmp.Or(m.Machine.Address, s.FQDN(m.Name))
+	return cmp.Or(m.Machine.Address, m.FQDN)
 }
 
 // settle records a `node` that names the machine a member has, so that renaming the node later moves nothing.

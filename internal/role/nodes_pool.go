@@ -10,7 +10,6 @@ import (
 	"sync"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/rollout"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
 )
@@ -23,8 +22,8 @@ type nodePool struct {
 	spare     []string
 	// handed has each node that a member has been offered.
 	handed map[string]bool
-	// pins never changes.
-	pins map[string]bool
+	// These never change.
+	pins, candidates map[string]bool
 }
 
 func (p *nodePool) prefer(member, uuid string) {
@@ -33,8 +32,11 @@ func (p *nodePool) prefer(member, uuid string) {
 	p.preferred[member], p.handed[uuid] = uuid, true
 }
 
-func newNodePool(wanted map[string]Wanted) *nodePool {
-	p := &nodePool{preferred: map[string]string{}, handed: map[string]bool{}, pins: map[string]bool{}}
+func newNodePool(wanted map[string]Wanted, candidates []string) *nodePool {
+	p := &nodePool{preferred: map[string]string{}, handed: map[string]bool{}, pins: map[string]bool{}, candidates: map[string]bool{}}
+	for _, candidate := range candidates {
+		p.candidates[strings.ToLower(candidate)] = true
+	}
 	for _, w := range wanted {
 		p.pins[strings.ToLower(w.Node)] = w.Node != ""
 	}
@@ -46,14 +48,27 @@ func isAmong(node *machine.Machine, idents map[string]bool) bool {
 	return idents[node.Node.UUID] || idents[strings.ToLower(node.Node.Name)]
 }
 
-// unfit returns why a node of the pool cannot be taken, or "".
-func (n *nodes) unfit(m *machine.Machine) string {
+// outside returns why the pool would not offer a node even if it were free, or "".
+func (n *nodes) outside(m *machine.Machine) string {
 	node, b := m.Node, n.settings
 	switch {
+	case b.Candidates != nil && !isAmong(m, n.pool.candidates):
+		return "not in candidate_nodes"
 	case b.ResourceClass != "" && node.Fields["resource_class"] != b.ResourceClass:
 		return "of another resource class"
 	case slices.ContainsFunc(b.Traits, func(trait string) bool { return !slices.Contains(node.Traits, trait) }):
 		return "without a trait that is asked for"
+	case node.Retired:
+		return "retired"
+	case isAmong(m, n.pool.pins):
+		return "pinned to a member"
+	}
+	return ""
+}
+
+// unfit returns why a node of the pool cannot be taken, or "".
+func (n *nodes) unfit(m *machine.Machine) string {
+	switch node := m.Node; {
 	case node.InstanceUUID != "" || node.ProvisionState.Deployed():
 		return "in use"
 	case m.Markers.Quarantine != nil:
@@ -62,18 +77,17 @@ func (n *nodes) unfit(m *machine.Machine) string {
 		return "kept for an allocation"
 	case node.Maintenance:
 		return "in maintenance"
-	case node.Retired:
-		return "retired"
-	case node.ProvisionState != provision.Available:
+	case node.ProvisionState != provision.Available && !node.Retired:
 		return fmt.Sprintf("in %q", node.ProvisionState)
-	case isAmong(m, n.pool.pins):
-		return "pinned to a member"
 	}
-	return ""
+	return n.outside(m)
 }
 
 // free returns the nodes that can be taken, and says why the others cannot.
 func (n *nodes) free(ctx context.Context) (uuids []string, others string, err error) {
+	if candidates := n.settings.Candidates; candidates != nil && len(candidates) == 0 {
+		return nil, "\ncandidate_nodes is empty, which allows no node.", nil
+	}
 	machines, err := n.list(ctx, nil)
 	unfit, exists := map[string][]string{}, map[string]bool{}
 	for _, m := range machines {
@@ -103,51 +117,14 @@ func (n *nodes) free(ctx context.Context) (uuids []string, others string, err er
 	return uuids, others, err
 }
 
-// preflight has the first member prefer the first node, and fails if the lack of nodes alone would break the budget.
-func (n *nodes) preflight(ctx context.Context, members Members, tasks Tasks) error {
-	var homeless []string
-	for _, m := range members.Sorted() {
-		wanted, task := n.Wanted[m.Name], tasks[m.Name]
-		switch {
-		case task.Work == rollout.None, task.Work == rollout.Remove:
-		case wanted.Node == "" && !m.Machine.Held:
-			homeless = append(homeless, m.Name)
-		case wanted.Node != "" && task.Erases && !n.settings.pins(wanted, m):
-			if err := n.checkPin(ctx, wanted); err != nil {
-				return fmt.Errorf("%s cannot move, so nothing was changed: %w", m.Key, err)
-			}
-		}
-	}
-	if len(homeless) == 0 {
-		return nil
-	}
-	free, others, err := n.free(ctx)
-	if err != nil {
-		return err
-	}
-	if n.Policy.Budget.Exceeded(len(homeless)-len(free), len(n.Wanted)) && !slices.ContainsFunc(members.Sorted(), func(m *Member) bool { return m.Status.Degraded() }) {
-		return fmt.Errorf("too few free nodes: %d wanted, %d found. Nothing was changed.%s\n\n%s", len(homeless), len(free), others, poolAdvice)
-	}
-	for i, name := range homeless[:min(len(homeless), len(free))] {
-		n.pool.prefer(name, free[i])
-	}
-	return nil
-}
-
-const poolAdvice = "Add or repair nodes, and apply again. A member that leaves frees its node only after the others have joined, so remove it in an apply of its own"
-
-func (n *nodes) checkPin(ctx context.Context, wanted Wanted) error {
-	node, err := n.load(ctx, wanted.Node)
-	if err == nil && node.Admission(n.Owner) != machine.Free && (!wanted.Adopt || !node.Adoptable()) {
-		err = fmt.Errorf("node %s is in %q, and is not free", node.Name(), node.Node.ProvisionState)
-	}
-	return err
-}
-
 // take returns a node that was free a moment ago. It never returns the same one twice.
 func (n *nodes) take(ctx context.Context, m *Member) (*machine.Machine, error) {
 	if pin := n.Wanted[m.Name].Node; pin != "" {
-		return n.load(ctx, pin)
+		node, err := n.load(ctx, pin)
+		if err != nil {
+			return nil, err
+		}
+		return node, n.checkAllocation(ctx, node, pin)
 	}
 	for {
 		uuid, err := n.offer(ctx, m.Name)

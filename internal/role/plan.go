@@ -33,6 +33,7 @@ func (s Spec) Decide(members Members) Tasks {
 			tasks[name] = task
 		}
 	}
+	s.keepAdopted(members, tasks)
 	return tasks
 }
 
@@ -42,7 +43,11 @@ func (s Spec) decide(m *Member) (task Task) {
 	if !stays {
 		return Task{Work: rollout.Remove, Erases: erases}
 	}
+	located := *m
+	s.locate(&located)
 	switch {
+	case m.Holder != "":
+		return Task{Work: rollout.Retry, Refusal: s.heldElsewhere(m).Error()}
 	case m.Machine.Emptied:
 		task = Task{Work: rollout.Replace, Why: "what was installed has gone"}
 	case (m.Machine.Held || m.Entered) && wanted.Trigger != "" && wanted.trigger() != m.Trigger:
@@ -50,12 +55,14 @@ func (s Spec) decide(m *Member) (task Task) {
 	default:
 		task = s.Source.decide(s, m)
 	}
-	switch moved := m.Given != wanted.Address || m.Port != wanted.Port; {
+	switch moved := m.Given != located.Given || m.Port != located.Port || s.Address(m) != s.Address(&located); {
 	case task.Work != rollout.None:
 	case m.Status == rollout.Pending && !m.Entered:
 		task.Work = rollout.Add
 	case m.Status != rollout.Ready:
 		task.Work = rollout.Retry
+	case m.Setup == drained:
+		task = Task{Work: rollout.Change, Why: "it was drained for a change that has been taken back"}
 	case m.Setup != s.Scripts.digest():
 		task = Task{Work: rollout.Change, Why: "setup or environment"}
 	case moved:
@@ -118,7 +125,7 @@ func (s Spec) Foresee(m *Member, task Task) (machineID, address string) {
 		return m.Machine.ID, s.Address(m)
 	}
 	after := *m
-	after.Given = s.Wanted[m.Name].Address
+	s.locate(&after)
 	// A node that has never been active may be given up for another.
 	stays := (m.Machine.Up || m.Machine.Node != nil && m.Machine.Node.Node.WasActive) && task.Work != rollout.Replace
 	switch {

@@ -1,6 +1,7 @@
 package role
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,7 +29,10 @@ func (r *Role) Refresh(ctx context.Context, timeout time.Duration) error {
 	peers := r.peers()
 	Together(r.Members.Sorted(), func(m *Member) {
 		// A quorum counts skipped members too.
-		if (!r.Policy.Skip[m.Name] || r.Policy.Quorum) && unseen[m.Name] == nil && (m.Entered || m.Machine.Up) && !m.Machine.Emptied {
+		counts := !r.Policy.Skip[m.Name] || r.Policy.Quorum
+		runs := (m.Entered || m.Machine.Up) && !m.Machine.Emptied
+		// Only a login shows whether another state still holds a host.
+		if counts && unseen[m.Name] == nil && (runs || m.Holder != "" && !r.Source.Installs()) {
 			r.refreshStatus(ctx, m, peers)
 		}
 	})
@@ -41,15 +45,16 @@ var errGone = errors.New("its machine has gone, or is someone else's now")
 func (r *Role) merge(found []*Member, unseen map[string]error) {
 	ours := Members{}
 	for _, f := range found {
-		known := r.Members[f.Name]
-		if f.Token == r.Claim.Token || known != nil && known.Token == f.Token {
+		if known := r.Members[f.Name]; r.isOurs(f) {
 			// A name has two machines if one was given up, and would not be cleaned.
 			if other := ours[f.Name]; other == nil || f.Machine.Up && !other.Machine.Up || known != nil && f.Machine.ID == known.Machine.ID && (f.Machine.Up || !other.Machine.Up) {
 				ours[f.Name] = f
 			}
 		}
 	}
+	holders := r.holders(found)
 	for name, m := range r.Members {
+		m.Holder = holders[name]
 		if err := unseen[name]; err != nil && m.Machine.Held && ours[name] == nil {
 			m.fail(rollout.Unreachable, err)
 		} else if m.Machine.Held && ours[name] == nil {
@@ -58,7 +63,7 @@ func (r *Role) merge(found []*Member, unseen map[string]error) {
 	}
 	for name, f := range ours {
 		if known := r.Members[name]; known != nil {
-			f.Key, f.Given, f.Port, f.Vars = known.Key, known.Given, known.Port, known.Vars
+			f.Key, f.Given, f.FQDN, f.Port, f.Vars = known.Key, known.Given, known.FQDN, known.Port, known.Vars
 			f.Canary = known.Canary
 			if f.Machine.ID == known.Machine.ID {
 				f.Machine.remember(known.Machine)
@@ -74,11 +79,29 @@ func (r *Role) merge(found []*Member, unseen map[string]error) {
 	}
 }
 
-// Recover takes in the machines that a killed apply has given to members which the plan saw without one.
+func (r *Role) isOurs(found *Member) bool {
+	known := r.Members[found.Name]
+	return found.Token == r.Claim.Token || known != nil && known.Token == found.Token
+}
+
+// holders returns, by member, the machine on which a role of the same name and owner_id in another state has it.
+func (r *Role) holders(found []*Member) map[string]string {
+	holders := map[string]string{}
+	for _, f := range found {
+		// A node that an earlier create gave up, and could not clean, keeps that create's marker.
+		givenUp := f.Machine.Emptied || !f.Entered && f.Machine.Node != nil && f.Machine.Node.Node.State.Broken()
+		if !r.isOurs(f) && f.Owner == r.Owner.ID() && !givenUp {
+			holders[f.Name] = cmp.Or(f.Machine.Name(), "its hypervisor")
+		}
+	}
+	return holders
+}
+
+// Recover looks again for the members that the plan saw without a machine: a killed apply, or another state, may have given them one.
 func (r *Role) Recover(ctx context.Context, tasks Tasks) error {
 	homeless := Members{}
 	for name, m := range r.Members {
-		if work := tasks[name].Work; !m.Machine.Held && (work == rollout.Add || work == rollout.Retry) {
+		if work := tasks[name].Work; !m.Machine.Held && work != rollout.None && work != rollout.Remove {
 			homeless[name] = m
 		}
 	}
@@ -86,8 +109,15 @@ func (r *Role) Recover(ctx context.Context, tasks Tasks) error {
 		return nil
 	}
 	found, _, err := r.driver.discover(ctx, homeless)
+	holders := r.holders(found)
 	for _, f := range found {
-		if m := homeless[f.Name]; m != nil && f.Token == r.Claim.Token && !f.Machine.Emptied {
+		switch m := homeless[f.Name]; {
+		case m == nil:
+		case f.Token != r.Claim.Token || f.Machine.Emptied:
+			m.Holder = holders[f.Name]
+		case tasks[f.Name].Work == rollout.Replace:
+			return fmt.Errorf("%s has been given %s since the plan. Make a new plan", m.Key, f.Machine.Name())
+		default:
 			m.Member, m.Machine = f.Member, f.Machine
 		}
 	}
@@ -121,7 +151,9 @@ func (r *Role) refreshStatus(ctx context.Context, m *Member, peers peers) {
 		return
 	}
 	err := r.driver.probe(ctx, m)
-	if err != nil && m.Entered {
+	if errors.As(err, new(unreadableError)) {
+		m.fail(rollout.Failed, err)
+	} else if err != nil && m.Entered {
 		m.fail(rollout.Unreachable, err)
 	}
 	if err != nil || m.Machine.Emptied {

@@ -1,6 +1,7 @@
 package role
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,14 +18,21 @@ var ErrNotRemoved = errors.New("a member was not removed")
 // Run does the tasks, batch by batch. Members stays true whatever it returns.
 func (r *Role) Run(ctx context.Context, tasks Tasks) error {
 	r.Settle(r.Members)
-	if err := r.driver.preflight(ctx, r.Members, r.Allowed(tasks)); err != nil {
+	allowed := r.Allowed(tasks)
+	for _, m := range r.Members.Sorted() {
+		if task, has := allowed[m.Name]; has && m.Holder != "" && task.Work != rollout.Remove {
+			return fmt.Errorf("nothing was changed, because %w", r.heldElsewhere(m))
+		}
+	}
+	if err := r.driver.preflight(ctx, r.Members, allowed); err != nil {
 		return err
 	}
+	r.recheck(ctx)
 	run := rollout.New(r.standings(r.Members, tasks), r.Policy)
 	var stuck []*Member
 	for number := 1; ; number++ {
 		batch, halt := run.Next()
-		if r.Policy.Quorum && len(r.Wanted) > 0 && len(batch) > 0 && batch[0].Status == rollout.Ready {
+		if r.Policy.Quorum && len(r.Wanted) > 0 && len(batch) > 0 && (batch[0].Status == rollout.Ready || batch[0].Work.Wipes()) {
 			r.checkQuorum(ctx, run, batch[0].Name)
 			batch, halt = run.Next()
 		}
@@ -62,23 +70,47 @@ func (r *Role) Run(ctx context.Context, tasks Tasks) error {
 	}
 }
 
+// recheck finds the members that only the plan saw as down. Taken for broken, they would get no drain, and under a quorum would all go together.
+func (r *Role) recheck(ctx context.Context) {
+	peers := r.peers()
+	doubtful := slices.DeleteFunc(r.Members.Sorted(), func(m *Member) bool {
+		down := m.Status == rollout.Unreachable || m.Status == rollout.Failed && r.Policy.Quorum
+		return !down || m.Setup == "" || !m.Machine.Up || r.Policy.Skip[m.Name] && !r.Policy.Quorum
+	})
+	Together(doubtful, func(m *Member) {
+		if r.health(ctx, m, peers) == nil {
+			m.Status, m.LastError = rollout.Ready, ""
+		}
+	})
+}
+
+// health fails unless a member answers, and passes check. In a role with no scripts its machine must run.
+func (r *Role) health(ctx context.Context, m *Member, peers peers) error {
+	const election = 30 * time.Second
+	ctx, cancel := context.WithTimeout(ctx, election)
+	defer cancel()
+	if !r.Scripts.Any() || m.Installed {
+		found, _, err := r.driver.discover(ctx, Members{m.Name: m})
+		if !slices.ContainsFunc(found, func(f *Member) bool { return f.Name == m.Name && r.owns(m, f.Member) && f.Status == rollout.Ready }) {
+			return cmp.Or(err, errGone)
+		}
+		return nil
+	}
+	if err := r.login(ctx, m, false); err != nil {
+		return err
+	}
+	return r.check(ctx, m, r.environment(m, updating, peers))
+}
+
 // checkQuorum checks the other ready members before one goes down: any may have died since the plan.
 // One that has is failed, and never unreachable, because only a plan may turn a teardown into an eviction.
 func (r *Role) checkQuorum(ctx context.Context, run *rollout.Rollout, next string) {
-	// Long enough for an election.
-	const timeout = 30 * time.Second
 	peers := r.peers()
 	others := slices.DeleteFunc(r.Members.Sorted(), func(m *Member) bool {
 		return m.Status != rollout.Ready || m.Name == next || m.Installed || !r.Scripts.Any()
 	})
 	Together(others, func(m *Member) {
-		brief, cancel := context.WithTimeout(ctx, timeout)
-		defer cancel()
-		err := r.login(brief, m, false)
-		if err == nil {
-			err = r.check(brief, m, r.environment(m, updating, peers))
-		}
-		if err != nil && ctx.Err() == nil {
+		if err := r.health(ctx, m, peers); err != nil && ctx.Err() == nil {
 			m.Status, m.LastError = rollout.Failed, r.Redact(err.Error())
 		}
 	})

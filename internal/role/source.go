@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
@@ -28,7 +29,7 @@ type Source interface {
 	// assess adds what a task may do to disks, or why it cannot be done.
 	assess(s Spec, m *Member, task *Task)
 	// address returns where a member with no address of its own is reached, or "".
-	address(s Spec, m *Member) string
+	address(m *Member) string
 	// place returns the server that has a member's machine, or else the one that is to have it.
 	place(s Spec, m *Member) string
 	// settle records the settings that a member's machine meets already.
@@ -76,22 +77,22 @@ type Role struct {
 	// Claim is what this operation stamps on machines.
 	Claim marker.Claim
 
-	// Notes are what went wrong, and was made good.
-	Notes []string
+	// Notes are what went wrong and fails no apply, by the summary of their warning.
+	Notes map[string][]string
 
 	driver driver
 	mu     sync.Mutex
 }
 
-func (r *Role) note(text string) {
+func (r *Role) note(summary, format string, args ...any) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.Notes = append(r.Notes, text)
+	r.Notes[summary] = append(r.Notes[summary], fmt.Sprintf(format, args...))
 }
 
 // New returns an operation. It has connected to nothing yet.
 func New(spec Spec, world World, members Members, claim marker.Claim) *Role {
-	r := &Role{Spec: spec, World: world, Members: members, Claim: claim}
+	r := &Role{Spec: spec, World: world, Members: members, Claim: claim, Notes: map[string][]string{}}
 	r.driver = spec.Source.driver(r)
 	return r
 }
@@ -104,7 +105,7 @@ func (r *Role) found(mark marker.Member, on Machine) *Member {
 	if mark.Cluster != r.Cluster || mark.Role != r.Name {
 		return nil
 	}
-	m := &Member{Member: mark, Key: mark.Name, Machine: on, Status: rollout.Pending}
+	m := &Member{Member: mark, Key: mark.Name, FQDN: r.FQDN(mark.Name), Machine: on, Status: rollout.Pending}
 	m.Machine.Address = cmp.Or(on.Address, mark.Address)
 	m.Machine.Held = true
 	if mark.Setup != "" && on.Up {
@@ -116,6 +117,12 @@ func (r *Role) found(mark marker.Member, on Machine) *Member {
 // owns reports whether a marker is still the one that this resource knows the member by.
 func (r *Role) owns(m *Member, mark marker.Member) bool {
 	return mark.Cluster == r.Cluster && mark.Role == r.Name && mark.Name == m.Name && (mark.Token == m.Token || mark.Token == r.Claim.Token)
+}
+
+// heldElsewhere refuses a member that another state has: this one would deploy it a second time.
+func (s Spec) heldElsewhere(m *Member) error {
+	return fmt.Errorf("another Terraform state holds %s of the role %s, on %s. This state is an older one, or a copy: use the current one. "+
+		"If there is none, run terraform state rm <address>, and then terraform import <address> %[2]s", m.Key, s.ID(), m.Holder)
 }
 
 var errTakenOver = errors.New("its machine is no longer this role's, and was left as it is. Make a new plan")

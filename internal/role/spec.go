@@ -63,6 +63,10 @@ type Scripts struct {
 // Any reports whether the role needs SSH.
 func (s Scripts) Any() bool { return s.Setup+s.Check+s.Drain+s.Teardown+s.Evict != "" }
 
+// drained stands in a marker for the digest of setup, from a drain until the work that follows it.
+// The member still serves, and gets setup again if that work is taken back.
+const drained = "drained"
+
 // digest stands for what setup does. Without a setup nothing counts.
 func (s Scripts) digest() string {
 	if s.Setup == "" {
@@ -112,5 +116,5 @@ func (s Spec) FQDN(name string) string {
 
 // Address returns where a member is reached, or "" if it has no machine yet.
 func (s Spec) Address(m *Member) string {
-	return cmp.Or(m.Given, s.Source.address(s, m))
+	return cmp.Or(m.Given, s.Source.address(m))
 }

@@ -26,10 +26,15 @@ func (t *turn) prepare(ctx context.Context, peers peers) error {
 	if t.Refusal != "" {
 		return errors.New(t.Refusal)
 	}
+	var err error
 	if m.Machine.Held && t.Scripts.Any() {
-		if err := t.driver.admit(ctx, m, t.Task); err != nil {
-			return err
-		}
+		err = t.driver.admit(ctx, m, t.Task)
+	}
+	if t.Work == rollout.Remove && (m.Holder != "" || errors.Is(err, errTakenOver) && len(t.Wanted) == 0) {
+		// The member is another state's now, as after create_before_destroy, so it only leaves this one.
+		return nil
+	} else if err != nil {
+		return err
 	}
 	// A member whose drain has failed is still in service.
 	serves := m.Status == rollout.Ready || m.Status == rollout.Failed && m.Setup != "" && !t.Scripts.RefreshCheck
@@ -42,6 +47,10 @@ func (t *turn) prepare(ctx context.Context, peers peers) error {
 		if err := t.login(ctx, m, false); err != nil {
 			return err
 		}
+		m.Setup = drained
+		if err := t.driver.writeMarker(ctx, m); err != nil {
+			return err
+		}
 		if err := t.script(ctx, "drain", t.Scripts.Drain, m, t.environment(m, updating, peers)); err != nil {
 			return err
 		}
@@ -50,7 +59,8 @@ func (t *turn) prepare(ctx context.Context, peers peers) error {
 	if !m.Machine.Held {
 		m.Claim, m.Trigger = t.Claim, wanted.trigger()
 	}
-	m.Status, m.LastError, m.Given, m.Port = rollout.Pending, "", wanted.Address, wanted.Port
+	m.Status, m.LastError = rollout.Pending, ""
+	t.locate(m)
 	if m.Setup != "" {
 		// So that work which is killed is not taken for finished.
 		m.Setup = ""
@@ -89,16 +99,31 @@ func (t *turn) leave(ctx context.Context, peers peers) error {
 	unreachable := m.Status == rollout.Unreachable
 	switch {
 	case unreachable && t.Scripts.Evict != "" && len(peers.hosts) > 0:
+		t.markLeaving(ctx)
 		return t.script(ctx, "evict on "+peers.hosts[0].Key, t.Scripts.Evict, &peers.hosts[0], environment)
 	case unreachable && t.Scripts.Evict != "" && len(t.Wanted) > 0:
 		return unreachableError{errors.New("it is unreachable, and there is no ready member to evict it on")}
-	case m.Machine.Emptied, unreachable && t.Scripts.Evict != "", t.Scripts.Teardown == "":
+	case unreachable && t.Scripts.Evict != "":
+		t.note("has removed members with no script", "%s was unreachable, and no member was ready to run evict for it. Neither teardown nor evict has run: %s", m.Key, m.LastError)
+		return nil
+	case m.Machine.Emptied, t.Scripts.Teardown == "":
 		return nil
 	}
 	if err := t.login(ctx, m, false); err != nil {
 		return fmt.Errorf("teardown cannot run: %w. An evict script removes a member that the plan shows as unreachable", err)
 	}
+	t.markLeaving(ctx)
 	return t.script(ctx, "teardown", t.Scripts.Teardown, m, environment)
+}
+
+// markLeaving has setup run again if the removal is cut short, and then taken back.
+func (t *turn) markLeaving(ctx context.Context) {
+	if m := t.m; m.Setup != "" {
+		m.Setup = ""
+		if m.Machine.Held && (t.Source.Installs() || m.Status != rollout.Unreachable) {
+			_ = t.driver.writeMarker(ctx, m) // a machine that takes no write must still be able to leave
+		}
+	}
 }
 
 // join runs setup and the check.

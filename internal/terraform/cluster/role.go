@@ -139,7 +139,9 @@ func (r *roleResource) Create(ctx context.Context, req resource.CreateRequest, r
 			op.Warn("has members that the plan did not see", fmt.Errorf("the next plan shows the work on %s", strings.Join(deferred, ", ")))
 		}
 	}
-	err = op.Run(op.Ctx, f.tasks)
+	if err = op.TakeOver(op.Ctx); err == nil {
+		err = op.Run(op.Ctx, f.tasks)
+	}
 	if err != nil && len(among(op.Members, func(m *role.Member) bool { return m.Machine.Held })) == 0 {
 		op.report(err)
 		return
@@ -166,6 +168,7 @@ func (r *roleResource) Update(ctx context.Context, req resource.UpdateRequest, r
 	diags := &resp.Diagnostics
 	s := r.configured(ctx, req.Plan, req.Config, diags)
 	members, _ := membersKey.Get(ctx, req.Private, diags)
+	members = decode(ctx, req.State, r.Backend, diags).Enlist(members)
 	tasks, _ := tasksKey.Get(ctx, req.Private, diags)
 	identity.Set(ctx, resp.Identity, s.ID(), diags)
 	op := r.begin(ctx, s, s.Enlist(members), s.timeout("update"), diags)
@@ -193,8 +196,8 @@ func (r *roleResource) Update(ctx context.Context, req resource.UpdateRequest, r
 
 // report turns a rollout's end into diagnostics.
 func (o *operation) report(err error, notes ...string) {
-	if len(o.Notes) > 0 {
-		o.Warn("has quarantined nodes", errors.New(strings.Join(slices.Sorted(slices.Values(o.Notes)), "\n\n")))
+	for summary, lines := range o.Notes {
+		o.Warn(summary, errors.New(strings.Join(slices.Sorted(slices.Values(lines)), "\n\n")))
 	}
 	degraded := among(o.Members, func(m *role.Member) bool { return m.Status.Degraded() && !o.Policy.Skip[m.Name] })
 	if err == nil {
@@ -281,8 +284,9 @@ func (r *roleResource) Delete(ctx context.Context, req resource.DeleteRequest, r
 	default:
 		f := s.forecast(leaving)
 		op.Members = f.members
-		if err = op.Run(op.Ctx, f.tasks); err != nil {
-			op.report(err)
+		err = op.Run(op.Ctx, f.tasks)
+		op.report(err)
+		if err != nil {
 			for name, m := range members {
 				if whole.Policy.Skip[name] {
 					op.Members[name] = m

@@ -28,6 +28,8 @@ const (
 	tasksKey resume.Key[role.Tasks] = "tasks"
 	// placesKey tells the Delete of an unfinished role where the Create that follows will look for members.
 	placesKey resume.Key[[]string] = "places"
+	// predecessorKey tells the plan of a replacement, which gets no state, what it replaces.
+	predecessorKey resume.Key[role.Predecessor] = "predecessor"
 )
 
 func (r *roleResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
@@ -51,6 +53,11 @@ func (r *roleResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 		}
 		if !s.opaque {
 			placesKey.Set(ctx, resp.Private, append([]string{}, s.Places()...), diags)
+		}
+		if old, replaces := predecessorKey.Get(ctx, req.Private, diags); replaces {
+			if err := s.CanReplace(old, members, intent.Keep == "" || intent.Keep == old.Identity, s.opaque); err != nil {
+				diags.AddError(s.subject()+" cannot replace the role that exists", "Nothing was changed: "+err.Error()+".")
+			}
 		}
 		planned = r.planCreate(ctx, s, req.Config.Raw.IsFullyKnown(), !wasSeen, diags)
 	default:
@@ -117,7 +124,7 @@ func (r *roleResource) planCreate(ctx context.Context, s settings, known, mayRes
 		}
 	}
 	f := s.forecast(found)
-	s.checkNames(f.members, diags)
+	s.checkNames(f.members, nil, diags)
 	f.announce(diags)
 	planned := s.foreseen(s.Enlist(nil), s.Decide(s.Enlist(nil)))
 	planned["rollout"] = f.lines()
@@ -136,6 +143,8 @@ func (r *roleResource) planUpdate(ctx context.Context, members role.Members, req
 	diags := &resp.Diagnostics
 	s, before := decode(ctx, req.Plan, r.Backend, diags), decode(ctx, req.State, r.Backend, diags)
 	known, prior := req.Config.Raw.IsFullyKnown(), values.Attributes(req.State.Raw)
+	members = before.Enlist(members)
+	predecessorKey.Set(ctx, resp.Private, role.Predecessor{Identity: before.identity(), Skip: before.Policy.Skip}, diags)
 	if resp.RequiresReplace = s.replacedPaths(before); len(resp.RequiresReplace) > 0 {
 		before.planRemoval(members, diags)
 		return r.planCreate(ctx, s, known, false, diags) // Terraform drops the warnings of the plan that follows this one
@@ -153,7 +162,7 @@ func (r *roleResource) planUpdate(ctx context.Context, members role.Members, req
 	}
 
 	f := s.forecast(members)
-	s.checkNames(f.members, diags)
+	s.checkNames(f.members, before.Policy.Skip, diags)
 	if guests, has := s.Source.(*role.Guests); has {
 		if m := guests.Shrinks(s.Spec, f.members, f.tasks); m != nil {
 			reject(diags, path.Root("libvirt").AtName("disk_gib"), "the disk of %s has %g GiB, and cannot shrink", m.Key, blueprint.GiB(m.Machine.Guest.DiskBytes))

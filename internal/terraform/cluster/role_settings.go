@@ -186,5 +186,9 @@ func duration(timeouts types.Object, name string) time.Duration {
 func (s settings) secrets() []string {
 	const shortest = 4
 	secrets := slices.Concat(s.Source.Secrets(), slices.Collect(maps.Values(s.Scripts.Environment)), slices.Collect(maps.Values(s.Scripts.EnvironmentWO)))
-	return slices.DeleteFunc(secrets, func(secret string) bool { return len(secret) < shortest })
+	for _, w := range s.Wanted {
+		secrets = append(secrets, w.UserData)
+	}
+	slices.Sort(secrets)
+	return slices.DeleteFunc(slices.Compact(secrets), func(secret string) bool { return len(secret) < shortest })
 }

@@ -154,14 +154,21 @@ func (s settings) checkMembers(diags *diag.Diagnostics) {
 	}
 }
 
-// checkNames takes the members that are leaving too.
-func (s settings) checkNames(members role.Members, diags *diag.Diagnostics) {
+// checkNames takes the members that are leaving too. A name outlasts the member that it named, so it must not fail
+// every later plan. Only a new name in skip does: misspelt, it would let the member that was meant be touched.
+func (s settings) checkNames(members role.Members, skippedBefore map[string]bool, diags *diag.Diagnostics) {
 	for attribute, names := range map[string]map[string]bool{"limit": s.Policy.Limit, "skip": s.Policy.Skip, "member_triggers": s.triggered} {
 		for _, name := range slices.Sorted(maps.Keys(names)) {
-			if members[name] == nil {
-				const most = 20
-				all := members.Sorted()
-				reject(diags, path.Root(attribute), "%q is not a member. The role has %d: %s", name, len(all), role.Names(all[:min(most, len(all))]))
+			if members[name] != nil {
+				continue
+			}
+			const most = 20
+			all := members.Sorted()
+			problem := fmt.Sprintf("%q is not a member. The role has %d: %s", name, len(all), role.Names(all[:min(most, len(all))]))
+			if attribute == "skip" && !skippedBefore[name] {
+				reject(diags, path.Root(attribute), "%s", problem)
+			} else {
+				s.warn(diags, ": "+attribute+" names no member", "%s: %s.", attribute, problem)
 			}
 		}
 	}

@@ -55,8 +55,11 @@ func (f forecast) lines() []any {
 
 // warn puts the role's name into each summary: Terraform folds warnings that share one.
 func (s settings) warn(diags *diag.Diagnostics, summary, format string, args ...any) {
-	id := strings.ReplaceAll(s.ID(), role.Unknown, "(known after apply)")
-	diags.AddWarning("Role "+id+summary, fmt.Sprintf(format, args...))
+	diags.AddWarning(s.subject()+summary, fmt.Sprintf(format, args...))
+}
+
+func (s settings) subject() string {
+	return "Role " + strings.ReplaceAll(s.ID(), role.Unknown, "(known after apply)")
 }
 
 // announce names every member whose disks or service the plan touches.
@@ -79,9 +82,14 @@ func (f forecast) announce(diags *diag.Diagnostics) {
 		"A node that fails every attempt is cleaned and quarantined, and the member takes another. A deploy that has finished is not repeated.",
 		func(_ *role.Member, t role.Task) bool { return t.Harm.Erases() })
 	list(": this plan restarts members", "They keep their disks.", func(_ *role.Member, t role.Task) bool { return t.Work == rollout.Restart })
-	list(": this plan removes unreachable members", "evict runs for them on a ready member, in place of teardown.", func(m *role.Member, t role.Task) bool {
-		return (t.Work == rollout.Remove || t.Work == rollout.Replace) && m.Entered && m.Status == rollout.Unreachable && f.Scripts.Evict != "" && len(f.Wanted) > 0
-	})
+	evicted := func(m *role.Member, t role.Task) bool {
+		return (t.Work == rollout.Remove || t.Work == rollout.Replace) && m.Entered && m.Holder == "" && m.Status == rollout.Unreachable && f.Scripts.Evict != ""
+	}
+	if len(f.Wanted) > 0 || len(among(f.members, func(m *role.Member) bool { return m.Status == rollout.Ready })) > 0 {
+		list(": this plan removes unreachable members", "Unless they answer by then, evict runs for them on a ready member, in place of teardown.", evicted)
+	} else {
+		list(": this plan removes members with no script", "No member can be reached. Unless one answers by then, neither teardown nor evict runs.", evicted)
+	}
 	for _, m := range among(f.members, func(m *role.Member) bool { return f.tasks[m.Name].Refusal != "" }) {
 		f.warn(diags, ": "+m.Key+" cannot take this change", "The apply fails for it: %s.", f.tasks[m.Name].Refusal)
 	}
@@ -100,12 +108,11 @@ func (f forecast) announce(diags *diag.Diagnostics) {
 
 func describeTask(m *role.Member, task role.Task) string {
 	line := "- " + m.Key
-	if node := m.Machine.Node; node != nil {
-		line += " on node " + node.Name
-	} else if guest := m.Machine.Guest; guest != nil && guest.Disk != "" {
-		line += " on " + guest.Disk
+	if machine := m.Machine.Name(); machine != "" {
+		line += " on " + machine
 	}
-	if line += ": " + string(task.Work); task.Why != "" {
+	line += ": " + string(task.Work)
+	if task.Why != "" {
 		line += " (" + task.Why + ")"
 	}
 	return line

@@ -1,0 +1,80 @@
+package acceptance
+
+import (
+	"net/http"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/lab"
+)
+
+func TestADeposedRoleErasesNoMemberOfItsSuccessor(t *testing.T) {
+	e := newEnv(t)
+	e.rack(2, 2)
+	e.config(role(`instances = { a = { node = "NAME-1" }, b = { node = "NAME-2" } }`, pool(), `lifecycle { create_before_destroy = true }`))
+	e.applyFails()
+	e.applyFails()
+	e.node(2).set("extra/sim_deploy_fail", nil)
+	e.proxy.Inject(`^PATCH /v1/nodes/`+e.node(1).live()["uuid"].(string), lab.Always, lab.IronicError(http.StatusBadRequest, "no write is taken"))
+	e.applyFails().says("cannot take over the unfinished create's member a")
+	e.node(1).has(state, "active")
+
+	e.proxy.Heal()
+	e.converge()
+	require.Len(t, e.state(), 1)
+	e.node(1).has(state, "active", deploys, 1, cleans, 1)
+	e.node(2).has(state, "active")
+}
+
+func TestAnOlderStateDeploysNoMemberTwice(t *testing.T) {
+	e := newEnv(t)
+	e.rack(2)
+	e.config(role(`size = 1`, pool(), `max_fail_percentage = 100`)).apply()
+	older := e.stateText()
+	e.apply("-replace=" + theRole)
+	e.sent("active", "deleted", "active")
+
+	require.NoError(t, e.Write("terraform.tfstate", older))
+	const held = "another Terraform state holds web-01 of the role NAME/web, on node NAME-1"
+	e.plan().says(held).harmless()
+	e.applyFails("saved").says(held)
+	e.destroy()
+	require.Empty(t, e.writes())
+}
+
+func TestAMemberTakesNoNodeThatItMayNotHave(t *testing.T) {
+	e := newEnv(t)
+	e.rack(2)
+	e.config(role(`size = 1`, pool(`candidate_nodes = []`))).applyFails().says("candidate_nodes is empty")
+
+	e.do(http.MethodPost, "allocations", lab.Object{"name": e.name + "-theirs", "resource_class": e.name, "candidate_nodes": []string{e.node(1).name}})
+	e.node(1).until(func(node lab.Object) bool { return node["allocation_uuid"] != nil })
+	e.config(role(`instances = { a = { node = "NAME-1" } }`, pool())).applyFails().says("node NAME-1 is held by the allocation NAME-theirs")
+	require.Empty(t, e.writes())
+
+	ours := block(`resource "ironic_allocation" "a"`, `name = "NAME-ours"`, `resource_class = "NAME"`)
+	e.config(ours, role(`instances = { a = { node = ironic_allocation.a.node_uuid } }`, pool())).apply()
+	e.node(2).has(state, "active")
+}
+
+func TestAMemberKeepsARetiredNodeUntilItHasAnother(t *testing.T) {
+	e := newEnv(t)
+	e.rack(2)
+	const both = `instances = { a = { node = "NAME-1" }, b = {} }`
+	e.config(role(both, pool())).apply()
+	e.node(1).set("retired", true)
+	e.node(2).set("retired", true)
+	e.config(role(both, pool(), `member_triggers = { a = 1 }`)).applyFails().says("a cannot be replaced, so nothing was changed", "NAME-1 is retired")
+	e.sent()
+	e.config(role(both, pool(), `member_triggers = { b = 1 }`)).applyFails().says("b cannot be replaced, so nothing was changed", "too few free nodes")
+	e.sent()
+}
+
+func TestAMembersOwnUserDataIsMasked(t *testing.T) {
+	e := newEnv(t)
+	e.rack(1)
+	e.proxy.Inject(`^PUT .*"active"`, lab.Always, lab.IronicError(http.StatusBadRequest, "cannot use the config drive {'user_data': 'password: hunter22'}"))
+	e.config(role(`instances = { a = { node = "NAME-1", user_data = "password: hunter22" } }`, pool())).applyFails().says("cannot use the config drive").lacks("hunter22")
+	require.NotContains(t, e.members("last_error")["a"], "hunter22")
+}
