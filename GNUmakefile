@@ -1,4 +1,5 @@
 INSTALL := internal/lab/install.sh
+TIER := internal/tiers/run.sh
 TOOLS := $(CURDIR)/.tools/bin
 PINNED := PATH="$(TOOLS):$$PATH"
 # The demo takes the user's own CLI. The tests take the pinned ones.
@@ -9,7 +10,7 @@ PAIRS ?= 1
 SEED ?= 1-200
 FUZZTIME ?= 10s
 
-.PHONY: build install dist demo lab demo-cluster lab-cluster demo-tools test test-cloud-init soak fuzz bench lint docs docs-check
+.PHONY: build install dist demo lab demo-cluster lab-cluster demo-tools unit test test-labs test-all test-tools lab-tools test-cloud-init soak fuzz bench lint docs docs-check
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/ .
@@ -28,16 +29,35 @@ lab: demo-tools
 	@go run ./internal/lab/demo -cli "$(CLI)" -stay
 
 demo-cluster lab-cluster: demo-tools
-	@$(INSTALL) libvirt sshd ipmi
+	@$(INSTALL) trixie agent libvirt sshd ipmi
 	@go run ./internal/lab/demo -cli "$(CLI)" -cluster $(if $(filter lab-%,$@),-stay)
 
 demo-tools:
 	@$(INSTALL) ironic $(if $(filter $(TOOLS)/%,$(CLI)),terraform)
 
-test:
-	@$(INSTALL) ironic keystone nova inspector libvirt sshd mariadb ansible race terraform tofu
-	@$(INSTALL) ipmi goreleaser gpg jq
-	$(PINNED) CGO_ENABLED=1 go test -race -count=1 -timeout=1h -parallel=4 $(TESTFLAGS) ./...
+unit:
+	@$(TIER) unit $(TESTFLAGS)
+
+# A test that TESTFLAGS names may be of any tier.
+ifeq ($(findstring -run,$(TESTFLAGS)),)
+test: test-tools
+	@$(PINNED) CGO_ENABLED=1 $(TIER) core $(TESTFLAGS)
+else
+test: test-all
+endif
+
+test-labs: lab-tools
+	@$(PINNED) $(TIER) labs $(TESTFLAGS)
+
+test-all: lab-tools
+	@$(INSTALL) ansible cloud-guest goreleaser gpg
+	@$(PINNED) CGO_ENABLED=1 $(TIER) all $(TESTFLAGS)
+
+test-tools:
+	@$(INSTALL) $(or $(IRONIC),trixie bookworm) libvirt sshd race jq terraform tofu
+
+lab-tools: test-tools
+	@$(INSTALL) trixie bookworm agent ipmi mariadb
 
 test-cloud-init:
 	@$(INSTALL) ironic libvirt sshd cloud-guest race terraform tofu

@@ -35,7 +35,7 @@ func (c *conductorSet) prepare(ctx context.Context, dir string) (err error) {
 	cmd := exec.Command("/usr/sbin/mariadbd", "--no-defaults", "--user="+me.Username, "--datadir="+dir+"/mariadb", "--socket="+socket,
 		"--skip-networking", "--skip-grant-tables", "--character-set-server=utf8", "--innodb-log-file-size=8M", "--innodb-flush-log-at-trx-commit=0", "--debug-no-sync")
 	if c.database, err = startServer(dir, "mariadb", cmd); err != nil {
-		return fmt.Errorf("%w\nThe lab needs `internal/lab/install.sh mariadb`, which make test runs", err)
+		return fmt.Errorf("%w\nThe lab needs `internal/lab/install.sh mariadb`, which make test-labs runs", err)
 	}
 	c.conductors = map[string]*server{}
 	return c.database.await(ctx, func() bool {

@@ -61,7 +61,7 @@ ipmi() {
 # Without libvirt-daemon-system, which would start a daemon and a network on this machine.
 libvirt() {
 	debian libvirt-daemon libvirt-daemon-driver-qemu libvirt-clients qemu-system-x86 qemu-utils ovmf \
-		dnsmasq-base iptables iproute2 mount netcat-openbsd socat dropbear-bin
+		dnsmasq-base iptables iproute2 mount netcat-openbsd socat dropbear-bin xz-utils
 	((EUID == 0)) || debian uidmap
 	local mount_point
 	for mount_point in /etc/libvirt /var/{lib,cache,log}/libvirt; do
@@ -107,7 +107,7 @@ for name; do
 	ironic) openstack "${IRONIC:-trixie}" ;;
 	bookworm | trixie | sid) openstack "$name" ;;
 	keystone | nova | inspector) openstack bookworm ;;
-	agent) debian xz-utils debian-archive-keyring genisoimage qemu-utils ;;
+	agent) debian xz-utils debian-archive-keyring genisoimage ;;
 	ipmi) ipmi ;;
 	mariadb) debian mariadb-server-core ;; # the program alone: mariadb-server would start it
 	libvirt | sshd) "$name" ;;
