@@ -11,6 +11,8 @@ declare -A versions=([terraform]=1.15.5 [opentofu]=1.11.5 [golangci-lint]=2.12.2
 sudo=()
 ((EUID == 0)) || sudo=(sudo)
 
+is_debian_12() { grep -qx VERSION_CODENAME=bookworm /etc/os-release; }
+
 debian() {
 	local missing=() package
 	for package; do
@@ -54,7 +56,9 @@ pinned() {
 
 # Only unpacked: installing the packages would start ipmievd, and load the kernel's IPMI drivers.
 ipmi() {
-	debian libfreeipmi17 libopenipmi0 libpopt0 libreadline8
+	local t64=t64
+	is_debian_12 && t64=
+	debian libfreeipmi17 libpopt0 "libopenipmi0$t64" "libreadline8$t64"
 	[[ -x $tools/ipmi/usr/bin/ipmi_sim ]] || unpack ipmi ipmitool openipmi
 }
 
@@ -62,6 +66,7 @@ ipmi() {
 libvirt() {
 	debian libvirt-daemon libvirt-daemon-driver-qemu libvirt-clients qemu-system-x86 qemu-utils ovmf \
 		dnsmasq-base iptables iproute2 mount netcat-openbsd socat dropbear-bin xz-utils
+	is_debian_12 || debian libvirt-daemon-driver-{network,storage,secret}
 	((EUID == 0)) || debian uidmap
 	local mount_point
 	for mount_point in /etc/libvirt /var/{lib,cache,log}/libvirt; do
@@ -92,6 +97,7 @@ unpack() {
 # Only unpacked: installing the package would start a server on every address.
 sshd() {
 	debian openssh-client libwrap0
+	is_debian_12 || debian libwtmpdb0
 	[[ -x $tools/openssh/usr/sbin/sshd ]] || unpack openssh openssh-server
 }
 

@@ -72,6 +72,11 @@ func (l *Libvirt) StartSSHD(ctx context.Context, config ...string) (_ *SSHD, err
 	}
 	config = append(config, "ListenAddress "+s.Address(), "HostKey "+dir+"/ed25519", "HostKey "+dir+"/ecdsa", "AuthorizedKeysFile "+dir+"/authorized_keys",
 		"AuthenticationMethods publickey", "StrictModes no", "UsePAM no", "PidFile none")
+	// Debian 13's sshd is several programs, and locks out an address whose logins have failed.
+	helpers := tools + "/openssh/usr/lib/openssh"
+	if _, err := os.Stat(helpers + "/sshd-session"); err == nil {
+		config = append(config, "SshdSessionPath "+helpers+"/sshd-session", "SshdAuthPath "+helpers+"/sshd-auth", "PerSourcePenalties no")
+	}
 	if err := writeFiles(dir, map[string]string{
 		"sshd_config": strings.Join(config, "\n"), "authorized_keys": s.UserKey.Public, "ed25519": s.HostKey.Private, "ecdsa": s.ECDSAHostKey.Private,
 	}); err != nil {
