@@ -16,6 +16,14 @@ func bothCLIs() []string {
 // chosenCLI is the one that TEST_CLI names, or else Terraform.
 func chosenCLI() string { return bothCLIs()[0] }
 
+// registry is the host that a CLI takes a provider's short address to be on.
+func registry(cli string) string {
+	if cli == "tofu" {
+		return "registry.opentofu.org"
+	}
+	return "registry.terraform.io"
+}
+
 // needsTerraform is for a test of a feature that OpenTofu lacks.
 func (e *env) needsTerraform(feature string) *env {
 	if e.CLI != "terraform" {

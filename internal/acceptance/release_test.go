@@ -78,7 +78,7 @@ func TestTheReleasedZipInstalls(t *testing.T) {
 	require.NotContains(t, string(read(stem+"SHA256SUMS.sig")), "BEGIN PGP", "the Registry refuses an armored signature")
 
 	home := t.TempDir()
-	sh(t, checkout, home, `install -D -t ~/.terraform.d/plugins/registry.terraform.io/terraformproviderironic/ironic dist/`+zip)
+	sh(t, checkout, home, `install -D -t ~/.terraform.d/plugins/`+registry(chosenCLI())+`/terraformproviderironic/ironic dist/`+zip)
 	require.NoError(t, os.RemoveAll(checkout))
 	e := asUser(t, chosenCLI(), home).config(node())
 	e.run(0, "init").says("Installed terraformproviderironic/ironic v1.2.3")

@@ -92,6 +92,7 @@ func catalogOfOthers(e *serviceEnv) {
 	e.destroy().says("stays in the catalog", "admin in NAME: http://theirs")
 	e.catalogHas("admin=http://theirs")
 
+	e.needsTerraform("import by identity")
 	e.config(catalogService(endpointsAt("admin=http://theirs")), block("import", "to = "+theService, fmt.Sprintf("identity = { id = %q }", id))).
 		apply().says("1 imported, 0 added, 0 changed")
 }

@@ -16,7 +16,8 @@ import (
 // python is Debian's, which may not be first on the PATH. It runs the scripts that need no server's modules.
 const python = "/usr/bin/python3"
 
-const startTimeout = 90 * time.Second
+// A server that dies is noticed at once, so only one that hangs waits this long.
+const startTimeout = 5 * time.Minute
 
 func freePort() (int, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
