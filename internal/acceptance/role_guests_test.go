@@ -24,7 +24,7 @@ func (e *sshEnv) onGuests(guest lab.Guest, fields string, lines ...string) *sshE
 func TestAGuestMemberKeepsItsDiskAndHostKey(t *testing.T) {
 	e := newHypervisor(t).withSSHD()
 	member, drain := `instances = { a = { `+reserveIt+` } }`, `drain = "touch /disk/drained"`
-	e.onGuests(e.tinyGuest(), "", member, drain, `setup = "touch /disk/first; sync"`).converge().harmless()
+	e.onGuests(e.tinyGuest(), "base_volume = ironic_libvirt_volume.base.id", member, drain, `setup = "touch /disk/first; sync"`).converge().harmless()
 	id := e.members("machine_id")
 
 	restarted := `setup = "test -e /disk/first -a -e /disk/drained && [ $(hostname) = a ] && [ $(cat /sys/block/vda/size) = 2097152 ]"`
@@ -33,6 +33,7 @@ func TestAGuestMemberKeepsItsDiskAndHostKey(t *testing.T) {
 
 	e.onGuests(e.tinyGuest(), "disk_gib = 0.7", member).run(1, "plan").says("cannot shrink")
 	e.onGuests(e.tinyGuest(), `base_volume = "misspelt"`, member).applyFails().says("erases disks", "nothing was changed")
+	e.onGuests(e.tinyGuest(), "disk_gib = 0.001", member, `member_triggers = { a = 1 }`).applyFails().says("nothing was changed", "its base")
 
 	// A machine that the provider has not reinstalled may not change its key.
 	rekey := `setup = "rm /disk/keys/*; sync"`

@@ -44,7 +44,7 @@ func TestTwoOfTwentyFail(t *testing.T) {
 	e := newEnv(t)
 	e.rack(20, 4, 17)
 	e.config(role(`size = 20`, pool(), `max_fail_percentage = 5`)).applyFails().
-		says("erases disks if a deploy fails", "2 of 20 members have failed", "web-04 (failed)", "web-17 (failed)", "injected deploy failure")
+		says("erases disks if an attempt fails", "2 of 20 members have failed", "web-04 (failed)", "web-17 (failed)", "injected deploy failure")
 	require.Len(t, e.state()[theRole]["ready_members"], 18)
 	before := e.members("machine_id")
 

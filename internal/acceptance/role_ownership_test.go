@@ -78,3 +78,37 @@ func TestAMembersOwnUserDataIsMasked(t *testing.T) {
 	e.config(role(`instances = { a = { node = "NAME-1", user_data = "password: hunter22" } }`, pool())).applyFails().says("cannot use the config drive").lacks("hunter22")
 	require.NotContains(t, e.members("last_error")["a"], "hunter22")
 }
+
+func TestAMemberThatAnOperatorHasRebuiltIsInstalledAgain(t *testing.T) {
+	e := newEnv(t)
+	e.rack(1)
+	e.node(1).set("properties/root_device", lab.Object{"serial": "root"})
+	e.config(role(`size = 1`, pool())).apply()
+	e.node(1).set("instance_info/image_source", "http://127.0.0.1/theirs.qcow2")
+	e.planIsEmpty()
+	e.node(1).move("rebuild", "active")
+	e.plan().says("- web-01 on node NAME-1: reinstall (someone else has rebuilt it", "Other disks are kept").lacks("erases disks")
+
+	// The saved plan has promised the other disks.
+	e.node(1).set("properties/root_device", lab.Object{"serial": "data"})
+	e.applyFails("saved").says("which the plan did not warn about")
+	e.node(1).has(deploys, 2)
+	e.plan().says("reinstalls members, and erases disks", "- web-01 on node NAME-1: reinstall", "hint has changed")
+	e.apply("saved")
+	e.node(1).has(deploys, 3, installed+"image_source", "http://127.0.0.1/one.qcow2")
+	e.planIsEmpty()
+}
+
+func TestAProtectedRoleResumesAndIsNotDestroyed(t *testing.T) {
+	e := newEnv(t)
+	e.rack(2, 2)
+	const both = `instances = { a = { node = "NAME-1" }, b = { node = "NAME-2" } }`
+	e.config(role(both, pool(), `deletion_protection = true`)).applyFails()
+	e.applyFails("-destroy").says("has deletion_protection")
+	e.node(2).set("extra/sim_deploy_fail", nil)
+	e.apply()
+	e.applyFails("-replace=" + theRole).says("has deletion_protection")
+	e.sent("active", "active", "active")
+	e.config(role(both, pool())).apply()
+	e.destroy()
+}

@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"sync"
 
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/impact"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/rollout"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine/guest"
@@ -79,6 +81,8 @@ type parts struct {
 	mark   marker.Guest
 	disk   *guest.Volume
 	domain *guest.Domain
+	// baseName is GuestFacts.BaseName.
+	baseName string
 }
 
 // read leaves out what only has the member's name.
@@ -93,6 +97,14 @@ func (g guests) read(ctx context.Context, on guest.Hypervisor, mark marker.Guest
 			p.disk = disk
 		}
 	}
+	if p.disk != nil && path.IsAbs(mark.Base) {
+		base, err := on.Host.VolumeAt(ctx, p.disk.Base)
+		if libvirt.IgnoreNotFound(err) != nil {
+			return p, err
+		} else if err == nil {
+			p.baseName = base.Pool + "/" + base.Name
+		}
+	}
 	domain, err := on.Domain(ctx, libvirt.Ident{Name: g.domainName(mark.Name)})
 	if err == nil && mark.DomainRun != "" && domain.Marker.Run == mark.DomainRun {
 		p.domain = domain
@@ -101,7 +113,7 @@ func (g guests) read(ctx context.Context, on guest.Hypervisor, mark marker.Guest
 }
 
 func (p parts) describe() Machine {
-	facts := &GuestFacts{URI: p.on.Host.URI(), Marker: p.mark}
+	facts := &GuestFacts{URI: p.on.Host.URI(), Marker: p.mark, BaseName: p.baseName}
 	facts.Marker.Member = marker.Member{}
 	m := Machine{Held: true, Guest: facts, Emptied: p.disk == nil && (p.domain != nil || p.mark.Entered)}
 	if p.disk != nil {
@@ -171,19 +183,24 @@ func (g guests) admit(ctx context.Context, m *Member, _ Task) error {
 
 // preflight keeps a member from losing its disk for one that cannot be made.
 func (g guests) preflight(ctx context.Context, members Members, tasks Tasks) error {
-	checked := map[string]bool{}
-	for name, task := range tasks {
-		uri := g.Wanted[name].URI
-		if task.Work != rollout.Replace || checked[uri] {
+	for _, m := range members.Sorted() {
+		if tasks[m.Name].Work != rollout.Replace {
 			continue
 		}
-		checked[uri] = true
-		on, err := g.hypervisor(uri)
+		blank, oldDisk := *m, ""
+		blank.Machine.Guest = &GuestFacts{}
+		if m.Machine.Guest != nil {
+			oldDisk = m.Machine.Guest.Disk
+		}
+		on, err := g.hypervisor(g.Wanted[m.Name].URI)
 		if err == nil {
-			_, err = on.FindVolume(ctx, g.settings.base())
+			err = on.CheckVolume(ctx, g.settings.disk(g.Spec, m.Name), oldDisk)
+		}
+		if err == nil {
+			err = on.CheckDomain(ctx, g.settings.domain(g.Spec, &blank), m.Machine.ID)
 		}
 		if err != nil {
-			return fmt.Errorf("%s cannot be replaced, so nothing was changed: base_volume %s: %w", members[name].Key, g.settings.base(), err)
+			return fmt.Errorf("%s cannot be replaced, so nothing was changed. A new guest on base_volume %s cannot be made: %w", m.Key, g.settings.base(), err)
 		}
 	}
 	return nil
@@ -253,7 +270,10 @@ func (g guests) converge(ctx context.Context, m *Member, p *parts, task Task) (e
 	return err
 }
 
-func (g guests) erase(ctx context.Context, m *Member) error {
+func (g guests) erase(ctx context.Context, m *Member, permit impact.Impact) error {
+	if !permit.Harm.Any(impact.Deletes) {
+		return errors.New("the plan did not warn that its disk is deleted. Make a new plan")
+	}
 	p, err := g.open(ctx, m)
 	if errors.Is(err, errTakenOver) {
 		return nil

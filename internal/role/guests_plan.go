@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/blueprint"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/impact"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/rollout"
 )
 
@@ -36,10 +37,10 @@ func (*Guests) Installs() bool { return true }
 // Secrets implements Source.
 func (g *Guests) Secrets() []string { return []string{g.UserData} }
 
-func (*Guests) assess(Spec, *Member, *Task) {}
-func (*Guests) address(m *Member) string    { return m.Machine.Address }
-func (*Guests) settle(Spec, *Member)        {}
-func (g *Guests) driver(r *Role) driver     { return guests{r, g} }
+func (*Guests) vary(w Wanted, _ *Member) []Wanted { return []Wanted{w} }
+func (*Guests) address(m *Member) string          { return m.Machine.Address }
+func (*Guests) settle(Spec, *Member)              {}
+func (g *Guests) driver(r *Role) driver           { return guests{r, g} }
 
 func (g *Guests) place(s Spec, m *Member) string {
 	if m.Machine.Guest != nil {
@@ -84,12 +85,29 @@ func (g *Guests) domain(s Spec, m *Member) blueprint.Domain {
 	}.Clean()
 }
 
-func (g *Guests) decide(s Spec, m *Member) Task {
-	w, facts := s.Wanted[m.Name], m.Machine.Guest
+func (*Guests) assess(_ Wanted, m *Member, task *Task) {
+	switch subject := m.Machine.Name(); {
+	case task.Erases:
+		task.Erase = impact.Impact{
+			Harm: impact.Deletes, Certain: impact.Deletes, Subject: subject, HoldsData: true,
+			Details: []string{"The guest and its disk are deleted, and all data on that disk is lost."},
+		}
+	case task.Work == rollout.Restart:
+		task.Install = impact.Impact{Harm: impact.Restarts, Certain: impact.Restarts, Subject: subject, Details: []string{"The guest keeps its disk."}}
+	}
+}
+
+// overlays reports whether a member's disk lies on base_volume, whether that is given by its name or by its id.
+func (g *Guests) overlays(facts *GuestFacts) bool {
+	return slices.Contains([]string{facts.Marker.Base, facts.DiskBase, facts.BaseName}, g.base())
+}
+
+func (g *Guests) decide(s Spec, w Wanted, m *Member) Task {
+	facts := m.Machine.Guest
 	if facts == nil {
 		return Task{}
 	}
-	rebased := facts.Marker.Pool != g.Pool || facts.Marker.Base != g.base() && facts.DiskBase != g.base()
+	rebased := facts.Marker.Pool != g.Pool || !g.overlays(facts)
 	switch {
 	case w.URI != facts.Marker.URI && g.Hypervisor(w.URI) != facts.URI:
 		return Task{Work: rollout.Replace, Why: "uri"}

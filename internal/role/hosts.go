@@ -11,6 +11,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/impact"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/rollout"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ssh"
@@ -29,12 +30,13 @@ func (Hosts) Installs() bool { return false }
 // Secrets implements Source.
 func (Hosts) Secrets() []string { return nil }
 
-func (Hosts) decide(Spec, *Member) Task   { return Task{} }
-func (Hosts) assess(Spec, *Member, *Task) {}
-func (Hosts) address(m *Member) string    { return m.FQDN }
-func (Hosts) place(Spec, *Member) string  { return "" }
-func (Hosts) settle(Spec, *Member)        {}
-func (Hosts) driver(r *Role) driver       { return hosts{r} }
+func (Hosts) vary(w Wanted, _ *Member) []Wanted { return []Wanted{w} }
+func (Hosts) decide(Spec, Wanted, *Member) Task { return Task{} }
+func (Hosts) assess(Wanted, *Member, *Task)     {}
+func (Hosts) address(m *Member) string          { return m.FQDN }
+func (Hosts) place(Spec, *Member) string        { return "" }
+func (Hosts) settle(Spec, *Member)              {}
+func (Hosts) driver(r *Role) driver             { return hosts{r} }
 
 // hosts keep their markers in files, and only for a role with a setup.
 type hosts struct{ *Role }
@@ -169,7 +171,7 @@ func (h hosts) writeMarker(ctx context.Context, m *Member) error {
 }
 
 // erase leaves the marker on a host that does not answer: a dead host must be able to leave.
-func (h hosts) erase(ctx context.Context, m *Member) error {
+func (h hosts) erase(ctx context.Context, m *Member, _ impact.Impact) error {
 	if !h.Scripts.Any() {
 		return nil
 	}

@@ -52,16 +52,32 @@ type NodeFacts struct {
 	// Image is the digest of what it runs, or is being given. Pin is the `node` that chose it.
 	Image string `json:"image,omitempty"`
 	Pin   string `json:"pin,omitempty"`
+	// Info is the digest of Ironic's copy of the declared instance_info. Last is that and At, when the node was last known to run Image.
+	Info string   `json:"info,omitempty"`
+	Last Sighting `json:"last,omitzero"`
+}
+
+// Sighting is a node's instance_info at one provision_updated_at.
+type Sighting struct {
+	Info string `json:"info"`
+	At   string `json:"at"`
+}
+
+// rebuilt reports whether someone else has installed other settings. An edit of instance_info alone moves no provision_updated_at.
+func (n *NodeFacts) rebuilt() bool {
+	return n.Node.State.Running() && n.Last.Info != "" && n.Info != "" && n.Info != n.Last.Info && n.At != n.Last.At
 }
 
 // GuestFacts is a member's domain and disk.
 type GuestFacts struct {
-	URI       string               `json:"uri"`
-	Marker    marker.Guest         `json:"marker"`
-	Domain    *blueprint.Installed `json:"domain,omitempty"`
-	Disk      string               `json:"disk,omitempty"`
-	DiskBase  string               `json:"disk_base,omitempty"`
-	DiskBytes uint64               `json:"disk_bytes,omitempty"`
+	URI      string               `json:"uri"`
+	Marker   marker.Guest         `json:"marker"`
+	Domain   *blueprint.Installed `json:"domain,omitempty"`
+	Disk     string               `json:"disk,omitempty"`
+	DiskBase string               `json:"disk_base,omitempty"`
+	// BaseName is DiskBase as "pool/name", if the member was made with its path.
+	BaseName  string `json:"base_name,omitempty"`
+	DiskBytes uint64 `json:"disk_bytes,omitempty"`
 	// Restart is set while the guest has yet to run with its definition.
 	Restart bool `json:"restart,omitempty"`
 }

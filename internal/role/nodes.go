@@ -31,10 +31,19 @@ type nodes struct {
 func describeNode(instance *machine.Instance) Machine {
 	node := instance.Snapshot()
 	state := node.Node.State
-	return Machine{
-		ID: node.UUID, Held: true, Up: state.Running(), Emptied: node.Instance == "" || state == provision.Error,
-		Node: &NodeFacts{Snapshot: node, Image: instance.Installed()},
+	facts := &NodeFacts{Snapshot: node, Image: instance.Installed()}
+	if mark := instance.Markers.Deployment; mark != nil {
+		info := declared.Object{}
+		for _, key := range mark.Keys {
+			info[key] = instance.Node.InstanceInfo[key]
+		}
+		delete(info, "configdrive") // Ironic masks it
+		facts.Info = digest(info)
 	}
+	if state.Running() && !instance.Interrupted() {
+		facts.Last = Sighting{Info: facts.Info, At: node.At}
+	}
+	return Machine{ID: node.UUID, Held: true, Up: state.Running(), Emptied: node.Instance == "" || state == provision.Error, Node: facts}
 }
 
 // instance reads a member's node, unless this operation has it at hand.
@@ -78,7 +87,12 @@ func (n *nodes) admit(ctx context.Context, m *Member, task Task) error {
 	if err != nil {
 		return err
 	}
-	return obstacle(instance.Snapshot(), task)
+	seen := instance.Snapshot()
+	if refusal := plan.Undeploy(seen).Route.Refusal; refusal != "" && task.Work.Wipes() && seen.Node.State.Deployed() {
+		cause, advice := refusal.Explain(seen.Node)
+		return fmt.Errorf("node %s: %s. %s", seen.Name, cause, advice)
+	}
+	return nil
 }
 
 func (n *nodes) writeMarker(ctx context.Context, m *Member) error {
@@ -151,9 +165,10 @@ func (n *nodes) install(ctx context.Context, m *Member, instance *machine.Instan
 	b, wanted := n.settings, n.Wanted[m.Name]
 	wasActive := m.Machine.Node != nil && m.Machine.Node.Node.WasActive
 	spec := machine.DeploySpec{
-		Limits:       machine.Limits{Permit: impact.Impact{Harm: task.Harm}, MaxAttempts: b.MaxAttempts},
+		Limits:       machine.Limits{Permit: task.Install, MaxAttempts: b.MaxAttempts},
 		Policy:       machine.Policy{Quarantine: wanted.Node == "", Adopt: wanted.Adopt && !wasActive},
-		InstanceInfo: b.InstanceInfo, Digest: b.image(wanted),
+		InstanceInfo: b.instanceInfo(), Digest: b.image(wanted),
+		Stale: task.Work == rollout.Reinstall && m.Machine.Node.rebuilt(),
 	}
 	if wasActive && task.Work != rollout.Reinstall {
 		spec.Digest = instance.Installed()
@@ -183,7 +198,12 @@ func (n *nodes) install(ctx context.Context, m *Member, instance *machine.Instan
 	n.instances.Store(m.Name, instance)
 	before := m.Machine
 	m.Machine = describeNode(instance)
-	m.Machine.Address, m.Machine.Node.Pin = before.Address, wanted.Node
+	if err == nil && task.Work == rollout.Reinstall {
+		m.Machine.Address = before.Address
+	} else {
+		m.Machine.remember(before)
+	}
+	m.Machine.Node.Pin = wanted.Node
 	if err != nil {
 		// A rebuild that never began has changed no host key.
 		m.Installed = m.Installed && (!before.Up || m.Machine.Node.At != before.Node.At)
@@ -207,7 +227,7 @@ func (n *nodes) configDrive(m *Member, wanted Wanted) declared.Object {
 	return drive
 }
 
-func (n *nodes) erase(ctx context.Context, m *Member) error {
+func (n *nodes) erase(ctx context.Context, m *Member, permit impact.Impact) error {
 	seen := m.Machine.Node
 	instance, err := n.instance(ctx, m)
 	if errors.Is(err, ironic.ErrNotFound) || errors.Is(err, errTakenOver) {
@@ -215,7 +235,7 @@ func (n *nodes) erase(ctx context.Context, m *Member) error {
 	} else if err != nil {
 		return err
 	}
-	if _, err = instance.Undeploy(ctx, machine.Limits{Permit: plan.Undeploy(seen.Snapshot).Impact, MaxAttempts: n.settings.MaxAttempts}); err != nil {
+	if _, err = instance.Undeploy(ctx, machine.Limits{Permit: permit, MaxAttempts: n.settings.MaxAttempts}); err != nil {
 		m.Machine = describeNode(instance)
 		m.Machine.remember(Machine{Address: m.Address, Node: seen})
 		return err

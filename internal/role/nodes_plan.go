@@ -2,10 +2,10 @@ package role
 
 import (
 	"cmp"
-	"fmt"
 	"strings"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/disks"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/impact"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/plan"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
@@ -17,13 +17,21 @@ type BareMetal struct {
 	ResourceClass string
 	Traits        []string
 	Candidates    []string
-	InstanceInfo  declared.Object
-	UserData      string
-	MaxAttempts   int
-	MaxSpares     int
-	OnChange      string
-	// Renamed returns the name that this plan gives a node, or "".
-	Renamed func(uuid string) string
+	// InstanceInfo is an object. It, or any part of it, may be declared.Unknown.
+	InstanceInfo any
+	UserData     string
+	MaxAttempts  int
+	MaxSpares    int
+	OnChange     string
+	// Planned returns the name and the root device hint that this plan gives a node. Each is empty if it gives none.
+	Planned func(uuid string) (name string, hint disks.Hint)
+	// Template returns the steps of a trait's deploy template.
+	Template func(trait string) any
+}
+
+func (b *BareMetal) instanceInfo() declared.Object {
+	info, _ := b.InstanceInfo.(declared.Object)
+	return info
 }
 
 // Attribute implements Source.
@@ -33,7 +41,7 @@ func (*BareMetal) Attribute() string { return "baremetal" }
 func (*BareMetal) Installs() bool { return true }
 
 // Secrets implements Source.
-func (b *BareMetal) Secrets() []string { return append(declared.Secrets(b.InstanceInfo), b.UserData) }
+func (b *BareMetal) Secrets() []string { return append(declared.Secrets(b.instanceInfo()), b.UserData) }
 
 func (*BareMetal) place(Spec, *Member) string { return "Ironic" }
 
@@ -58,18 +66,51 @@ func (b *BareMetal) settle(s Spec, m *Member) {
 
 // image is the digest of what a member's node is installed with.
 func (b *BareMetal) image(w Wanted) string {
-	return digest(declared.Object{"instance_info": b.InstanceInfo, "user_data": cmp.Or(w.UserData, b.UserData), "network_data": w.NetworkData})
+	return digest(declared.Object{"instance_info": b.instanceInfo(), "user_data": cmp.Or(w.UserData, b.UserData), "network_data": w.NetworkData})
 }
 
 // pins reports whether a member's `node`, if it has one, names the node that it is on.
 func (b *BareMetal) pins(w Wanted, m *Member) bool {
 	node := m.Machine.Node
-	return w.Node == "" || w.Node == node.Pin || w.Node == node.UUID || strings.EqualFold(w.Node, node.Name) ||
-		b.Renamed != nil && w.Node == b.Renamed(node.UUID)
+	renamed, _ := b.Planned(node.UUID)
+	return w.Node == "" || w.Node == node.Pin || w.Node == node.UUID || strings.EqualFold(w.Node, node.Name) || w.Node == renamed
 }
 
-func (b *BareMetal) decide(s Spec, m *Member) Task {
-	w, node := s.Wanted[m.Name], m.Machine.Node
+func (b *BareMetal) vary(w Wanted, m *Member) []Wanted {
+	node := m.Machine.Node
+	pins, onChange := plan.Is(w.Node), plan.Is(b.OnChange)
+	if w.Node == Unknown && !w.Adopt {
+		pins = append(pins, "")
+	}
+	if w.Node == Unknown && node != nil {
+		pins = append(pins, node.UUID)
+	}
+	if b.OnChange == Unknown {
+		onChange = plan.Maybe[string]{"rebuild", "replace", "ignore"}
+	}
+	vague := declared.HasUnknown(b.InstanceInfo) || cmp.Or(w.UserData, b.UserData) == Unknown || w.NetworkData == Unknown
+	outdated := plan.Flag(node != nil && (node.Image != b.image(w) || node.rebuilt()), vague)
+
+	cases := plan.Vary([]Wanted{w}, pins, func(w *Wanted, pin string) { w.Node = pin })
+	cases = plan.Vary(cases, onChange, func(w *Wanted, keyword string) { w.onChange = keyword })
+	return plan.Vary(cases, outdated, func(w *Wanted, is bool) { w.outdated = is })
+}
+
+// install is the member's, as an ironic_deployment would have it: one on a node of the pool has on_failure = "manageable".
+func (b *BareMetal) install(w Wanted, uuid string) plan.Install {
+	_, hint := b.Planned(uuid)
+	return plan.Install{Quarantine: plan.Is(w.Node == ""), Disks: disks.Install{InstanceInfo: b.InstanceInfo, NodeHint: hint, Template: b.Template}}
+}
+
+// update plans a member that has been active on its node.
+func (b *BareMetal) update(w Wanted, node *NodeFacts) (plan.Action, plan.Result) {
+	return plan.Deployment{
+		Seen: node.Snapshot, Install: b.install(w, node.UUID), Outdated: w.outdated && w.onChange != "ignore", Replaces: plan.Is(w.onChange == "replace"),
+	}.Plan()
+}
+
+func (b *BareMetal) decide(_ Spec, w Wanted, m *Member) Task {
+	node := m.Machine.Node
 	switch {
 	case node == nil:
 		return Task{}
@@ -77,42 +118,78 @@ func (b *BareMetal) decide(s Spec, m *Member) Task {
 		return Task{Work: rollout.Replace, Why: "node"}
 	case !node.Node.WasActive:
 		return Task{}
-	case node.Image == b.image(w) && !node.Node.State.Broken(), b.OnChange == "ignore" && !node.Node.State.Broken():
-		return Task{}
-	case node.Image == b.image(w):
-		return Task{Work: rollout.Reinstall, Why: "its last rebuild failed"}
-	case b.OnChange == "rebuild", b.OnChange == "ignore":
-		return Task{Work: rollout.Reinstall, Why: "its image or user data"}
 	}
-	return Task{Work: rollout.Replace, Why: "its image or user data"}
+	why := "its image or user data"
+	if node.rebuilt() {
+		why = "someone else has rebuilt it with other settings"
+	}
+	switch action, _ := b.update(w, node); {
+	case action == plan.Replace:
+		return Task{Work: rollout.Replace, Why: why}
+	case w.outdated && w.onChange != "ignore":
+		return Task{Work: rollout.Reinstall, Why: why}
+	case node.Node.State.Broken():
+		return Task{Work: rollout.Reinstall, Why: "its last rebuild failed"}
+	}
+	return Task{}
 }
 
-func (b *BareMetal) assess(s Spec, m *Member, task *Task) {
-	w, node := s.Wanted[m.Name], m.Machine.Node
-	fresh := node == nil || !node.Node.WasActive || task.Work == rollout.Replace
+// Pool ends the subject of an impact on a node that is chosen only at apply.
+const Pool = "node of the pool"
+
+func (b *BareMetal) assess(w Wanted, m *Member, task *Task) {
+	node := m.Machine.Node
 	switch {
 	case w.Adopt && task.Erases && b.pins(w, m):
 		task.Erases, task.Refusal = false, "replacing it would wipe its node, and then adopt it empty. Set adopt = false to install it afresh"
+		return
 	case w.Adopt && m.Machine.Emptied && !m.Machine.Held:
 		task.Refusal = "what was installed has gone, so it would be adopted empty. Set adopt = false to install it afresh, or take it out of the role for one apply"
-	case fresh && w.Adopt:
-	case fresh && (w.Node == "" || w.Node == Unknown):
-		task.Harm = plan.Install{Quarantine: plan.Is(true)}.Fresh(plan.Snapshot{}).Impact.Harm
-	case fresh, task.Work == rollout.Reinstall:
-		task.Harm = impact.Installs
+		return
+	}
+	announced := func(result plan.Result, subject string) impact.Impact {
+		task.Obstacles = append(task.Obstacles, result.Notices...)
+		result.Impact.Subject = subject
+		return result.Impact
+	}
+	if task.Erases {
+		task.Erase = announced(plan.Undeploy(node.Snapshot), m.Machine.Name())
+	}
+	switch stays := node != nil && !task.Erases; {
+	case task.Work == rollout.Remove:
+	case stays && node.Node.WasActive:
+		_, result := b.update(w, node)
+		task.Install = announced(result, m.Machine.Name())
+	case w.Adopt:
+	case stays && w.Node != "":
+		task.Install = announced(b.install(w, node.UUID).Resume(node.Snapshot), m.Machine.Name())
+	case stays:
+		task.Install = announced(b.install(w, node.UUID).Resume(node.Snapshot), m.Machine.Name()+", or another "+Pool).Then(b.fresh(w, m))
+	default:
+		task.Install = b.fresh(w, m)
+	}
+	if task.Erases && w.Node != "" && b.pins(w, m) && node.Node.Retired {
+		cause, advice := provision.IsRetired.Explain(node.Node)
+		task.Obstacles = append(task.Obstacles, impact.Notice{Summary: "Node " + node.Name + " cannot be deployed again", Detail: cause + ". " + advice})
 	}
 }
 
-func obstacle(seen plan.Snapshot, task Task) error {
-	why := provision.IsProtected
+// fresh is the impact of a first deploy, on a node that is available by then.
+func (b *BareMetal) fresh(w Wanted, m *Member) impact.Impact {
+	seen, subject := plan.Snapshot{}, "node "+w.Node
 	switch {
-	case !task.Work.Wipes() || !seen.Node.State.Deployed():
-		return nil
-	case seen.Node.Maintenance == provision.OperatorMaintenance:
-		why = provision.InMaintenance
-	case !seen.Node.Protected:
-		return nil
+	case w.Node == "":
+		subject = "a " + Pool
+	case w.Node == Unknown:
+		subject = "a node that is known only after apply"
+	case m.Machine.Node != nil && b.pins(w, m):
+		seen, subject = m.Machine.Node.Snapshot, m.Machine.Name()
 	}
-	cause, advice := why.Explain(seen.Node)
-	return fmt.Errorf("node %s: %s. %s", seen.Name, cause, advice)
+	result := b.install(w, seen.UUID).Fresh(seen).Impact
+	result.Subject = subject
+	if !result.Harm.Any(impact.Overwrites) {
+		// The plan has not read the node's hint.
+		result.Details = []string{"The root disk is the one that the node's root_device hint selects, or else its smallest of 4 GiB or more."}
+	}
+	return result
 }

@@ -6,20 +6,49 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/disks"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/impact"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/plan"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/rollout"
 )
 
-// Task is a member's work, and all that it may do to disks. Its JSON form is kept in saved plans.
+// Task is a member's work, and all that it may do to machines. Its JSON form is kept in saved plans.
 type Task struct {
 	Work rollout.Work `json:"work"`
-	// Erases is set if the member's present machine loses its disks. Harm is that of installing a node.
-	Erases bool        `json:"erases,omitempty"`
-	Harm   impact.Harm `json:"harm,omitempty"`
+	// Erases is set if the member gives up its present machine.
+	Erases bool `json:"erases,omitempty"`
+	// Erase is the impact of that, and Install the one on the machine that the member has afterwards. Their subjects name the machines.
+	Erase   impact.Impact `json:"erase,omitzero"`
+	Install impact.Impact `json:"install,omitzero"`
 	// Why names what has changed.
 	Why string `json:"why,omitempty"`
 	// Refusal is why the apply will fail for this member.
 	Refusal string `json:"refusal,omitempty"`
+	// Obstacles are what fails it unless the same apply removes them first.
+	Obstacles []impact.Notice `json:"-"`
+}
+
+// or unites the tasks of two ways in which unknown values may turn out.
+func (t Task) or(other Task) Task {
+	if slices.Index(rollout.Works, other.Work) > slices.Index(rollout.Works, t.Work) {
+		t, other = other, t
+	}
+	t.Erases, t.Erase, t.Install = t.Erases || other.Erases, t.Erase.Or(other.Erase), t.Install.Or(other.Install)
+	if t.Erases || t.Install.Harm.Erases() {
+		t.Install.Details = slices.DeleteFunc(t.Install.Details, func(detail string) bool { return detail == disks.Kept })
+	}
+	if other.Refusal == "" {
+		t.Refusal = ""
+	}
+	return t
+}
+
+// Impacts returns those that do any harm.
+func (tasks Tasks) Impacts() (all []impact.Impact) {
+	for _, task := range tasks {
+		all = append(all, task.Erase, task.Install)
+	}
+	return slices.DeleteFunc(all, func(each impact.Impact) bool { return each.Harm == impact.Harmless })
 }
 
 // Tasks are by member. One that needs nothing has none.
@@ -29,7 +58,7 @@ type Tasks map[string]Task
 func (s Spec) Decide(members Members) Tasks {
 	tasks := Tasks{}
 	for name, m := range members {
-		if task := s.decide(m); task.Work != rollout.None {
+		if task := s.plan(m); task.Work != rollout.None {
 			tasks[name] = task
 		}
 	}
@@ -37,12 +66,32 @@ func (s Spec) Decide(members Members) Tasks {
 	return tasks
 }
 
-func (s Spec) decide(m *Member) (task Task) {
+// plan unites a member's tasks for all values that its unknown settings can take.
+func (s Spec) plan(m *Member) Task {
 	wanted, stays := s.Wanted[m.Name]
-	erases := m.Machine.Held && s.Source.Installs()
 	if !stays {
-		return Task{Work: rollout.Remove, Erases: erases}
+		return s.assessed(wanted, m, Task{Work: rollout.Remove})
 	}
+	cases := s.Source.vary(wanted, m)
+	if wanted.Trigger == Unknown {
+		cases = plan.Vary(cases, plan.Maybe[string]{Unknown, ""}, func(w *Wanted, trigger string) { w.Trigger = trigger })
+	}
+	task := s.assessed(cases[0], m, s.decide(cases[0], m))
+	for _, w := range cases[1:] {
+		task = task.or(s.assessed(w, m, s.decide(w, m)))
+	}
+	return task
+}
+
+func (s Spec) assessed(w Wanted, m *Member, task Task) Task {
+	if task.Work != rollout.None && task.Refusal == "" {
+		task.Erases = m.Machine.Held && s.Source.Installs() && (task.Work == rollout.Replace || task.Work == rollout.Remove)
+		s.Source.assess(w, m, &task)
+	}
+	return task
+}
+
+func (s Spec) decide(wanted Wanted, m *Member) (task Task) {
 	located := *m
 	s.locate(&located)
 	switch {
@@ -53,7 +102,7 @@ func (s Spec) decide(m *Member) (task Task) {
 	case (m.Machine.Held || m.Entered) && wanted.Trigger != "" && wanted.trigger() != m.Trigger:
 		task = Task{Work: rollout.Replace, Why: "member_triggers"}
 	default:
-		task = s.Source.decide(s, m)
+		task = s.Source.decide(s, wanted, m)
 	}
 	switch moved := m.Given != located.Given || m.Port != located.Port || s.Address(m) != s.Address(&located); {
 	case task.Work != rollout.None:
@@ -69,10 +118,6 @@ func (s Spec) decide(m *Member) (task Task) {
 		task = Task{Work: rollout.Change, Why: "address or port"}
 	case m.Installed && s.Scripts.Any():
 		task = Task{Work: rollout.Change, Why: "the first login, which learns its host key"}
-	}
-	task.Erases = erases && task.Work == rollout.Replace
-	if task.Work != rollout.None {
-		s.Source.assess(s, m, &task)
 	}
 	return task
 }
@@ -159,6 +204,16 @@ func (tasks Tasks) Milder() (kept Tasks, deferred []string) {
 	return kept, deferred
 }
 
+// Within returns tasks that install with no more harm than a create's plan has shown.
+func (tasks Tasks) Within(harm impact.Harm) Tasks {
+	bounded := Tasks{}
+	for name, task := range tasks {
+		task.Install.Harm &= harm | impact.Restarts
+		bounded[name] = task
+	}
+	return bounded
+}
+
 // Places returns the servers on which a create looks for members. It has Unknown if that cannot be told.
 func (s Spec) Places() (places []string) {
 	for _, m := range s.Enlist(nil) {
@@ -169,11 +224,3 @@ func (s Spec) Places() (places []string) {
 
 // Place returns the server that has a member's machine, or else the one that is to have it.
 func (s Spec) Place(m *Member) string { return s.Source.place(s, m) }
-
-// Obstacle returns what keeps Ironic from taking a member's task, as far as the last read tells.
-func (m *Member) Obstacle(task Task) error {
-	if node := m.Machine.Node; node != nil {
-		return obstacle(node.Snapshot, task)
-	}
-	return nil
-}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/rollout"
@@ -37,6 +38,11 @@ func (r *Role) Refresh(ctx context.Context, timeout time.Duration) error {
 		}
 	})
 	return nil
+}
+
+// HoldsAny reports whether any member is still this resource's, or may be.
+func (r *Role) HoldsAny(ctx context.Context, timeout time.Duration) bool {
+	return r.Refresh(ctx, timeout) != nil || slices.ContainsFunc(r.Members.Sorted(), func(m *Member) bool { return m.Machine.Held })
 }
 
 var errGone = errors.New("its machine has gone, or is someone else's now")
@@ -131,6 +137,9 @@ func (m *Machine) remember(before Machine) {
 	}
 	if m.Node != nil && before.Node != nil {
 		m.Node.Pin = before.Node.Pin
+		if last := before.Node.Last; last.Info != "" && m.Node.Image == before.Node.Image && m.Node.Last.Info != last.Info {
+			m.Node.Last = last
+		}
 	}
 }
 

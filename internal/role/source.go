@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/impact"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/rollout"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
@@ -24,10 +25,12 @@ type Source interface {
 	// Secrets returns the settings that no message may show.
 	Secrets() []string
 
+	// vary returns a member's settings once for each way in which the unknown ones can turn out.
+	vary(w Wanted, m *Member) []Wanted
 	// decide returns the work that a member's machine needs, if any.
-	decide(s Spec, m *Member) Task
-	// assess adds what a task may do to disks, or why it cannot be done.
-	assess(s Spec, m *Member, task *Task)
+	decide(s Spec, w Wanted, m *Member) Task
+	// assess adds a task's impacts, or why it cannot be done.
+	assess(w Wanted, m *Member, task *Task)
 	// address returns where a member with no address of its own is reached, or "".
 	address(m *Member) string
 	// place returns the server that has a member's machine, or else the one that is to have it.
@@ -56,7 +59,7 @@ type driver interface {
 	// writeMarker stores the member's marker.
 	writeMarker(ctx context.Context, m *Member) error
 	// erase erases the machine, and gives it back.
-	erase(ctx context.Context, m *Member) error
+	erase(ctx context.Context, m *Member, permit impact.Impact) error
 }
 
 // World is the provider's clients.

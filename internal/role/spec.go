@@ -40,6 +40,10 @@ type Wanted struct {
 	NetworkData string
 	// Trigger is its entry in member_triggers.
 	Trigger string
+
+	// BareMetal.vary sets these: its on_change, and whether the node runs something else than is wanted.
+	onChange string
+	outdated bool
 }
 
 // Unknown stands, in a plan, for text that is known only after apply. It equals nothing that a member has.

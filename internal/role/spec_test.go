@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/disks"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/rollout"
 )
@@ -16,7 +17,10 @@ func TestStoredFormatsStay(t *testing.T) {
 	spec := Spec{
 		Cluster: "c", Name: "r", Wanted: map[string]Wanted{"a": {Key: "A", Trigger: "1", NetworkData: `{"links":[]}`}},
 		Scripts: Scripts{Setup: "true", Environment: map[string]string{"K": "v"}, Version: "2"},
-		Source:  &BareMetal{InstanceInfo: declared.Object{"image_source": "one", "root_gb": json.Number("10")}, UserData: "u", OnChange: "rebuild"},
+		Source: &BareMetal{
+			InstanceInfo: declared.Object{"image_source": "one", "root_gb": json.Number("10")}, UserData: "u", OnChange: "rebuild",
+			Planned: func(string) (string, disks.Hint) { return "", "" },
+		},
 	}
 	var members Members
 	require.NoError(t, json.Unmarshal([]byte(`{"a": {"token": "t", "cluster": "c", "role": "r", "name": "a", "index": 7, "entered": true, "joined": true,

@@ -44,6 +44,8 @@ type Predecessor struct {
 	Identity string `json:"identity"`
 	// Skip has the members that its destroy leaves behind.
 	Skip map[string]bool `json:"skip,omitempty"`
+	// Erases is set if its destroy erases any machine.
+	Erases bool `json:"erases,omitempty"`
 }
 
 // CanReplace fails if this role's create is bound to go wrong once the predecessor's members have been erased.

@@ -85,7 +85,7 @@ func (t *turn) retire(ctx context.Context, peers peers) error {
 		}
 	}
 	if m.Machine.Held {
-		if err := t.driver.erase(ctx, m); err != nil {
+		if err := t.driver.erase(ctx, m, t.Erase); err != nil {
 			return err
 		}
 	}

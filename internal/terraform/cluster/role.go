@@ -25,6 +25,7 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/backend"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/call"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/identity"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/permit"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
@@ -140,7 +141,7 @@ func (r *roleResource) Create(ctx context.Context, req resource.CreateRequest, r
 		}
 	}
 	if err = op.TakeOver(op.Ctx); err == nil {
-		err = op.Run(op.Ctx, f.tasks)
+		err = op.Run(op.Ctx, f.tasks.Within(s.model.ForCreate().Harm))
 	}
 	if err != nil && len(among(op.Members, func(m *role.Member) bool { return m.Machine.Held })) == 0 {
 		op.report(err)
@@ -279,6 +280,8 @@ func (r *roleResource) Delete(ctx context.Context, req resource.DeleteRequest, r
 			err = s.leftBehind(op.Members, places)
 		}
 		op.Spared(intent, err)
+	case s.model.DeletionProtection.ValueBool() && (!status.Incomplete.ValueBool() || op.HoldsAny(op.Ctx, s.timeout("read"))):
+		permit.RefuseProtected(diags, s.subject())
 	case intent.Resumes:
 		op.Failed("was not destroyed", errors.New("the plan did not show what becomes of its members"), intent.TaintNote()...)
 	default:

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/rollout"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/role"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/permit"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
 
@@ -37,6 +39,7 @@ func (s settings) describe(m *role.Member) declared.Object {
 		"fqdn": shown(s.FQDN(m.Name)), "address": shown(s.Address(m)), "port": port(m.Port), "vars": vars,
 		"machine_id": shown(m.Machine.ID), "status": string(m.Status), "last_error": shown(m.LastError),
 	}
+	maps.Copy(member, permit.Flags{}.Attributes())
 	if vars[role.Unknown] != nil {
 		member["vars"] = unknown
 	}
@@ -61,7 +64,20 @@ func (s settings) observed(members role.Members) declared.Object {
 			degraded = append(degraded, m.Key)
 		}
 	}
-	return declared.Object{"id": s.ID(), "members": all, "ready_members": ready, "degraded_members": degraded}
+	observed := declared.Object{"id": s.ID(), "members": all, "ready_members": ready, "degraded_members": degraded}
+	maps.Copy(observed, permit.Flags{}.Attributes())
+	return observed
+}
+
+// flag shows the tasks' impacts in planned, on the role and on each member that stays. Terraform then stops an apply whose own plan finds more for any of them.
+func (f forecast) flag(planned declared.Object) {
+	maps.Copy(planned, permit.Planned(f.tasks.Impacts()...).Attributes())
+	members, _ := planned["members"].(declared.Object)
+	for name, task := range f.tasks {
+		if member, stays := members[f.members[name].Key].(declared.Object); stays {
+			maps.Copy(member, permit.Planned(task.Erase, task.Install).Attributes())
+		}
+	}
 }
 
 // foreseen is observed after the tasks. A healthy member can fail on the way, but the names stay

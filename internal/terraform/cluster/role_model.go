@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types/basetypes"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/role"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/permit"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
 )
 
@@ -33,14 +34,15 @@ type roleModel struct {
 	EnvironmentWO        types.Map    `tfsdk:"environment_wo"`
 	EnvironmentWOVersion types.Int64  `tfsdk:"environment_wo_version"`
 
-	Serial       types.Dynamic `tfsdk:"serial"`
-	Budget       types.Float64 `tfsdk:"max_fail_percentage"`
-	Quorum       types.Bool    `tfsdk:"quorum"`
-	Limit        types.Set     `tfsdk:"limit"`
-	Skip         types.Set     `tfsdk:"skip"`
-	Triggers     types.Map     `tfsdk:"member_triggers"`
-	RefreshCheck types.Bool    `tfsdk:"refresh_check"`
-	Timeouts     types.Object  `tfsdk:"timeouts"`
+	Serial             types.Dynamic `tfsdk:"serial"`
+	Budget             types.Float64 `tfsdk:"max_fail_percentage"`
+	Quorum             types.Bool    `tfsdk:"quorum"`
+	Limit              types.Set     `tfsdk:"limit"`
+	Skip               types.Set     `tfsdk:"skip"`
+	Triggers           types.Map     `tfsdk:"member_triggers"`
+	RefreshCheck       types.Bool    `tfsdk:"refresh_check"`
+	DeletionProtection types.Bool    `tfsdk:"deletion_protection"`
+	Timeouts           types.Object  `tfsdk:"timeouts"`
 
 	ID              types.String `tfsdk:"id"`
 	Members         types.Map    `tfsdk:"members"`
@@ -48,9 +50,10 @@ type roleModel struct {
 	DegradedMembers types.List   `tfsdk:"degraded_members"`
 	Rollout         types.List   `tfsdk:"rollout"`
 	resume.Status
+	permit.Flags
 }
 
-var computed = []string{"id", "members", "ready_members", "degraded_members", "rollout", "incomplete", "claim_id"}
+var computed = append([]string{"id", "members", "ready_members", "degraded_members", "rollout", "incomplete", "claim_id"}, permit.Names...)
 
 type instanceModel struct {
 	Address     types.String `tfsdk:"address"`

@@ -14,9 +14,11 @@ import (
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/blueprint"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/impact"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/rollout"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/role"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/permit"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
@@ -35,15 +37,25 @@ const (
 func (r *roleResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	diags := &resp.Diagnostics
 	members, wasSeen := membersKey.Get(ctx, req.Private, diags)
+	previous, _ := resume.IntentKey.Get(ctx, req.Private, diags)
+	old, replaces := predecessorKey.Get(ctx, req.Private, diags)
 	var intent resume.Intent
 	var planned declared.Object
 	switch {
 	case req.Plan.Raw.IsNull():
 		s := decode(ctx, req.State, r.Backend, diags)
+		// The deposed copy of an unfinished create must be able to go. Its Delete sees whether it still has any member.
+		if s.model.DeletionProtection.ValueBool() && !s.model.Incomplete.ValueBool() {
+			permit.RefuseProtected(diags, s.subject())
+			return
+		}
 		s.planRemoval(members, diags)
 		if s.model.Imported() {
 			s.warn(diags, " only leaves the state", "No apply has followed its import, so its members are not known, and stay as they are. To remove them, apply first.")
 		}
+	case req.State.Raw.IsNull() && replaces && previous.Protected:
+		id, _, _ := strings.Cut(old.Identity, " ")
+		permit.RefuseProtected(diags, "Role "+id)
 	case req.State.Raw.IsNull():
 		// Only a role that is not tainted hands its private data to the plan of its replacement.
 		s := decode(ctx, req.Plan, r.Backend, diags)
@@ -54,14 +66,17 @@ func (r *roleResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 		if !s.opaque {
 			placesKey.Set(ctx, resp.Private, append([]string{}, s.Places()...), diags)
 		}
-		if old, replaces := predecessorKey.Get(ctx, req.Private, diags); replaces {
-			if err := s.CanReplace(old, members, intent.Keep == "" || intent.Keep == old.Identity, s.opaque); err != nil {
-				diags.AddError(s.subject()+" cannot replace the role that exists", "Nothing was changed: "+err.Error()+".")
-			}
+		if err := s.CanReplace(old, members, intent.Keep == "" || intent.Keep == old.Identity, s.opaque); replaces && err != nil {
+			diags.AddError(s.subject()+" cannot replace the role that exists", "Nothing was changed: "+err.Error()+".")
 		}
 		planned = r.planCreate(ctx, s, req.Config.Raw.IsFullyKnown(), !wasSeen, diags)
+		if old.Erases {
+			planned["may_erase_disks"], planned["may_lose_data"] = unknown, unknown
+		}
 	default:
-		planned = r.planUpdate(ctx, members, req, resp)
+		before := decode(ctx, req.State, r.Backend, diags)
+		intent.Protected = before.model.DeletionProtection.ValueBool()
+		planned = r.planUpdate(ctx, before, before.Enlist(members), req, resp)
 	}
 	resume.IntentKey.Set(ctx, resp.Private, intent, diags)
 	if planned != nil {
@@ -98,20 +113,29 @@ func (s settings) planRemoval(members role.Members, diags *diag.Diagnostics) {
 	}
 }
 
-func (s settings) planBlindly(diags *diag.Diagnostics, hasMachines bool) declared.Object {
+// planBlindly is the plan of a role whose members cannot be told yet. Any of those that exist may be erased.
+func (s settings) planBlindly(diags *diag.Diagnostics, existing role.Members, hasMachines bool) declared.Object {
+	planned := declared.Object{"members": unknown, "ready_members": unknown, "degraded_members": unknown, "rollout": unknown}
+	var anything impact.Impact
 	if hasMachines {
-		s.warn(diags, ": this plan erases disks, depending on values known only after apply",
-			"It cannot be told yet which members are installed, replaced or removed. To see that first, apply what the role depends on with -target.")
+		anything = impact.Impact{Harm: impact.Erasing | impact.Installs, HoldsData: true}
+		var lines strings.Builder
+		for _, m := range among(existing, func(m *role.Member) bool { return m.Machine.Name() != "" }) {
+			fmt.Fprintf(&lines, "\n- %s on %s: it may be installed again, replaced or removed", m.Key, m.Machine.Name())
+		}
+		s.warn(diags, ": this plan reinstalls members or nodes of the pool, and erases disks, depending on values known only after apply",
+			"It cannot be told yet which members are installed, replaced or removed. To see that first, apply what the role depends on with -target.\n%s", &lines)
 	}
-	return declared.Object{"members": unknown, "ready_members": unknown, "degraded_members": unknown, "rollout": unknown}
+	maps.Copy(planned, permit.Planned(anything).Attributes())
+	return planned
 }
 
 // planCreate looks for what an unfinished create has left.
 //
-// Create gets no private data, so `rollout` carries its permit: Terraform stops an apply in which a known value has changed.
+// Create gets no private data, so `rollout` and the permit.Flags carry its permit: Terraform stops an apply in which a known value has changed.
 func (r *roleResource) planCreate(ctx context.Context, s settings, known, mayResume bool, diags *diag.Diagnostics) declared.Object {
 	if s.opaque {
-		return s.planBlindly(diags, s.Source.Installs())
+		return s.planBlindly(diags, nil, s.Source.Installs())
 	}
 	var found role.Members
 	if mayResume && s.Source.Installs() && r.Backend != nil {
@@ -128,36 +152,41 @@ func (r *roleResource) planCreate(ctx context.Context, s settings, known, mayRes
 	f.announce(diags)
 	planned := s.foreseen(s.Enlist(nil), s.Decide(s.Enlist(nil)))
 	planned["rollout"] = f.lines()
+	f.flag(planned)
 	if len(found) > 0 {
 		s.warn(diags, " carries on with an unfinished create", "%d of its members are ready, and stay as they are unless rollout names them.",
 			len(among(found, func(m *role.Member) bool { return m.Status == rollout.Ready })))
 		if !known {
-			return s.planBlindly(diags, true)
+			return s.planBlindly(diags, found, true)
 		}
 	}
 	return planned
 }
 
 // planUpdate returns nil if the plan is whole as it is.
-func (r *roleResource) planUpdate(ctx context.Context, members role.Members, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) declared.Object {
+func (r *roleResource) planUpdate(ctx context.Context, before settings, members role.Members, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) declared.Object {
 	diags := &resp.Diagnostics
-	s, before := decode(ctx, req.Plan, r.Backend, diags), decode(ctx, req.State, r.Backend, diags)
+	s := decode(ctx, req.Plan, r.Backend, diags)
 	known, prior := req.Config.Raw.IsFullyKnown(), values.Attributes(req.State.Raw)
-	members = before.Enlist(members)
-	predecessorKey.Set(ctx, resp.Private, role.Predecessor{Identity: before.identity(), Skip: before.Policy.Skip}, diags)
+	erases := len(among(members, func(m *role.Member) bool { return m.Machine.Name() != "" && !before.Policy.Skip[m.Name] })) > 0
+	predecessorKey.Set(ctx, resp.Private, role.Predecessor{Identity: before.identity(), Skip: before.Policy.Skip, Erases: erases}, diags)
 	if resp.RequiresReplace = s.replacedPaths(before); len(resp.RequiresReplace) > 0 {
+		if before.model.DeletionProtection.ValueBool() {
+			permit.RefuseProtected(diags, before.subject())
+			return nil
+		}
 		before.planRemoval(members, diags)
 		return r.planCreate(ctx, s, known, false, diags) // Terraform drops the warnings of the plan that follows this one
 	}
 	planned := declared.Object{"id": prior["id"], "incomplete": false, "claim_id": prior["claim_id"]}
 	if before.model.Imported() {
 		s.warn(diags, " is new to this resource", "This apply only records the members that it finds. The next plan shows what they lack.")
-		maps.Copy(planned, s.planBlindly(diags, false))
+		maps.Copy(planned, s.planBlindly(diags, nil, false))
 		planned["claim_id"], planned["rollout"] = unknown, []any{}
 		return planned
 	}
 	if s.opaque {
-		maps.Copy(planned, s.planBlindly(diags, before.Source.Installs()))
+		maps.Copy(planned, s.planBlindly(diags, members, before.Source.Installs()))
 		return planned
 	}
 
@@ -178,9 +207,12 @@ func (r *roleResource) planUpdate(ctx context.Context, members role.Members, req
 		return nil
 	}
 	maps.Copy(planned, observed)
-	if planned["rollout"] = f.lines(); !known {
+	f.flag(planned)
+	planned["rollout"] = f.lines()
+	if !known {
 		// Once all is known there may be less to do.
-		if planned["rollout"] = unknown; len(f.batches) > 0 {
+		planned["rollout"] = unknown
+		if len(f.batches) > 0 {
 			s.warn(diags, ": its rollout depends on values known only after apply", "At the most it is:\n\n%s", joinLines(f.lines()))
 		}
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/libvirt"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/attribute"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/identity"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/permit"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
@@ -62,7 +63,7 @@ func (*roleResource) Schema(_ context.Context, _ resource.SchemaRequest, resp *r
 		Version: 1,
 		MarkdownDescription: "A group of machines that is rolled out in batches, with a failure budget and a quorum. " +
 			"Its members are Ironic nodes, libvirt guests, or hosts that exist already.",
-		Attributes: resume.AddAttributes(attributes{
+		Attributes: permit.AddAttributes(resume.AddAttributes(attributes{
 			"cluster": attribute.RequiredText("The cluster's name. A change replaces the role.", label...),
 			"name":    attribute.RequiredText("The role's name in its cluster. A change replaces the role.", label...),
 			"domain": attribute.Text("Makes a member's FQDN `<member>.<cluster>.<domain>`. Without it, or if the member's name has a dot, the FQDN is that name.",
@@ -102,17 +103,18 @@ func (*roleResource) Schema(_ context.Context, _ resource.SchemaRequest, resp *r
 				Optional: true, Validators: values.Percentage,
 				MarkdownDescription: "The share of members that may be failed or unreachable while the apply still succeeds. By default the provider's, or else 0.",
 			},
-			"quorum":          attribute.Flag("After the first start, changes one member at a time, and only while a majority stays healthy. `serial` does not apply."),
-			"limit":           textSet("Changes only these members. An empty set changes none."),
-			"skip":            textSet("Leaves these members untouched and out of the budget. Once applied, it holds in a destroy too."),
-			"member_triggers": attribute.TextMap("Any text for a member's name. A new or changed entry replaces that member."),
-			"refresh_check":   attribute.Flag("Runs `check` on each refresh, so that the plan retries a member that fails it."),
-			"timeouts":        attribute.Durations(roleTimeouts),
+			"quorum":              attribute.Flag("After the first start, changes one member at a time, and only while a majority stays healthy. `serial` does not apply."),
+			"limit":               textSet("Changes only these members. An empty set changes none."),
+			"skip":                textSet("Leaves these members untouched and out of the budget. Once applied, it holds in a destroy too."),
+			"member_triggers":     attribute.TextMap("Any text for a member's name. A new or changed entry replaces that member."),
+			"refresh_check":       attribute.Flag("Runs `check` on each refresh, so that the plan retries a member that fails it."),
+			"deletion_protection": permit.Protection(),
+			"timeouts":            attribute.Durations(roleTimeouts),
 
 			"id": attribute.Observed("`<cluster>/<name>`."),
 			"members": schema.MapNestedAttribute{
 				Computed: true, MarkdownDescription: "The members by name.",
-				NestedObject: schema.NestedAttributeObject{Attributes: attributes{
+				NestedObject: schema.NestedAttributeObject{Attributes: permit.AddAttributes(attributes{
 					"fqdn":       attribute.Observed("Its full name."),
 					"address":    attribute.Observed("Where it is reached. Null while it has no machine."),
 					"port":       schema.Int64Attribute{Computed: true, MarkdownDescription: "Its SSH port, if one was given."},
@@ -120,12 +122,12 @@ func (*roleResource) Schema(_ context.Context, _ resource.SchemaRequest, resp *r
 					"machine_id": attribute.Observed("The UUID of its node or domain."),
 					"status":     attribute.Observed("`ready`, `pending`, `failed` or `unreachable`."),
 					"last_error": attribute.Observed("Why it is failed or unreachable."),
-				}},
+				})},
 			},
 			"ready_members":    observedNames("The names of the ready members."),
 			"degraded_members": observedNames("The names of the failed and unreachable members."),
 			"rollout":          observedNames("The batches of this plan, or of the last one that changed the role."),
-		}),
+		})),
 	}
 }
 

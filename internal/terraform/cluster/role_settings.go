@@ -14,6 +14,7 @@ import (
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/blueprint"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/disks"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/rollout"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ssh"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/role"
@@ -137,16 +138,16 @@ func (d *decoder) bareMetal(ctx context.Context, value types.Object, on *backend
 	const attempts, spares = 3, 2
 	var m bareMetalModel
 	d.object(ctx, value, &m)
-	info := values.Object(ctx, m.InstanceInfo)
-	if !values.Known(ctx, m.InstanceInfo) {
-		info = declared.Object{role.Unknown: role.Unknown}
+	info, _ := values.Document(ctx, m.InstanceInfo) // its validator has reported any error
+	if object, isKnown := info.(declared.Object); isKnown {
+		maps.DeleteFunc(object, func(_ string, value any) bool { return value == nil })
 	}
-	maps.DeleteFunc(info, func(_ string, value any) bool { return value == nil })
 	return &role.BareMetal{
 		ResourceClass: text(m.ResourceClass, strings.TrimSpace), Traits: texts(m.Traits, values.Upper), Candidates: texts(m.Candidates, identity.NameOrUUID),
 		InstanceInfo: info, UserData: text(m.UserData, ssh.UnixText), OnChange: cmp.Or(text(m.OnChange, values.Lower), "rebuild"),
 		MaxAttempts: d.whole(m.MaxAttempts, attempts), MaxSpares: d.whole(m.MaxSpares, spares),
-		Renamed: func(uuid string) string { return on.Planned(uuid).Name },
+		Planned:  func(uuid string) (string, disks.Hint) { return on.Planned(uuid).Name, on.Planned(uuid).RootDevice },
+		Template: on.Templates(ctx),
 	}
 }
 

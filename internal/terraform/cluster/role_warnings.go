@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
@@ -64,38 +65,35 @@ func (s settings) subject() string {
 
 // announce names every member whose disks or service the plan touches.
 func (f forecast) announce(diags *diag.Diagnostics) {
-	list := func(summary, detail string, applies func(*role.Member, role.Task) bool) {
-		var lines []string
-		for _, m := range f.members.Sorted() {
-			if task, has := f.tasks[m.Name]; has && applies(m, task) {
-				lines = append(lines, describeTask(m, task))
+	var harms listing
+	members := f.members.Sorted()
+	for _, m := range members {
+		task := f.tasks[m.Name]
+		for _, each := range []impact.Impact{task.Erase, task.Install} {
+			if each.Harm != impact.Harmless {
+				harms.add(": this plan "+phrase(each), describeTask(m, each.Subject, task), append([]string{each.Explanation()}, each.Details...)...)
 			}
 		}
-		if len(lines) > 0 {
-			f.warn(diags, summary, "%s\n\n%s", strings.Join(lines, "\n"), detail)
+		leaves := task.Work == rollout.Remove || task.Work == rollout.Replace
+		switch {
+		case !leaves || !m.Entered || m.Holder != "" || m.Status != rollout.Unreachable || f.Scripts.Evict == "":
+		case len(f.Wanted) > 0 || slices.ContainsFunc(members, func(m *role.Member) bool { return m.Status == rollout.Ready }):
+			harms.add(": this plan removes unreachable members", describeTask(m, m.Machine.Name(), task),
+				"Unless they answer by then, evict runs for them on a ready member, in place of teardown.")
+		default:
+			harms.add(": this plan removes members with no script", describeTask(m, m.Machine.Name(), task),
+				"No member can be reached. Unless one answers by then, neither teardown nor evict runs.")
 		}
 	}
-	list(": this plan erases disks", "All data on these machines is lost.", func(_ *role.Member, t role.Task) bool { return t.Erases })
-	list(": this plan reinstalls members", "The image overwrites their root disks. Other disks are kept.",
-		func(_ *role.Member, t role.Task) bool { return t.Harm == impact.Installs })
-	list(": this plan reinstalls nodes of the pool, and erases disks if a deploy fails", "The image overwrites the root disk of each node that they take. "+
-		"A node that fails every attempt is cleaned and quarantined, and the member takes another. A deploy that has finished is not repeated.",
-		func(_ *role.Member, t role.Task) bool { return t.Harm.Erases() })
-	list(": this plan restarts members", "They keep their disks.", func(_ *role.Member, t role.Task) bool { return t.Work == rollout.Restart })
-	evicted := func(m *role.Member, t role.Task) bool {
-		return (t.Work == rollout.Remove || t.Work == rollout.Replace) && m.Entered && m.Holder == "" && m.Status == rollout.Unreachable && f.Scripts.Evict != ""
+	for _, summary := range harms.summaries {
+		f.warn(diags, summary, "%s", harms.detail(summary))
 	}
-	if len(f.Wanted) > 0 || len(among(f.members, func(m *role.Member) bool { return m.Status == rollout.Ready })) > 0 {
-		list(": this plan removes unreachable members", "Unless they answer by then, evict runs for them on a ready member, in place of teardown.", evicted)
-	} else {
-		list(": this plan removes members with no script", "No member can be reached. Unless one answers by then, neither teardown nor evict runs.", evicted)
-	}
-	for _, m := range among(f.members, func(m *role.Member) bool { return f.tasks[m.Name].Refusal != "" }) {
-		f.warn(diags, ": "+m.Key+" cannot take this change", "The apply fails for it: %s.", f.tasks[m.Name].Refusal)
-	}
-	for _, m := range f.members.Sorted() {
-		if err := m.Obstacle(f.tasks[m.Name]); err != nil {
-			f.warn(diags, ": "+m.Key+" cannot take this change now", "Unless this apply changes that first, it fails for %s", err)
+	for _, m := range members {
+		if refusal := f.tasks[m.Name].Refusal; refusal != "" {
+			f.warn(diags, ": "+m.Key+" cannot take this change", "The apply fails for it: %s.", refusal)
+		}
+		for _, obstacle := range f.tasks[m.Name].Obstacles {
+			f.warn(diags, ": "+m.Key+" cannot take this change now", "%s.\n\n%s", obstacle.Summary, obstacle.Detail)
 		}
 	}
 	if f.halt != nil && len(f.tasks) > 0 {
@@ -106,9 +104,56 @@ func (f forecast) announce(diags *diag.Diagnostics) {
 	}
 }
 
-func describeTask(m *role.Member, task role.Task) string {
+// phrase is an impact's own, said of several members.
+func phrase(of impact.Impact) string {
+	installs := "reinstalls members"
+	switch {
+	case of.HoldsData:
+	case strings.HasSuffix(of.Subject, role.Pool):
+		installs = "installs new members, which reinstalls nodes of the pool"
+	default:
+		installs = "installs new members, which reinstalls their nodes"
+	}
+	return strings.NewReplacer("reinstalls it", installs, "restarts it", "restarts members").Replace(of.Phrase())
+}
+
+// listing gathers members under summaries. Those of which the same is said share a paragraph.
+type listing struct {
+	summaries []string
+	groups    map[string][]*group
+}
+
+type group struct {
+	lines []string
+	text  string
+}
+
+func (l *listing) add(summary, line string, sentences ...string) {
+	if l.groups == nil {
+		l.groups = map[string][]*group{}
+	}
+	groups, text := l.groups[summary], strings.TrimSpace(strings.Join(sentences, " "))
+	if groups == nil {
+		l.summaries = append(l.summaries, summary)
+	}
+	if i := slices.IndexFunc(groups, func(g *group) bool { return g.text == text }); i >= 0 {
+		groups[i].lines = append(groups[i].lines, line)
+	} else {
+		l.groups[summary] = append(groups, &group{[]string{line}, text})
+	}
+}
+
+func (l *listing) detail(summary string) string {
+	var paragraphs []string
+	for _, g := range l.groups[summary] {
+		paragraphs = append(paragraphs, strings.Join(g.lines, "\n"), g.text)
+	}
+	return strings.Join(paragraphs, "\n\n")
+}
+
+func describeTask(m *role.Member, machine string, task role.Task) string {
 	line := "- " + m.Key
-	if machine := m.Machine.Name(); machine != "" {
+	if machine != "" {
 		line += " on " + machine
 	}
 	line += ": " + string(task.Work)
