@@ -65,3 +65,12 @@ func TestARoleLeavesANodeAloneThatItsMarkerHasOutlived(t *testing.T) {
 	e.sent()
 	m.has(state, "adopt failed", cleans, 2)
 }
+
+func TestAFailedAdoptionCanBeTurnedIntoAnInstall(t *testing.T) {
+	e := newEnv(t)
+	e.config(node(`target_state = "manageable"`, `extra = { sim_adopt_fail = -1 }`), deployment(`adopt = true`, `max_attempts = 1`)).applyFails()
+	e.config(node(), deployment()).plan().says("Node NAME: this plan reinstalls it, and erases disks")
+	e.apply("saved")
+	e.planIsEmpty()
+	e.has(state, "active", cleans, 1, deploys, 1)
+}

@@ -33,6 +33,8 @@ type IronicOptions struct {
 	Suite Suite
 	// OwnParentBug leaves in the bug of Trixie's Ironic that the lab otherwise mends: any PATCH makes a node its own parent.
 	OwnParentBug bool
+	// NoAutomatedClean switches the conductor's automated cleaning off.
+	NoAutomatedClean bool
 	// Password turns on HTTP basic auth.
 	Password string
 	// Keystone, if set, validates the token of every request.

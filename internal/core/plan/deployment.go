@@ -42,7 +42,9 @@ func (i Install) plan(seen Snapshot) Result {
 		result.Impact.Harm |= impact.Overwrites
 		result.Impact.Certain |= impact.Overwrites
 		result.Impact.Details = reach.Erasures
-	case reach.Assurance != "" && !result.Impact.Harm.Erases():
+	case reach.Assurance == "", result.Impact.Harm.Erases():
+	case reach.Assurance == disks.Kept && !seen.Node.WasActive: // the same plan may clean them on the way to available
+	default:
 		result.Impact.Details = []string{reach.Assurance}
 	}
 	return result
@@ -162,6 +164,9 @@ func (d Deployment) Plan() (Action, Result) {
 	}
 	if len(d.Replaces) == 1 {
 		return Replace, replace
+	}
+	if !deploy.Impact.Harm.Erases() {
+		deploy.Impact.Details = nil
 	}
 	// Terraform stops an apply in which an update has become a replacement.
 	return Deploy, Result{Impact: deploy.Impact.Or(replace.Impact), Undecided: true}

@@ -152,3 +152,9 @@ func TestALockedNodeGetsNoVerb(t *testing.T) {
 		require.NotContains(t, []Action{Send, ClearMaintenance}, step.Action)
 	})
 }
+
+func TestAVerbWithoutARowIsNotHarmless(t *testing.T) {
+	for _, verb := range []Verb{VerbService, VerbUnhold, "one of a later Ironic"} {
+		require.True(t, verb.Harm(Node{State: Active, SkipsCleaning: true}).Covers(impact.Erasing|impact.Installs), verb)
+	}
+}
