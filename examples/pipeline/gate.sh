@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
-# Plans, and keeps a plan that would erase or overwrite disks from being applied unseen.
+# Plans, and keeps a plan that may lose data from being applied unseen.
+# With STRICT=1 it also holds back the cleaning and installing of machines that hold nothing yet.
 #
-# Usage: [TF=tofu] gate.sh FILE [OPTION OF PLAN...]
+# Usage: [TF=tofu] [STRICT=1] gate.sh FILE [OPTION OF PLAN...]
 #
 # Exit 0: the plan is in FILE. With -detailed-exitcode, 2 if it has changes.
 # Exit 1: there is no plan.
@@ -25,26 +26,37 @@ status=0
 jq -r '."@message", (.diagnostic.detail // empty | "\n\(.)\n")' "$log" || fail "cannot read the plan's output: $(cat "$log")"
 [[ $status == [02] ]] || fail "the plan has failed"
 
-warned=$(jq -r '.diagnostic.summary // empty | select(test("erases disks|reinstalls"))' "$log") || fail "cannot read the warnings"
+# The provider leaves its may_ attributes unknown where a change can do that harm. A destroy has no attributes, so its action counts.
+reasons=$("$cli" show -json "$file.unchecked" | jq -r --arg strict "${STRICT:-}" '
+  def node: .type == "ironic_node" or .type == "ironic_node_v1";
+  def vacant: .provision_state | test("^(enroll|verifying|manageable|available|inspect|clean|adopt failed)");
+  def may(harm): .change.after_unknown["may_" + harm] == true;
 
-# The CLI drops the warnings of -replace, replace_triggered_by and tainted resources, so the changes count too.
-# A node that is only deleted keeps its disks unless it warns, and a role of hosts that exist has none.
-# The CLI also rewrites the summary of an action that a resource triggers.
-destroyed=$("$cli" show -json "$file.unchecked" | jq -rn '
-  input
-  | (.action_invocations[]? | select(.type == "ironic_node_clean" or .type == "ironic_node_rebuild") | "\(.address) is invoked"),
-  (.resource_changes[]? | select(.change.actions | index("delete"))
+  # Terraform calls an unfinished create tainted. The provider only carries on with it.
+  def resumes: .action_reason == "replace_because_tainted" and .change.before.incomplete
+    and (.type == "ironic_deployment" or node and .change.before.name == .change.after.name);
+  # An earlier apply has set out to clean this node, so its data has been given up already.
+  def given_up: resumes and node and (.change.before | vacant and (.target_state == "available" or .available));
+
+  (.action_invocations[]? | select(.type == "ironic_node_clean" or .type == "ironic_node_rebuild") | "\(.address) is invoked"),
+  (.resource_changes[]? | select(.mode == "managed" and .change.actions != ["no-op"])
   | (.change.actions | length > 1) as $replaced
-  | select(
+  | if (.change.actions | index("delete")) and (resumes | not) and (
       .type == "ironic_deployment" or .type == "ironic_libvirt_volume"
-      or (.type == "ironic_node" or .type == "ironic_node_v1") and $replaced
+      or node and ($replaced or (.change.before | vacant | not))
       or .type == "ironic_cluster_role" and (.change.before | .baremetal // .libvirt))
-  | "\(.address) is \(if $replaced then "replaced" else "destroyed" end)")') || fail "cannot read the saved plan"
+    then "\(.address) is \(if $replaced then "replaced" else "destroyed" end)"
+    elif may("lose_data") and (given_up | not) or $strict == "1" and (may("erase_disks") or may("reinstall"))
+    then "\(.address) may \(if may("erase_disks") then "erase disks" else "overwrite a root disk" end)"
+    elif (node or .type == "ironic_deployment" or .type == "ironic_cluster_role")
+      and .change.after and (.change.after + .change.after_unknown | has("may_lose_data") | not)
+    then "\(.address) is planned by a release of the provider that does not show its harm"
+    else empty end)') || fail "cannot read the saved plan"
 
-if [[ -n $warned$destroyed ]]; then
+if [[ -n $reasons ]]; then
 	mv "$file.unchecked" "$file.erases"
 	printf '\nREFUSED: this plan may erase or overwrite disks. It is saved as %s.\n\n' "$file.erases" >&2
-	printf '%s\n' "$warned" "$destroyed" | sed '/^$/d; s/^/- /' >&2
+	printf '%s\n' "$reasons" | sed 's/^/- /' >&2
 	exit 3
 fi
 mv "$file.unchecked" "$file"

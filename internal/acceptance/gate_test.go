@@ -25,12 +25,15 @@ func (e *env) gate(code int, args ...string) output {
 func TestTheGateHoldsBackWhatErasesDisks(t *testing.T) {
 	onBothCLIs(t, func(e *env) {
 		hosts := role(`instances = { a = {} }`)
-		e.config(node(), deployment(), hosts).gate(gateRefuses).says("- Node NAME: this plan erases disks", "- A new deployment reinstalls its node")
+		e.config(node(), deployment(), hosts).gate(gateRefuses).says("Node NAME: this plan erases disks", "- ironic_node.n may erase disks", "- ironic_deployment.d may erase disks")
 		e.apply("gated.erases")
 
 		e.config(node(`extra = { rack = "r2" }`), deployment(), hosts).gate(2, "-detailed-exitcode", "-replace="+theRole).says("ironic_node.n: Plan to update")
 		e.apply("gated")
 		e.has("extra/rack", "r2", deploys, 1)
+
+		e.config(node(), deployment(image("two")), hosts).gate(gateRefuses).says("- ironic_deployment.d may overwrite a root disk")
+		e.config(node(), deployment(), hosts)
 
 		// The provider's warning does not get through.
 		e.gate(gateRefuses, "-replace=ironic_deployment.d").says("- ironic_deployment.d is replaced").harmless()
@@ -47,4 +50,41 @@ func TestTheGateHoldsBackEveryKindOfReplacement(t *testing.T) {
 	e.run(0, "taint", theRole)
 	e.gate(gateRefuses, "-replace="+theDisk, "-replace=ironic_node.n").
 		says("- "+theRole+" is replaced", "- "+theDisk+" is replaced", "- ironic_node.n is replaced")
+}
+
+func TestADeadBMCDoesNotMakeTheGateRefuseEveryPlan(t *testing.T) {
+	e := newEnv(t)
+	dead := []string{`extra = { sim_bmc_login = "another" }`, `max_attempts = 1`}
+	e.config(node(dead...)).gate(gateRefuses).says("- ironic_node.n may erase disks")
+	e.applyFails("gated.erases")
+	e.gate(0).says("Node NAME: this plan erases disks")
+
+	e.config(node(append(dead, `on_failure = "warn"`)...)).apply()
+	e.gate(0).says("Node NAME: this plan erases disks")
+	strict := *e
+	strict.Env = append([]string{"STRICT=1"}, e.Env...)
+	strict.gate(gateRefuses).says("- ironic_node.n may erase disks")
+
+	// Once it is repaired and clean, its first deploy loses nothing either, and nor does the retry of that.
+	e.config(node(`extra = { sim_deploy_fail = 1 }`)).apply()
+	e.config(node(`extra = { sim_deploy_fail = 1 }`), deployment(`max_attempts = 1`)).gate(0).says("Node NAME: this plan reinstalls it")
+	e.applyFails("gated")
+	e.gate(0)
+	e.apply("gated")
+	e.has(state, "active")
+}
+
+func TestDeletionProtectionKeepsATaintedDeployment(t *testing.T) {
+	e := newEnv(t)
+	e.config(node(), deployment(`deletion_protection = true`)).apply()
+	e.proxy.Forget()
+	e.applyFails("-replace=ironic_deployment.d").says("The deployment on node NAME has deletion_protection")
+	e.run(0, "taint", "ironic_deployment.d")
+	e.applyFails().says("The deployment on node NAME has deletion_protection")
+	e.run(0, "untaint", "ironic_deployment.d")
+	e.sent()
+
+	e.config(node(), deployment()).apply().harmless()
+	e.destroy()
+	e.sent("deleted")
 }
