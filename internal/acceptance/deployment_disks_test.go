@@ -133,7 +133,7 @@ func TestAGeneratedDeploymentLeavesOutWhatIronicDerived(t *testing.T) {
 	generated, err := os.ReadFile(filepath.Join(e.Dir, "generated.tf"))
 	require.NoError(t, err)
 	output{e, string(generated)}.says("one.qcow2", "root_gb").lacks("image_os_hash", "image_disk_format", "image_checksum", "authorization")
-	e.apply("saved")
+	e.config(block("import", "to = ironic_deployment.d", `id = "NAME"`)).converge().harmless()
 
 	require.NoError(t, e.Write("generated.tf", ""))
 	e.config(deployment(named, image("two"))).apply()

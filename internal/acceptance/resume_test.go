@@ -1,6 +1,7 @@
 package acceptance
 
 import (
+	"fmt"
 	"net/http"
 	"testing"
 	"time"
@@ -227,4 +228,20 @@ func TestARestartOfIronicDuringADeploy(t *testing.T) {
 	require.NoError(e, e.ironic.Start(e.Context()))
 	apply.exits(0)
 	e.has(state, "active", deploys, 2, cleans, 1)
+}
+
+func TestASecondProviderAliasDoesNotTakeOverARunningDeploy(t *testing.T) {
+	e := newEnv(t)
+	named := e.enroll(lab.Object{"sim_deploy_wait": 8})
+	later := block(`resource "terraform_data" "later"`, block(`provisioner "local-exec"`, `command = "while [ ! -e go ]; do sleep 0.2; done"`))
+	second := block(`resource "ironic_deployment" "second"`, `provider = ironic.second`, `depends_on = [terraform_data.later, ironic_deploy_template.up]`, named, image("two"))
+	// Its first resource shows that the second alias has started.
+	up := block(`resource "ironic_deploy_template" "up"`, `provider = ironic.second`, fmt.Sprintf(`name = "CUSTOM_UP%X"`, e.name),
+		`steps = [{ interface = "bios", step = "factory_reset", priority = 0 }]`)
+	apply := e.config(provider(), provider(`alias = "second"`), up, later, second, deployment(named, `depends_on = [ironic_deploy_template.up]`)).start("apply", "-auto-approve")
+	e.await("wait call-back")
+	require.NoError(t, e.Write("go", ""))
+	apply.exits(1).lacks("ironic_deployment.second: Creation complete")
+	e.has(state, "active", deploys, 1, installed+"image_checksum", "sum-one")
+	require.Equal(t, false, e.state()["ironic_deployment.d"]["tainted"])
 }

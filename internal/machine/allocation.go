@@ -62,7 +62,7 @@ func resumeAllocation(ctx context.Context, client *ironic.Client, owner *Owner, 
 	if err != nil || markers.Claim == nil {
 		return nil, err
 	}
-	if !markers.Claim.ResumableBy(owner.id) {
+	if !owner.mayResume(*markers.Claim) {
 		if found.Text("node_uuid") == "" {
 			return nil, nil
 		}

@@ -26,6 +26,8 @@ type journey struct {
 	goal provision.Goal
 	// observe stands in for Machine.Observe. It fails if the node is no longer ours.
 	observe func() (provision.Node, error)
+	// arrived, if set, ends the journey short of its goal.
+	arrived func(provision.Node) bool
 	// prepare writes what must be on the node before a step other than a wait.
 	prepare func(provision.Step) error
 	// arguments returns those of a deploy, a rebuild or a manual clean.
@@ -75,6 +77,9 @@ func (m *Machine) poll(ctx context.Context, j *journey, reason error) error {
 func (m *Machine) step(ctx context.Context, j *journey) error {
 	node, err := j.observe()
 	step, unknown := provision.Next(node, j.goal)
+	if err == nil && j.arrived != nil && j.arrived(node) {
+		step, unknown = provision.Step{Action: provision.Done}, nil
+	}
 	harmless := err == nil && unknown == nil && (step.Action == provision.Wait || step.Action == provision.Done && j.keeps)
 	switch {
 	case m.Node.Listed && !harmless:

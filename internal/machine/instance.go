@@ -109,9 +109,9 @@ func (m *Machine) Admission(owner *Owner) Admission {
 	state := m.Node.ProvisionState
 	mark, live := m.Deployment()
 	switch {
-	case live && mark.Member == nil && mark.ResumableBy(owner.id):
+	case live && mark.Member == nil && owner.mayResume(mark.Claim):
 		return Resumable
-	case state.Deployed(), m.Node.InstanceUUID != "" && m.Node.AllocationUUID == "":
+	case live && mark.Member == nil && owner.overlaps(mark.Claim), state.Deployed(), m.Node.InstanceUUID != "" && m.Node.AllocationUUID == "":
 		return Taken
 	case m.Markers.Quarantine != nil:
 		return Releasable
@@ -145,6 +145,9 @@ func (i *Instance) admit() error {
 		i.mark, _ = i.Deployment()
 		i.Token = i.mark.Token
 	case Taken:
+		if mark, live := i.Deployment(); live && mark.Member == nil && i.owner.overlaps(mark.Claim) {
+			return i.failure("Give each ironic_deployment its own node.", "another provider alias, or another apply on this computer, is deploying it now")
+		}
 		return i.failure(TakenAdvice(i.Machine), "it holds an instance that this resource did not deploy, and was left as it is")
 	case Unready:
 		return i.failure(`Make it available first: set target_state = "available" on its ironic_node, and fix what that reports.`,

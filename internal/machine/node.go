@@ -61,7 +61,7 @@ func Enroll(ctx context.Context, client *ironic.Client, owner *Owner, spec NodeS
 		return nil, err
 	}
 	found := m.Markers.Node
-	if found == nil || !found.ResumableBy(owner.id) && !m.killedWhileDeploying(owner, found.Claim) {
+	if found == nil || !owner.mayResume(found.Claim) && !m.killedWhileDeploying(owner, found.Claim) {
 		return nil, nameTaken(spec.Name(), fmt.Errorf("it belongs to node %s, in %q", m.Node.UUID, m.Node.ProvisionState))
 	}
 	e := m.Enrolled(owner, found.Token, NodeSettings{})
@@ -75,7 +75,7 @@ func Enroll(ctx context.Context, client *ironic.Client, owner *Owner, spec NodeS
 // that timed out in a wait looks the same, so this takes an owner_id to keep copies out.
 func (m *Machine) killedWhileDeploying(owner *Owner, made marker.Claim) bool {
 	mark, live := m.Deployment()
-	return owner.id != "" && live && mark.ResumableBy(owner.id) && mark.Run != "" && mark.Run == made.Run
+	return owner.id != "" && live && owner.mayResume(mark.Claim) && mark.Run != "" && mark.Run == made.Run
 }
 
 func nameTaken(name string, cause error) error {

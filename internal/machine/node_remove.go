@@ -15,9 +15,6 @@ func (e *Enrollment) Remove(ctx context.Context, removal plan.Removal, limits Li
 	cleaned := false
 	j.observe = func() (provision.Node, error) {
 		node, err := e.observe()
-		if removal.GivesUp(node) {
-			return provision.Node{State: provision.Manageable, Locked: node.Locked}, err
-		}
 		// What this journey undeployed is cleaned to the end, as the plan said.
 		cleaned = cleaned || j.undeployed && (node.State == provision.Available || node.Retired || node.Quarantined)
 		j.goal.Target = provision.ToRemovable
@@ -26,9 +23,13 @@ func (e *Enrollment) Remove(ctx context.Context, removal plan.Removal, limits Li
 		}
 		return node, err
 	}
+	j.arrived = removal.GivesUp
 	j.prepare = func(step provision.Step) error {
 		if step.Action != provision.Done {
 			return nil
+		}
+		if e.Node.Reservation != "" {
+			return e.settled()
 		}
 		return e.client.DeleteNode(ctx, e.Node.UUID)
 	}

@@ -2,7 +2,11 @@ package machine
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"os"
 	"sync"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -11,18 +15,34 @@ import (
 
 // Owner is the workspace that this run of the provider works for.
 type Owner struct {
-	id, run  string
-	creating sync.Map
+	id, run, host string
+	started       time.Time
+	creating      sync.Map
 }
 
 // NewOwner takes the provider's owner_id.
-func NewOwner(id string) *Owner { return &Owner{id: id, run: uuid.NewString()} }
+func NewOwner(id string) *Owner {
+	name, _ := os.Hostname()
+	sum := sha256.Sum256([]byte(name))
+	return &Owner{id: id, run: uuid.NewString(), host: hex.EncodeToString(sum[:4]), started: time.Now()}
+}
 
 // Claim returns a new claim on an identity. It fails if this run has made one
 // already: unfinished work would otherwise pass for that of an earlier run.
 func (o *Owner) Claim(kind, identity string) (claim marker.Claim, first bool) {
 	_, again := o.creating.LoadOrStore([2]string{kind, identity}, true)
-	return marker.Claim{Token: uuid.NewString(), Owner: o.id, Run: o.run, Unfinished: true}, !again
+	return marker.Claim{Token: uuid.NewString(), Owner: o.id, Run: o.run, Host: o.host, At: time.Now().UnixMilli(), Unfinished: true}, !again
+}
+
+// mayResume reports whether a create may take over the work under this claim.
+func (o *Owner) mayResume(claim marker.Claim) bool {
+	return claim.ResumableBy(o.id) && !o.overlaps(claim)
+}
+
+// overlaps reports whether another run has made the claim since this one began, as a second
+// provider alias does. That work is under way, and not left over. Only one computer's times compare.
+func (o *Owner) overlaps(claim marker.Claim) bool {
+	return claim.Unfinished && claim.Run != o.run && claim.Host == o.host && claim.At >= o.started.UnixMilli() && claim.At <= time.Now().UnixMilli()
 }
 
 // ID is the provider's owner_id.

@@ -15,17 +15,20 @@ import (
 // node's allocation again. It has succeeded even if that last part is lost.
 func (i *Instance) Undeploy(ctx context.Context, limits Limits) (lost, err error) {
 	j := &journey{Limits: limits, goal: provision.Goal{Target: provision.ToUndeployed}}
+	released := false
 	j.observe = func() (provision.Node, error) {
+		released = false
 		if !j.vacated {
 			if node, err := i.observe(); err == nil || !j.undeployed {
 				return node, err
 			}
 		}
-		// The next tenant may have the node as soon as it is available.
-		if state := i.Node.ProvisionState; state.Deployed() && state != provision.Error {
-			return provision.Node{State: provision.Available}, nil
-		}
+		released = true
 		return i.Observe(), nil
+	}
+	// The next tenant may have the node as soon as it is available.
+	j.arrived = func(node provision.Node) bool {
+		return released && node.State.Deployed() && node.State != provision.Error
 	}
 	j.prepare = func(step provision.Step) error {
 		if step.Verb != provision.VerbUndeploy {

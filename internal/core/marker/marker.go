@@ -36,6 +36,9 @@ type Claim struct {
 	Unfinished bool   `json:"unfinished,omitempty"`
 	// Run is the same in all that one apply creates.
 	Run string `json:"run,omitempty"`
+	// Host is a digest of the name of the computer that made the claim, and At that computer's time then, in Unix milliseconds.
+	Host string `json:"host,omitempty"`
+	At   int64  `json:"at,omitempty"`
 }
 
 // ResumableBy reports whether a create with this owner_id may take over.
