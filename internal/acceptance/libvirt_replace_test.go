@@ -115,3 +115,38 @@ func TestAnotherSpellingOfAVolumeOrADomainIsNoChange(t *testing.T) {
 	configure(e.Dir+"/os.img", "ironic_libvirt_volume.base.id", respelt, 2).converge().says("Changed: vcpu.", "0 added, 1 changed")
 	require.Equal(t, files, e.filesInPool())
 }
+
+func TestAProtectedVolumeOutlivesEveryWayToEraseIt(t *testing.T) {
+	e := newHypervisor(t)
+	configure := func(lines ...string) *env {
+		return e.config(e.pool(), e.volume("disk", append(lines, "size_gib = 1")...), e.domain(noPatience, isOff, onTheDisk))
+	}
+	const refusal = "Volume disk has deletion_protection"
+	configure("deletion_protection = true").apply()
+	before := e.state()
+	e.applyFails("-destroy").says(refusal)
+	e.applyFails("-replace=" + theDisk).says(refusal)
+	configure(`name = "new"`).applyFails().says(refusal)
+	require.Equal(t, before, e.state())
+
+	configure("deletion_protection = true").run(0, "taint", theDisk)
+	e.applyFails().says(refusal)
+	require.Equal(t, []string{"disk"}, e.filesInPool())
+	e.run(0, "untaint", theDisk)
+	configure().converge()
+	e.destroyAll()
+}
+
+// An ephemeral value is the one input that can be known in the saved plan, and still differ in its apply.
+func TestAnApplyRestartsNoGuestThatItsSavedPlanLeftRunning(t *testing.T) {
+	e := newHypervisor(t)
+	configure := func(line string) *env {
+		return e.config(block(`variable "ignition"`, "ephemeral = true"), e.pool(),
+			e.domain(noPatience, line, "seed_pool = "+thePool+".name", "ignition_wo = var.ignition"))
+	}
+	configure("").apply("-var=ignition={}")
+	process := e.virshEach("domuuid NAME; domid NAME")
+	configure("autostart = true").plan("-var=ignition={}").lacks("restarts")
+	e.applyFails("-var=ignition=", "saved").says("may_restart")
+	require.Equal(t, process, e.virshEach("domuuid NAME; domid NAME"))
+}

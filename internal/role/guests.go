@@ -260,8 +260,11 @@ func (g guests) converge(ctx context.Context, m *Member, p *parts, task Task) (e
 	sized.Machine = p.describe()
 	spec := g.settings.domain(g.Spec, &sized)
 	if p.domain != nil {
-		restarts := task.Work == rollout.Restart || !m.Entered
-		return p.domain.Update(ctx, p.domain.Marker.Token, spec, guest.Permit{Restart: restarts, Await: true})
+		var permit impact.Impact
+		if task.Work == rollout.Restart || !m.Entered {
+			permit.Harm = impact.Restarts
+		}
+		return p.domain.Update(ctx, p.domain.Marker.Token, spec, permit, true)
 	}
 	p.mark.DomainRun = g.Claim.Run
 	if err = g.write(ctx, m, p.on, &p.mark); err == nil {
@@ -282,7 +285,7 @@ func (g guests) erase(ctx context.Context, m *Member, permit impact.Impact) erro
 		err = p.domain.Remove(ctx, 0) // its disk goes next, so there is nothing to shut down for
 	}
 	if err == nil && p.disk != nil {
-		err = p.disk.Remove(ctx)
+		err = p.disk.Remove(ctx, impact.Impact{Harm: impact.Deletes})
 	}
 	if err != nil {
 		return err

@@ -11,6 +11,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/blueprint"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/impact"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/libvirt"
 )
@@ -101,29 +102,21 @@ func (h Hypervisor) CreateDomain(ctx context.Context, spec blueprint.Domain) (*D
 		d = &Domain{Domain: libvirt.Domain{Definition: spec.Skeleton(id, capabilities), Power: libvirt.ShutOff}, on: h}
 		d.Installed.Domain = d.layout.Describe(d.Definition)
 	}
-	err = d.converge(ctx, spec, claim, Permit{Restart: true, Await: true})
+	err = d.converge(ctx, spec, claim, impact.Impact{Harm: impact.Restarts}, true)
 	if !d.defined {
 		return nil, err
 	}
 	return d, err
 }
 
-// Permit is what a plan has announced.
-type Permit struct {
-	// Restart lets a running guest be shut down, for a restart or for good.
-	Restart bool
-	// Await waits for the leases of a guest that is running already, too.
-	Await bool
-}
-
-// Update takes the guest to spec, with a restart if that needs one.
-func (d *Domain) Update(ctx context.Context, token string, spec blueprint.Domain, permit Permit) error {
+// Update takes the guest to spec, with a restart if that needs one. With await it also waits for the leases of a guest that runs already.
+func (d *Domain) Update(ctx context.Context, token string, spec blueprint.Domain, permit impact.Impact, await bool) error {
 	claim, err := d.on.hold(d.Marker.Claim, token)
 	if err != nil {
 		return err
 	}
 	claim.Unfinished = d.Marker.Unfinished
-	return d.converge(ctx, spec, claim, permit)
+	return d.converge(ctx, spec, claim, permit, await)
 }
 
 // Spare leaves the domain for the next create to take over.
@@ -133,13 +126,13 @@ func (d *Domain) Spare(ctx context.Context) error {
 	return d.mark(ctx, next)
 }
 
-func (d *Domain) converge(ctx context.Context, spec blueprint.Domain, claim marker.Claim, permit Permit) error {
+func (d *Domain) converge(ctx context.Context, spec blueprint.Domain, claim marker.Claim, permit impact.Impact, await bool) error {
 	spec = spec.KeepMACs(d.Installed.Domain.Interfaces).WithMACs(d.on.Host.URI())
 	changes := spec.Restarts(d.Installed)
 	switch {
-	case d.Power.Active() && (len(changes) > 0 || d.Marker.Restart) && !permit.Restart:
+	case d.Power.Active() && (len(changes) > 0 || d.Marker.Restart) && !permit.Harm.Covers(impact.Restarts):
 		return errors.New("it has been started or changed since the plan, and now needs a restart that the plan did not announce. Nothing was changed: plan again")
-	case d.Power.Active() && spec.Stops() && !permit.Restart:
+	case d.Power.Active() && spec.Stops() && !permit.Harm.Covers(impact.Restarts):
 		return errors.New("it has been started since the plan, which did not announce a shutdown. Nothing was changed: plan again")
 	case d.Saved && len(changes) > 0:
 		return errors.New("it has a saved image of its memory, which would bring the old hardware back. " +
@@ -151,7 +144,7 @@ func (d *Domain) converge(ctx context.Context, spec blueprint.Domain, claim mark
 	}
 	err := d.install(ctx, spec, claim, len(changes) > 0)
 	if err == nil {
-		err = d.power(ctx, spec, permit.Await)
+		err = d.power(ctx, spec, await)
 	}
 	if err == nil {
 		done := d.Marker

@@ -13,6 +13,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/blueprint"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/impact"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/libvirt"
 )
@@ -261,7 +262,10 @@ func (v *Volume) grow(ctx context.Context, bytes uint64) error {
 }
 
 // Remove erases the volume, unless anything uses it.
-func (v *Volume) Remove(ctx context.Context) error {
+func (v *Volume) Remove(ctx context.Context, permit impact.Impact) error {
+	if !permit.Harm.Covers(impact.Deletes) {
+		return errors.New("the plan did not warn that its data would be lost")
+	}
 	if err := v.on.clearAway(ctx, opens(v.Volume), (*Domain).Remove); err != nil {
 		return err
 	}

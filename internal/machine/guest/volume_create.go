@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/blueprint"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/impact"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/libvirt"
 )
@@ -33,7 +34,8 @@ func (h Hypervisor) CreateVolume(ctx context.Context, spec blueprint.Volume) (*V
 	case err == nil && !v.Marker.Partial && v.Bytes != v.Marker.Bytes:
 		return nil, h.taken(volumeKind, spec.Pool+"/"+spec.Name) // it is not what the unfinished create made
 	case err == nil:
-		if err := v.Remove(ctx); err != nil {
+		// No guest has used what an unfinished create has left.
+		if err := v.Remove(ctx, impact.Impact{Harm: impact.Deletes}); err != nil {
 			return nil, err
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/blueprint"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/plan"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine/guest"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/libvirt"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
@@ -24,25 +25,20 @@ type domainResource struct{ base }
 const domainTimeout = 10 * time.Minute
 
 type domainSnapshot struct {
-	Installed blueprint.Installed `json:"installed"`
-	Power     libvirt.Power       `json:"power"`
-	// Restart is set while the guest has yet to run with its definition.
-	Restart bool   `json:"restart,omitempty"`
-	UUID    string `json:"uuid,omitempty"`
+	plan.DomainSnapshot
+	Power libvirt.Power `json:"power"`
+	UUID  string        `json:"uuid,omitempty"`
 }
 
 const domainKey resume.Key[domainSnapshot] = "domain"
 
 // domainSpec adds the write-only values, which only the configuration has.
-func domainSpec(plan, config tftypes.Value) blueprint.Domain {
-	spec := decode[blueprint.Domain](plan)
+func domainSpec(planned, config tftypes.Value) blueprint.Domain {
+	spec := decode[blueprint.Domain](planned)
 	secrets := decode[blueprint.Domain](config).Seed
 	spec.IgnitionWO = secrets.IgnitionWO
 	if spec.CloudInit != nil && secrets.CloudInit != nil {
 		spec.CloudInit.UserDataWO = secrets.CloudInit.UserDataWO
-	}
-	if isUnknown(values.Attributes(config)["ignition_wo"]) {
-		spec.IgnitionWO = "(known after apply)" // only its presence counts
 	}
 	return spec
 }
@@ -63,7 +59,8 @@ func warnIfForced(op *operation, domain *guest.Domain) {
 }
 
 func recordDomain(op *operation, domain *guest.Domain, from tftypes.Value, private resume.Private) record {
-	domainKey.Set(op.Ctx, private, domainSnapshot{domain.Installed, domain.Power, domain.Marker.Restart, domain.Definition.UUID}, op.Diags)
+	seen := plan.DomainSnapshot{Installed: domain.Installed, Restart: domain.Marker.Restart}
+	domainKey.Set(op.Ctx, private, domainSnapshot{seen, domain.Power, domain.Definition.UUID}, op.Diags)
 	warnIfForced(op, domain)
 	given, stated := values.Attributes(from), decode[blueprint.Domain](from)
 	live := stated.Seen(domain.Installed.Domain)
@@ -118,13 +115,13 @@ func (r *domainResource) Update(ctx context.Context, req resource.UpdateRequest,
 	spec := domainSpec(req.Plan.Raw, req.Config.Raw)
 	op := r.beginUpdate(ctx, req, resp, spec.Secrets()...)
 	defer op.Close()
-	permit, _ := permitKey.Get(ctx, req.Private, op.Diags)
+	intent, _ := resume.IntentKey.Get(ctx, req.Private, op.Diags)
 	var domain *guest.Domain
 	if _, err := op.load(op.Timeouts.Update, domainTimeout, findDomain(op.shared, &domain)); op.Failed("cannot be read", err, "Nothing was changed.") {
 		return
 	}
 	await := isUnknown(values.Attributes(req.Plan.Raw)["addresses"]) || op.Incomplete.ValueBool()
-	failed := op.Failed("is not ready", domain.Update(op.Ctx, op.token(), spec, guest.Permit{Restart: permit.Restart, Await: await}))
+	failed := op.Failed("is not ready", domain.Update(op.Ctx, op.token(), spec, intent.Apply, await))
 	from := outcome(req, failed)
 	op.save(recordDomain(op, domain, from, resp.Private), from, failed, &resp.State, resp.Identity)
 }

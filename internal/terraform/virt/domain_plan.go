@@ -2,28 +2,24 @@ package virt
 
 import (
 	"context"
-	"path"
 	"slices"
 
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/blueprint"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/impact"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/plan"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine/guest"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/libvirt"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
 
-// hardware are the attributes that can take a restart.
-var hardware = []string{
-	"type", "cpu_mode", "vcpu", "memory_mib", "boot_order", "kernel", "initrd", "cmdline", "qemu_agent", "disks", "network_interfaces",
-	"extra_devices_xml", "cloud_init", "ignition", "ignition_wo_version",
-}
-
 func (r *domainResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	p := r.plan(ctx, req, resp)
 	defer p.end()
 	seen, wasSeen := domainKey.Get(ctx, req.Private, p.Diags)
+	seen.Active = wasSeen && seen.Power.Active()
 	spec := domainSpec(req.Plan.Raw, req.Config.Raw)
 	p.Hide(spec.Secrets()...)
 	switch {
@@ -34,20 +30,18 @@ func (r *domainResource) ModifyPlan(ctx context.Context, req resource.ModifyPlan
 			p.domainSuccessor(spec, seen)
 		}
 		p.checkAddresses(spec, nil)
-		p.put(declared.Object{"addresses": p.reservedAddresses(spec)})
+		p.put(declared.Object{"addresses": p.reservedAddresses(spec), "may_restart": mayRestart(plan.Domain{}.Destroy(seen.DomainSnapshot))})
 	default:
-		spec = domainSpec(p.respell(domainSpelling()), req.Config.Raw)
-		live := seen.Installed.Domain
-		remade := slices.Concat(p.remade(spec.Remade(live), "name", "machine", "firmware"), p.relocates(findDomain(p.prior, new(*guest.Domain))), p.uprooted(spec, live))
-		if !p.replace(remade) {
-			p.checkAddresses(spec, live.Interfaces)
-			p.planDomainUpdate(spec, seen)
-		} else if !p.Diags.HasError() {
-			p.warn(": this plan replaces it", "%s\n\nThe guest is shut down, and made again with a new UUID. Its snapshots, "+
-				"UEFI variables and TPM state go with it. That deletes none of its volumes.", p.because(remade))
-			p.warnIfImpossible(p.domainSuccessor(spec, seen))
-		}
+		p.planDomainUpdate(seen)
 	}
+}
+
+// mayRestart holds the apply to the plan, as the attributes of package permit do.
+func mayRestart(change plan.Change) any {
+	if change.Impact.Harm.Any(impact.Restarts) {
+		return values.Unknown{}
+	}
+	return nil
 }
 
 // domainSpelling takes no YAML for respelt: quotes around a MAC, for one, change what cloud-init reads.
@@ -70,10 +64,10 @@ func domainSpelling() values.Spelling {
 func (p *planner) domainSuccessor(spec blueprint.Domain, seen domainSnapshot) successor {
 	next := blueprint.Domain{Name: spec.Name, Type: spec.Type, Machine: spec.Machine, Firmware: spec.Firmware, VCPU: spec.VCPU}
 	for _, disk := range spec.Disks {
-		next.Disks = append(next.Disks, blueprint.Disk{Volume: p.unlessPlanned("Volume", path.Base(disk.Volume), disk.Volume)})
+		next.Disks = append(next.Disks, blueprint.Disk{Volume: p.unlessPending("Volume", disk.Volume)})
 	}
 	for _, nic := range spec.Interfaces {
-		next.Interfaces = append(next.Interfaces, blueprint.Interface{Network: p.unlessPlanned("Network", nic.Network, nic.Network)})
+		next.Interfaces = append(next.Interfaces, blueprint.Interface{Network: p.unlessPending("Network", nic.Network)})
 	}
 	live := seen.Installed.Domain
 	used := []string{live.Kernel, live.Initrd}
@@ -81,28 +75,6 @@ func (p *planner) domainSuccessor(spec blueprint.Domain, seen domainSnapshot) su
 		used = append(used, disk.Volume)
 	}
 	return p.follows(successor{Of: seen.UUID, Domain: &next}, used...)
-}
-
-// uprooted returns the attributes that lose a volume or network which this plan replaces. Terraform
-// destroys that before it updates the domain, and it cannot go while the domain is there.
-func (p *planner) uprooted(spec, live blueprint.Domain) (attributes []string) {
-	if p.prior.Imported() {
-		return nil
-	}
-	check := func(attribute, kind, name string, dropped bool) {
-		if _, replaced := p.run().replaced.Load(objectKey{kind, p.prior.HostURI.ValueString(), name}); replaced && dropped {
-			attributes = append(attributes, attribute)
-		}
-	}
-	for _, disk := range live.Disks {
-		check("disks", "Volume", disk.Volume, isUnknown(p.config["disks"]) && !slices.ContainsFunc(spec.Disks, func(d blueprint.Disk) bool { return d.Volume == disk.Volume }))
-	}
-	check("kernel", "Volume", live.Kernel, isUnknown(p.config["kernel"]))
-	check("initrd", "Volume", live.Initrd, isUnknown(p.config["initrd"]))
-	for _, nic := range live.Interfaces {
-		check("network_interfaces", "Network", nic.Network, !slices.ContainsFunc(spec.Interfaces, func(c blueprint.Interface) bool { return c.Network == nic.Network }))
-	}
-	return union(attributes)
 }
 
 // checkAddresses holds each reservation against its network as planned, or else a new one against the network as it is.
@@ -150,50 +122,46 @@ func (p *planner) reservedAddresses(spec blueprint.Domain) any {
 	return addresses
 }
 
-func (p *planner) planDomainUpdate(spec blueprint.Domain, seen domainSnapshot) {
-	live := seen.Installed.Domain
-	if p.keep("type", "machine", "firmware", "boot_order"); !isUnknown(p.config["type"]) && (spec.Type == "" || spec.Type == live.Type) {
+func (p *planner) planDomainUpdate(seen domainSnapshot) {
+	spec, live := domainSpec(p.respell(domainSpelling()), p.req.Config.Raw), seen.Installed.Domain
+	spec.Interfaces = decode[blueprint.Domain](p.req.Config.Raw).Interfaces
+	change := plan.Domain{
+		Edit: p.edit(findDomain(p.prior, new(*guest.Domain))), Want: spec,
+		ReplacedVolumes: p.replaced("Volume"), ReplacedNetworks: p.replaced("Network"),
+	}.Plan(seen.DomainSnapshot)
+	if p.report(change) {
+		p.warnIfImpossible(p.domainSuccessor(spec, seen))
+		return
+	}
+	p.intent.Apply = change.Impact
+	p.checkAddresses(spec, live.Interfaces)
+	p.keep("type", "machine", "firmware", "boot_order")
+	if !isUnknown(p.config["type"]) && (spec.Type == "" || spec.Type == live.Type) {
 		p.keep("cpu_mode")
 	}
 	// Which NIC is which must be settled before a MAC can be promised.
-	nics := decode[blueprint.Domain](p.req.Config.Raw)
-	if nicsAreKnown := !isUnknown(p.config["network_interfaces"]); nicsAreKnown {
-		nics = nics.KeepMACs(live.Interfaces)
+	if !isUnknown(p.config["network_interfaces"]) {
+		spec = spec.KeepMACs(live.Interfaces)
 	}
-	spec.Interfaces = nics.Interfaces
 	p.put(declared.Object{"network_interfaces": withMACs(p.config["network_interfaces"], spec.Interfaces, values.Unknown{})})
 
-	changes := union(spec.Restarts(seen.Installed), unknownAmong(p.config, hardware...))
-	p.announceRestart(spec, seen, changes)
-
-	readOnly := declared.Object{"power_state": values.Unknown{}, "addresses": p.state["addresses"]}
+	readOnly := declared.Object{"power_state": values.Unknown{}, "addresses": p.state["addresses"], "may_restart": mayRestart(change)}
 	starts := isUnknown(p.config["running"]) || p.config["running"] == true && seen.Power != libvirt.Running
 	rewired := len(drift(decode[blueprint.Domain](p.req.State.Raw), spec, "network_interfaces")) > 0
-	if len(changes) > 0 || seen.Restart || starts || rewired || p.prior.Incomplete.ValueBool() {
+	if change.Redefine || starts || rewired || p.prior.Incomplete.ValueBool() {
 		readOnly["addresses"] = p.reservedAddresses(spec)
 	}
-	p.update(domainSpelling(), len(changes) > 0 || seen.Restart, readOnly)
+	p.update(domainSpelling(), change.Redefine, readOnly)
 }
 
-func (p *planner) announceRestart(spec blueprint.Domain, seen domainSnapshot, changes []string) {
-	const how = "The guest is asked to shut down, and its power is cut if that takes more than shutdown_timeout. It keeps its UUID and its disks."
-	reason := "An earlier apply has changed it, and was cut short."
-	if len(changes) > 0 {
-		reason = p.because(changes)
+// replaced returns the paths of the volumes, or the names of the networks, that this run replaces on the domain's hypervisor.
+func (p *planner) replaced(kind string) (names []string) {
+	for stored := range p.run().replaced.Range {
+		if key := stored.(objectKey); key.kind == kind && key.uri == p.prior.HostURI.ValueString() {
+			names = append(names, key.name)
+		}
 	}
-	active, restarts, mayStop := seen.Power.Active(), len(changes) > 0 || seen.Restart, isUnknown(p.config["running"])
-	p.permit.Restart = active && (restarts || spec.Stops() || mayStop)
-	if active && mayStop {
-		p.warn(": this plan may shut it down", "running is known only after apply.\n\n%s", how)
-	}
-	switch {
-	case active && spec.Stops():
-		p.warn(": this plan shuts it down", how)
-	case active && restarts:
-		p.warn(": this plan restarts it", "%s\n\n%s", reason, how)
-	case seen.Restart && !spec.Stops():
-		p.warn(": this plan starts it", "An earlier apply has shut it down for a restart, and did not get it running again.")
-	}
+	return names
 }
 
 // withMACs returns the attribute network_interfaces with a MAC for each NIC that has none.

@@ -74,6 +74,11 @@ func (*domainResource) Schema(ctx context.Context, _ resource.SchemaRequest, res
 		"autostart":        attribute.OffByDefault("Start the guest with the hypervisor."),
 		"shutdown_timeout": number("The seconds that a guest gets to shut down, before its power is cut.", defaultShutdownSeconds, 0, 86400),
 		"power_state":      attribute.Observed("libvirt's state, such as `running` or `shut off`."),
+		"may_restart": schema.BoolAttribute{
+			Computed: true,
+			MarkdownDescription: "`(known after apply)` in a plan that may restart, shut down or replace the running guest, and null otherwise. " +
+				"A pipeline can read it from the saved plan.",
+		},
 		"addresses": schema.ListAttribute{
 			Computed: true, ElementType: types.StringType,
 			MarkdownDescription: "The guest's addresses as last known, in the order of its NICs. None is link-local.",

@@ -10,6 +10,7 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/blueprint"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/plan"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine/guest"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/call"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
@@ -69,15 +70,18 @@ func (r *networkResource) ModifyPlan(ctx context.Context, req resource.ModifyPla
 		if wasSeen {
 			p.run().replaced.Store(objectKey{r.kind, seen.HostURI, seen.Live.Name}, successor{})
 		}
-	case p.replace(append(p.remade(declared.Keys(drift(seen.Live, spec, "name")), "name"), p.relocates(findNetwork(p.prior, new(*guest.Network)))...)):
-		return
 	default:
-		if p.planNetworkUpdate(spec, seen.Live); spec.CIDR == seen.Live.CIDR {
+		edit := p.edit(findNetwork(p.prior, new(*guest.Network)))
+		if p.replace(edit.Replaces(declared.Keys(drift(seen.Live, spec, "name")), "name")) {
+			return
+		}
+		p.planNetworkUpdate(edit, spec, seen.Live)
+		if spec.CIDR == seen.Live.CIDR {
 			gateway, _ = p.state["gateway"].(string)
 		}
 	}
 	planned := &plannedNetwork{spec, gateway}
-	if len(unknownAmong(p.config, "cidr", "dhcp")) > 0 {
+	if isUnknown(p.config["cidr"]) || isUnknown(p.config["dhcp"]) {
 		planned = nil
 	}
 	p.run().networks.Store(objectKey{r.kind, p.hostURI, spec.Name}, planned)
@@ -89,14 +93,14 @@ type plannedNetwork struct {
 	gateway string
 }
 
-func (p *planner) planNetworkUpdate(spec, live blueprint.Network) {
+func (p *planner) planNetworkUpdate(edit plan.Edit, spec, live blueprint.Network) {
 	if !isUnknown(p.config["mode"]) && (spec.Mode == blueprint.Bridged) == (live.Mode == blueprint.Bridged) {
 		p.keep("bridge")
 	}
-	restarts := union(spec.Restarts(live), unknownAmong(p.config, "mode", "cidr", "domain", "bridge", "mtu", "dhcp", "dhcp_range", "boot_file"))
+	restarts := edit.Changed(spec.Restarts(live), "mode", "cidr", "domain", "bridge", "mtu", "dhcp", "dhcp_range", "boot_file")
 	if len(restarts) > 0 && p.state["active"] == true {
 		p.warn(": this plan restarts it", "%s\n\nA restart would cut off its guests, so the apply fails if one is running. Shut them down first, in an apply of its own.",
-			p.because(restarts))
+			edit.Because(restarts))
 	}
 	readOnly := declared.Object{"active": true, "gateway": p.state["gateway"]}
 	if slices.Contains(restarts, "cidr") {

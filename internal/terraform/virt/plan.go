@@ -15,22 +15,12 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/plan"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/backend"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/permit"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
-
-// permit is what a plan has announced. Every plan stores one, which reaches Update and Delete.
-type permit struct {
-	// Erase lets a volume be deleted.
-	Erase bool `json:"erase,omitempty"`
-	// Restart lets a running guest be restarted or shut down.
-	Restart bool `json:"restart,omitempty"`
-	// Moves is set when a pool is replaced by one at another path.
-	Moves bool `json:"moves,omitempty"`
-}
-
-const permitKey resume.Key[permit] = "permit"
 
 // peekTimeout bounds the little that a plan reads.
 const peekTimeout = 25 * time.Second
@@ -64,8 +54,9 @@ type planner struct {
 	// prior is zero in the plan of a create.
 	prior         shared
 	config, state declared.Object
-	permit        permit
-	successor     successor
+	// intent and successor reach Update and Delete.
+	intent    resume.Intent
+	successor successor
 	// hostURI is where the object is to be, or "" if that is not known yet.
 	hostURI string
 }
@@ -81,7 +72,6 @@ func (b *base) plan(ctx context.Context, req resource.ModifyPlanRequest, resp *r
 		p.prior = readShared(ctx, req.State, p.Diags)
 		p.Subject, p.hostURI = b.kind+" "+p.prior.label(), p.prior.HostURI.ValueString()
 	}
-	resume.IntentKey.Set(ctx, resp.Private, resume.Intent{}, p.Diags)
 	return p
 }
 
@@ -91,7 +81,7 @@ func (p *planner) creates() bool { return p.req.State.Raw.IsNull() }
 
 // end must be deferred.
 func (p *planner) end() {
-	permitKey.Set(p.Ctx, p.resp.Private, p.permit, p.Diags)
+	resume.IntentKey.Set(p.Ctx, p.resp.Private, p.intent, p.Diags)
 	successorKey.Set(p.Ctx, p.resp.Private, p.successor, p.Diags)
 }
 
@@ -107,53 +97,55 @@ func (p *planner) invalid(attribute string, err error) {
 
 // create plans one. replaces is whether the private data has a snapshot: only an object that is not tainted hands it on.
 func (p *planner) create(replaces bool) {
-	intent := resume.Intent{Resumes: !replaces}
+	p.intent.Resumes = !replaces
 	switch on, err := p.resource.hypervisor(p.URI.ValueString()); {
 	case p.URI.IsUnknown() || errors.Is(err, backend.ErrUnknownConfig):
 	case !p.Failed("has no hypervisor", err):
 		p.hostURI = on.Host.URI()
 		p.put(declared.Object{"host_uri": p.hostURI})
 		if !p.Name.IsUnknown() {
-			intent.Keep = keepName(on, p.label())
+			p.intent.Keep = keepName(on, p.label())
 			p.run().pending.Store(objectKey{p.resource.kind, p.hostURI, p.label()}, true)
 		}
 	}
-	resume.IntentKey.Set(p.Ctx, p.resp.Private, intent, p.Diags)
 }
 
-// relocates returns "uri" if a change to that leads to a hypervisor that lacks the object.
-func (p *planner) relocates(find finder) []string {
+// edit returns what the planners take beside the settings.
+func (p *planner) edit(find finder) plan.Edit {
+	unknown := slices.DeleteFunc(declared.Keys(p.config), func(name string) bool { return !isUnknown(p.config[name]) })
+	return plan.Edit{Subject: p.Subject, Unknown: unknown, Imported: p.prior.Imported(), Relocated: p.relocates(find)}
+}
+
+// relocates reports whether a change to uri may lead to a hypervisor that lacks the object.
+func (p *planner) relocates(find finder) bool {
 	if !p.URI.IsUnknown() && strings.TrimSpace(p.URI.ValueString()) == strings.TrimSpace(p.prior.URI.ValueString()) {
-		return nil
+		return false
 	}
 	on, err := p.resource.hypervisor(p.URI.ValueString())
 	if p.URI.IsUnknown() || errors.Is(err, backend.ErrUnknownConfig) {
 		p.hostURI = ""
-		if p.prior.Imported() {
-			return nil
-		}
-		return []string{"uri"}
+		return !p.prior.Imported()
 	}
 	if p.Failed("has no hypervisor", err) || on.Host.URI() == p.hostURI {
-		return nil
+		return false
 	}
 	ctx, cancel := context.WithTimeout(p.Ctx, peekTimeout)
 	defer cancel()
-	there, err := p.prior.isThere(ctx, on, find)
 	p.hostURI = on.Host.URI()
-	if p.Failed("cannot be looked for at its new uri", err) || there {
-		return nil
-	}
-	return []string{"uri"}
+	there, err := p.prior.isThere(ctx, on, find)
+	return !p.Failed("cannot be looked for at its new uri", err) && !there
 }
 
-// remade adds to the changed attributes those that may turn out to be. After an import there is no "may".
-func (p *planner) remade(changed []string, candidates ...string) []string {
-	unknown := unknownAmong(p.config, candidates...)
-	if p.prior.Imported() {
-		return slices.DeleteFunc(changed, func(name string) bool { return slices.Contains(unknown, name) })
+// report gives a change's warnings and errors, and reports whether the plan ends there.
+func (p *planner) report(change plan.Change) bool {
+	for attribute, err := range change.Invalid {
+		p.invalid(attribute, err)
 	}
-	return union(changed, unknown)
+	ends := p.replace(change.Replace)
+	if !p.Diags.HasError() {
+		permit.Warn(p.Diags, change.Warnings...)
+	}
+	return ends
 }
 
 // replace reports whether the plan ends here, because of attributes that cannot change in place.
@@ -206,13 +198,4 @@ func (p *planner) update(spelling values.Spelling, unsettled bool, readOnly decl
 		p.Diags.Append(p.resp.Plan.SetAttribute(p.Ctx, path.Root(name), value)...)
 	}
 	p.put(readOnly)
-}
-
-// because says which attributes lead to something, and whether that is certain.
-func (p *planner) because(attributes []string) string {
-	reason := "Changed: " + strings.Join(attributes, ", ") + "."
-	if unknown := unknownAmong(p.config, attributes...); len(unknown) > 0 {
-		reason += " Known only after apply, and so taken as changed: " + strings.Join(unknown, ", ") + "."
-	}
-	return reason
 }

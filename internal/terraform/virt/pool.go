@@ -52,14 +52,16 @@ func recordPool(op *operation, pool *guest.Pool, stated blueprint.Pool, private 
 func (r *poolResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	p := r.plan(ctx, req, resp)
 	defer p.end()
-	seen, wasSeen := poolKey.Get(ctx, req.Private, p.Diags)
+	_, wasSeen := poolKey.Get(ctx, req.Private, p.Diags)
 	spec, stated := decode[blueprint.Pool](req.Plan.Raw), decode[blueprint.Pool](req.State.Raw)
 	switch {
 	case p.destroys():
 	case p.creates():
 		p.create(wasSeen)
-		p.permit.Moves = wasSeen && spec.Path != seen.Path
-	case p.replace(append(p.remade(declared.Keys(drift(stated, spec, "name", "path")), "name", "path"), p.relocates(findPool(p.prior, new(*guest.Pool)))...)):
+		if wasSeen {
+			p.successor.Pool = &spec
+		}
+	case p.replace(p.edit(findPool(p.prior, new(*guest.Pool))).Replaces(declared.Keys(drift(stated, spec, "name", "path")), "name", "path")):
 		if spec.Path != stated.Path && !p.Diags.HasError() {
 			p.warn(" gets another directory", "No volume is moved. The apply fails if %s still holds one that the provider manages.", stated.Path)
 		}
@@ -106,9 +108,9 @@ func (r *poolResource) Update(ctx context.Context, req resource.UpdateRequest, r
 func (r *poolResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
 	op := r.begin(ctx, req.State, &resp.Diagnostics)
 	defer op.Close()
-	permit, _ := permitKey.Get(ctx, req.Private, op.Diags)
+	next, _ := successorKey.Get(ctx, req.Private, op.Diags)
 	var pool *guest.Pool
 	if op.removable(op.load(op.Timeouts.Delete, call.WriteTimeout, findPool(op.shared, &pool))) && !op.spared(req.Private, pool.Spare) {
-		op.Failed("was not destroyed", pool.Remove(op.Ctx, permit.Moves))
+		op.Failed("was not destroyed", pool.Remove(op.Ctx, next.Pool != nil && next.Pool.Path != pool.Path))
 	}
 }

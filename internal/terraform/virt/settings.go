@@ -67,11 +67,6 @@ func isUnknown(document any) bool {
 	return document == values.Unknown{}
 }
 
-// unknownAmong returns the attributes that are not wholly known.
-func unknownAmong(attributes declared.Object, names ...string) []string {
-	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !isUnknown(attributes[name]) })
-}
-
 // spelling has two values of an attribute count as the same if they are once clean.
 func spelling[T settings[T]]() values.Spelling {
 	var zero T
@@ -108,10 +103,6 @@ func sparse(list any, defaults declared.Object) {
 			}
 		}
 	}
-}
-
-func union(lists ...[]string) []string {
-	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(lists...))))
 }
 
 func textOrNull(text string) any {

@@ -3,6 +3,7 @@ package virt
 import (
 	"context"
 	"fmt"
+	"path"
 	"sync"
 	"time"
 
@@ -12,7 +13,7 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
 )
 
-// successor is the volume or domain that is to replace one. Terraform destroys first, so the plan hands this
+// successor is the object that is to replace another. Terraform destroys first, so the plan hands this
 // to Delete, which checks it. Settings are empty if they are unknown, or name what the same apply makes.
 type successor struct {
 	// Of is the id of what it replaces, and URI its own hypervisor.
@@ -20,6 +21,7 @@ type successor struct {
 	URI    string            `json:"uri,omitempty"`
 	Volume *blueprint.Volume `json:"volume,omitempty"`
 	Domain *blueprint.Domain `json:"domain,omitempty"`
+	Pool   *blueprint.Pool   `json:"pool,omitempty"`
 	// Needs are the successors of an overlay's base, or of a domain's volumes. Those are destroyed last, and made first.
 	Needs []successor `json:"needs,omitempty"`
 }
@@ -29,8 +31,8 @@ const successorKey resume.Key[successor] = "successor"
 // follows stores the successor of an object that may be replaced. usedVolumes are the paths of those that the object rests on.
 func (p *planner) follows(next successor, usedVolumes ...string) successor {
 	next.URI = p.hostURI
-	for _, path := range usedVolumes {
-		if need, isReplaced := p.run().replaced.Load(objectKey{"Volume", p.hostURI, path}); isReplaced {
+	for _, used := range usedVolumes {
+		if need, isReplaced := p.run().replaced.Load(objectKey{"Volume", p.hostURI, used}); isReplaced {
 			next.Needs = append(next.Needs, need.(successor))
 		}
 	}
@@ -38,16 +40,19 @@ func (p *planner) follows(next successor, usedVolumes ...string) successor {
 	return next
 }
 
-// unlessPlanned returns name, or "" if this run is to make or start what has that name.
-func (p *planner) unlessPlanned(kind, name, text string) string {
-	if _, isPlanned := p.run().pending.Load(objectKey{kind, p.hostURI, name}); isPlanned {
+// unlessPending returns a name or a volume's path, or "" if this run is to make or start the object.
+func (p *planner) unlessPending(kind, name string) string {
+	if _, isPending := p.run().pending.Load(objectKey{kind, p.hostURI, path.Base(name)}); isPending {
 		return ""
 	}
-	return text
+	return name
 }
 
 // warnIfImpossible gives no error, which would block a destroy too.
 func (p *planner) warnIfImpossible(next successor) {
+	if p.Diags.HasError() {
+		return
+	}
 	ctx, cancel := context.WithTimeout(p.Ctx, peekTimeout)
 	defer cancel()
 	if _, err := p.resource.check(ctx, next, false); err != nil && ctx.Err() == nil {

@@ -12,26 +12,20 @@ import (
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/blueprint"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/impact"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/plan"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine/guest"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/libvirt"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/call"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/permit"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
 
 type volumeResource struct{ base }
 
-type volumeSnapshot struct {
-	HostURI string `json:"host_uri"`
-	Path    string `json:"path"`
-	Bytes   uint64 `json:"bytes"`
-	Base    string `json:"base,omitempty"`
-	Foreign bool   `json:"foreign,omitempty"`
-	// Unseen is set when its pool could not tell whether it exists.
-	Unseen bool `json:"unseen,omitempty"`
-}
-
-const volumeKey resume.Key[volumeSnapshot] = "volume"
+const volumeKey resume.Key[plan.VolumeSnapshot] = "volume"
 
 func findVolume(s shared, stated blueprint.Volume, into **guest.Volume) finder {
 	return func(ctx context.Context, on guest.Hypervisor) (claim marker.Claim, err error) {
@@ -50,7 +44,7 @@ func findVolume(s shared, stated blueprint.Volume, into **guest.Volume) finder {
 func recordVolume(op *operation, volume *guest.Volume, stated blueprint.Volume, private resume.Private) record {
 	// A create's own claim is not in its status yet.
 	foreign := guest.Foreign(volume.Marker.Claim, op.token())
-	volumeKey.Set(op.Ctx, private, volumeSnapshot{HostURI: op.on.Host.URI(), Path: volume.Path, Bytes: volume.Bytes, Base: volume.Base, Foreign: foreign}, op.Diags)
+	volumeKey.Set(op.Ctx, private, plan.VolumeSnapshot{HostURI: op.on.Host.URI(), Path: volume.Path, Bytes: volume.Bytes, Base: volume.Base, Foreign: foreign}, op.Diags)
 	live, readable := blueprint.Volume{Name: volume.Name, Pool: volume.Pool, Format: volume.Format, Base: volume.Base}, []string{"name", "pool"}
 	// Later drift in these must not plan an erase: a blockpull, for one, drops the base and keeps the data.
 	if op.unread() {
@@ -129,7 +123,6 @@ func (r *volumeResource) Update(ctx context.Context, req resource.UpdateRequest,
 func (r *volumeResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
 	op := r.begin(ctx, req.State, &resp.Diagnostics)
 	defer op.Close()
-	permit, _ := permitKey.Get(ctx, req.Private, op.Diags)
 	intent, _ := resume.IntentKey.Get(ctx, req.Private, op.Diags)
 	var volume *guest.Volume
 	claim, err := op.load(op.Timeouts.Delete, call.WriteTimeout, findVolume(op.shared, decode[blueprint.Volume](req.State.Raw), &volume))
@@ -138,12 +131,16 @@ func (r *volumeResource) Delete(ctx context.Context, req resource.DeleteRequest,
 			err, path.Base(op.ID.ValueString()), path.Dir(op.ID.ValueString())))
 		return
 	}
+	notes := intent.TaintNote()
+	// What a failed create has left never held a guest's data, unless another file has taken its place.
+	if op.Incomplete.ValueBool() && claim.Token == op.token() {
+		intent.Destroy.Harm, notes = impact.Deletes, nil
+	}
 	switch {
 	case !op.removable(claim, err):
-	// What a failed create has left never held a guest's data, unless another file has taken its place.
-	case !permit.Erase && (!op.Incomplete.ValueBool() || claim.Token != op.token()):
-		op.Failed("was not destroyed", errors.New("the plan did not warn that its data would be lost"), intent.TaintNote()...)
+	case isProtected(values.Attributes(req.State.Raw)):
+		permit.RefuseProtected(op.Diags, op.Subject)
 	case op.replaceable(ctx, req.Private):
-		op.Failed("was not destroyed", volume.Remove(op.Ctx))
+		op.Failed("was not destroyed", volume.Remove(op.Ctx, intent.Destroy), notes...)
 	}
 }

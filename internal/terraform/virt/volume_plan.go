@@ -2,16 +2,17 @@ package virt
 
 import (
 	"context"
-	"fmt"
 	"path"
-	"slices"
 
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/blueprint"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/plan"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine/guest"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/download"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/permit"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
 
@@ -19,65 +20,51 @@ func (r *volumeResource) ModifyPlan(ctx context.Context, req resource.ModifyPlan
 	p := r.plan(ctx, req, resp)
 	defer p.end()
 	seen, wasSeen := volumeKey.Get(ctx, req.Private, p.Diags)
+	previous, _ := resume.IntentKey.Get(ctx, req.Private, p.Diags)
+	p.intent.Protected = isProtected(p.state) && !seen.Foreign
+	destroy := plan.Volume{Edit: plan.Edit{Subject: p.Subject}}.Destroy(seen)
 	switch {
+	case p.destroys() && p.intent.Protected, p.creates() && wasSeen && previous.Protected:
+		permit.RefuseProtected(p.Diags, r.kind+" "+path.Base(seen.Path))
 	case p.destroys():
-		p.erase(seen, "It is destroyed.")
+		p.report(destroy)
+		p.intent.Destroy = destroy.Impact
 	case p.creates():
 		p.create(wasSeen)
+		// This is the second half of a replacement. Terraform drops its warnings, and for -replace also those of the first half.
 		if wasSeen {
-			p.permit, _ = permitKey.Get(ctx, req.Private, p.Diags)
+			p.intent.Destroy = destroy.Impact
 			p.run().replaced.Store(objectKey{r.kind, seen.HostURI, seen.Path}, p.volumeSuccessor(seen))
 		}
+		p.put(permit.Planned(p.intent.Destroy).Attributes())
 	default:
 		p.planVolumeUpdate(seen)
 	}
 }
 
-// erase gives the one warning that pipelines look for. No other may use its words.
-func (p *planner) erase(seen volumeSnapshot, reason string) {
-	p.permit.Erase = !seen.Foreign
-	if p.permit.Erase && !p.Diags.HasError() {
-		p.warn(": this plan erases disks", "%s\n\nAll data in %s at %s is lost. If a domain or an overlay still uses it by then, the apply fails and leaves it.",
-			reason, p.prior.ID.ValueString(), p.prior.HostURI.ValueString())
-	}
+// isProtected passes over what a failed create has left, which holds no data.
+func isProtected(state declared.Object) bool {
+	return state["deletion_protection"] == true && state["incomplete"] != true
 }
 
-func (p *planner) planVolumeUpdate(seen volumeSnapshot) {
-	spec, stated := decode[blueprint.Volume](p.respell(volumeSpelling())), decode[blueprint.Volume](p.req.State.Raw)
-	candidates := []string{"name", "pool", "source", "base_volume_id", "format"}
-	if stated.Checksum != "" {
-		candidates = append(candidates, "source_checksum")
-	}
-	if stated.Checksum != "" && stated.Checksum == spec.Checksum {
-		candidates = slices.DeleteFunc(candidates, func(name string) bool { return name == "source" })
-	}
-	if p.prior.Imported() {
-		// Where its content once came from is recorded, and not compared.
-		stated.Source, stated.Checksum, stated.Base = spec.Source, spec.Checksum, spec.Base
-	}
-	remade := append(p.remade(spec.Remade(stated), candidates...), p.relocates(findVolume(p.prior, stated, new(*guest.Volume)))...)
-	if p.replace(remade) {
-		p.erase(seen, "It is replaced. "+p.because(remade))
+func (p *planner) planVolumeUpdate(seen plan.VolumeSnapshot) {
+	volume := plan.Volume{Prior: decode[blueprint.Volume](p.req.State.Raw), Want: decode[blueprint.Volume](p.respell(volumeSpelling()))}
+	volume.Edit = p.edit(findVolume(p.prior, volume.Prior, new(*guest.Volume)))
+	change := volume.Plan(seen)
+	switch {
+	case change.Impact.Harm.Erases() && p.intent.Protected:
+		permit.RefuseProtected(p.Diags, p.Subject)
+	case p.report(change):
 		p.warnIfImpossible(p.volumeSuccessor(seen))
-		return
-	}
-	// For -replace, which Terraform does not tell a provider of.
-	p.permit.Erase = !seen.Foreign
-
-	switch asked := spec.Bytes(); {
-	case asked == 0 || asked >= seen.Bytes:
-	case asked < stated.Bytes() || stated.Bytes() == 0:
-		p.invalid("size_gib", fmt.Errorf("the volume has %g GiB, and a disk cannot shrink to %g without losing data. "+
-			"To start again with a smaller one, give it a new name", blueprint.GiB(seen.Bytes), spec.SizeGiB))
 	default:
-		p.warn(" is larger than size_gib", "It has been grown to %g GiB by other means, and stays so.", blueprint.GiB(seen.Bytes))
+		p.keep("format")
+		readOnly := permit.Planned(change.Impact).Attributes()
+		readOnly["size_bytes"] = values.Unknown{}
+		if seen.Unseen {
+			readOnly["claim_id"] = values.Unknown{}
+		}
+		p.update(volumeSpelling(), seen.Unseen, readOnly)
 	}
-	p.keep("format")
-	readOnly := declared.Object{"size_bytes": values.Unknown{}}
-	if seen.Unseen {
-		readOnly["claim_id"] = values.Unknown{}
-	}
-	p.update(volumeSpelling(), seen.Unseen, readOnly)
 }
 
 func volumeSpelling() values.Spelling {
@@ -88,9 +75,9 @@ func volumeSpelling() values.Spelling {
 	return all
 }
 
-func (p *planner) volumeSuccessor(seen volumeSnapshot) successor {
+func (p *planner) volumeSuccessor(seen plan.VolumeSnapshot) successor {
 	spec := decode[blueprint.Volume](p.req.Config.Raw)
-	spec.Pool, spec.Base = p.unlessPlanned("Pool", spec.Pool, spec.Pool), p.unlessPlanned("Volume", path.Base(spec.Base), spec.Base)
+	spec.Pool, spec.Base = p.unlessPending("Pool", spec.Pool), p.unlessPending("Volume", spec.Base)
 	next := successor{Of: seen.Path, Volume: &spec}
 	if p.config["base_volume_id"] == nil || spec.Base != "" {
 		return p.follows(next)

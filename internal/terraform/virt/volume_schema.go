@@ -13,6 +13,7 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/blueprint"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/download"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/attribute"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/permit"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
 
@@ -22,7 +23,7 @@ func (*volumeResource) Schema(ctx context.Context, _ resource.SchemaRequest, res
 		erases            = " A change replaces the volume."
 	)
 	resp.Schema = newSchema(ctx, "A disk in a pool: an uploaded image, an overlay of another volume, or a blank one. It grows in place. "+
-		"Destroying or replacing it erases its data, and is refused while a domain or an overlay uses it.", map[string]schema.Attribute{
+		"Destroying or replacing it erases its data, and is refused while a domain or an overlay uses it.", permit.AddAttributes(map[string]schema.Attribute{
 		"pool": attribute.RequiredText("The name of the pool."+erases, values.Parses(blueprint.ParseName)...),
 		"source": attribute.Text("A file on the machine that runs Terraform, or an http or https URL. It is uploaded as it is, and not unpacked or converted. "+
 			"A change replaces the volume, unless `source_checksum` is set and stays the same. New content under the same name changes nothing.",
@@ -39,7 +40,9 @@ func (*volumeResource) Schema(ctx context.Context, _ resource.SchemaRequest, res
 		},
 		"id":         attribute.Observed("The volume's path on the hypervisor."),
 		"size_bytes": schema.Int64Attribute{Computed: true, MarkdownDescription: "The size that a guest sees."},
-	})
+
+		"deletion_protection": permit.Protection(),
+	}))
 }
 
 // ValidateConfig checks what spans attributes.
