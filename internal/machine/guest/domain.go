@@ -154,6 +154,9 @@ func (d *Domain) converge(ctx context.Context, spec blueprint.Domain, claim mark
 	if !d.defined {
 		return err
 	}
+	if err == nil && ctx.Err() == nil {
+		return d.reread(ctx) // a busy hypervisor may need longer than a cleanup gets
+	}
 	ctx, cancel := cleanupContext(ctx)
 	defer cancel()
 	return cmp.Or(err, d.reread(ctx))
