@@ -36,7 +36,8 @@ reasons=$("$cli" show -json "$file.unchecked" | jq -r --arg strict "${STRICT:-}"
   def resumes: .action_reason == "replace_because_tainted" and .change.before.incomplete
     and (.type == "ironic_deployment" or node and .change.before.name == .change.after.name);
   # An earlier apply has set out to clean this node, so its data has been given up already.
-  def given_up: resumes and node and (.change.before | vacant and (.target_state == "available" or .available));
+  def given_up: resumes and node and (.change.before
+    | vacant and (.target_state == "available" or .available) and .automated_clean != false and .retired != true);
 
   (.action_invocations[]? | select(.type == "ironic_node_clean" or .type == "ironic_node_rebuild") | "\(.address) is invoked"),
   (.resource_changes[]? | select(.mode == "managed" and .change.actions != ["no-op"])

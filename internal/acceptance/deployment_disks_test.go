@@ -152,3 +152,17 @@ func TestErrorsGiveThePresentStateAndWhatIsLost(t *testing.T) {
 	e.config(node(`extra = { sim_deploy_fail = -1 }`), deployment(`max_attempts = 1`, image("two"))).applyFails().
 		says("Node NAME: its reinstall failed", "the rebuild failed once", "count the old system on its root disk as lost").lacks("was not updated", "as they were")
 }
+
+func TestADeployThatEndsBetweenThePlanAndItsApplyIsResumed(t *testing.T) {
+	e := newEnv(t)
+	apply := e.config(deployment(e.enroll(lab.Object{"sim_deploy_wait": 5}))).start("apply", "-auto-approve")
+	e.await("wait call-back")
+	e.startMaintenance("so that Ironic ignores the agent until the plan is made")
+	apply.kill()
+	e.gate(0)
+	e.do(http.MethodDelete, "nodes/NAME/maintenance", nil)
+	e.await("active")
+	e.apply("gated")
+	e.planIsEmpty()
+	e.has(deploys, 1)
+}

@@ -58,6 +58,16 @@ func (i *Instance) Installed() string {
 	return i.mark.Settings
 }
 
+// Installing reports whether the node has been given the settings with this digest, or is being given them as its first.
+// Unlike its state, that does not change while Ironic finishes a deploy.
+func (m *Machine) Installing(digest string) bool {
+	mark, _ := m.Deployment()
+	if mark.Request != nil && !mark.WasActive {
+		return mark.Request.Settings == digest
+	}
+	return mark.Request == nil && mark.Settings == digest && m.Node.ProvisionState.Running()
+}
+
 // carriedOut reports whether Ironic has finished the request, or is working on it.
 func (m *Machine) carriedOut(request *marker.Request) bool {
 	state := m.Node.ProvisionState

@@ -100,7 +100,14 @@ func TestOnlyAMachineThatMayHoldDataCountsAsLosingIt(t *testing.T) {
 	require.Contains(t, flags(offline.New(t).Plan(node()), theNode), "may_lose_data", "a new node may be a running machine")
 	require.Contains(t, flags(storedNode(t, "manageable").Plan(node()), theNode), "may_lose_data")
 
-	deadBMC := storedNode(t, "enroll", `target_state = "available"`).Plan(node(), deployment()).Says("erases disks")
+	const target = `target_state = "available"`
+	require.Contains(t, flags(storedNode(t, "manageable", target, `retired = true`).Plan(node(`retired = false`)), theNode), "may_lose_data", "no plan has cleaned it yet")
+	uncleaned := storedNode(t, "available", `automated_clean = false`).Plan(node(`automated_clean = false`), deployment())
+	require.Contains(t, flags(uncleaned, theDeployment), "may_lose_data")
+
+	tried := map[string]any{"name": "m1", "node": provision.Node{State: provision.Enroll}, "given_up": true}
+	w := offline.New(t).Store(theNode, storedNodeAttributes("enroll", target), map[string]any{"node": tried})
+	deadBMC := w.Plan(node(), deployment()).Says("erases disks")
 	require.Equal(t, []string{"may_erase_disks"}, flags(deadBMC, theNode))
 	require.Equal(t, []string{"may_reinstall"}, flags(deadBMC, theDeployment))
 }

@@ -11,10 +11,14 @@ import (
 
 // storedNode is node() as a finished apply has left it.
 func storedNode(t *testing.T, state string, lines ...string) *offline.Workspace {
+	return offline.New(t).Store(theNode, storedNodeAttributes(state, lines...), nil)
+}
+
+func storedNodeAttributes(state string, lines ...string) string {
 	attributes := withDefaults(lines, `id = "`+nodeUUID+`"`, `name = "m1"`, `driver = "ipmi"`, `provision_state = "`+state+`"`,
 		`target_state = "`+state+`"`, `on_failure = "error"`, `max_attempts = 3`, `inspect = false`, `allow_undeploy = false`,
 		`claim_id = "token"`, `incomplete = false`, `provision_route = []`)
-	return offline.New(t).Store(theNode, strings.Join(attributes, "\n"), nil)
+	return strings.Join(attributes, "\n")
 }
 
 func TestANewNodeShowsItsRouteAndWarnsOfCleaning(t *testing.T) {

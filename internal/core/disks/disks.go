@@ -44,7 +44,9 @@ func (h Hint) pins() bool {
 	_ = json.Unmarshal([]byte(h), &hints)
 	return slices.ContainsFunc([]string{"serial", "wwn", "wwn_with_extension"}, func(key string) bool {
 		value := strings.TrimPrefix(hints[key], "s== ")
-		return value != "" && !strings.ContainsAny(value, "<>=")
+		// The virtual disks of one RAID controller share such a wwn, and differ only in its extension.
+		shared := key == "wwn" && strings.HasPrefix(value, "0x6")
+		return value != "" && !strings.ContainsAny(value, "<>=") && !shared
 	})
 }
 
@@ -120,7 +122,7 @@ func (i Install) Reach(node Node, replaces bool) Reach {
 	case hint == NoHint:
 		reach.Assurance = "The node has no root_device hint, so Ironic takes its smallest disk of 4 GiB or more. If the machine has several disks, that can be a data disk. " + pinTip
 	case !hint.pins():
-		reach.Assurance = fmt.Sprintf("The root_device hint %s can select another disk when the hardware changes, and that can be a data disk. %s", hint, pinTip)
+		reach.Assurance = fmt.Sprintf("The root_device hint %s can match another disk too, now or when the hardware changes, and that can be a data disk. %s", hint, pinTip)
 	case replaces && (before == "" || node.Installed.Assumed):
 		reach.Assurance = fmt.Sprintf("The root disk is the one that the root_device hint %s selects. "+
 			"The provider has no record of the disk that the present system is on, so check that it is that one.", hint)

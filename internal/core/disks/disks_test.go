@@ -47,11 +47,12 @@ func TestOtherDisksAreKeptOnlyWhereThatIsKnown(t *testing.T) {
 		"an instance_info that is not known":  {node: pinned, install: Install{InstanceInfo: declared.Unknown{}}, erasure: "cannot be read yet"},
 		"an image that is not known":          {node: pinned, install: Install{InstanceInfo: declared.Object{"image_source": declared.Unknown{}}}, assurance: Kept},
 
-		"no hint":            {node: same(NoHint), assurance: "smallest disk of 4 GiB"},
-		"a device name":      {node: same(hint("name", "/dev/sda")), assurance: "To pin the root disk"},
-		"one of two serials": {node: same(hint("serial", "<or> a <or> b")), assurance: "To pin the root disk"},
-		"an adopted machine": {node: Node{Installed: Root{Hint: root, Assumed: true}, Hint: root}, assurance: "no record"},
-		"an old snapshot":    {node: Node{Hint: root}, assurance: "no record"},
+		"no hint":             {node: same(NoHint), assurance: "smallest disk of 4 GiB"},
+		"a device name":       {node: same(hint("name", "/dev/sda")), assurance: "To pin the root disk"},
+		"a RAID volume's wwn": {node: same(hint("wwn", "0x61866da04f380d00")), assurance: "To pin the root disk"},
+		"one of two serials":  {node: same(hint("serial", "<or> a <or> b")), assurance: "To pin the root disk"},
+		"an adopted machine":  {node: Node{Installed: Root{Hint: root, Assumed: true}, Hint: root}, assurance: "no record"},
+		"an old snapshot":     {node: Node{Hint: root}, assurance: "no record"},
 
 		"a RAID step":            {node: pinned, install: Install{Steps: []any{step("raid", "apply_configuration", "95")}}, erasure: "raid.apply_configuration"},
 		"an erase step":          {node: pinned, install: Install{Steps: []any{step("deploy", "erase_devices_metadata", "95")}}, erasure: "from deploy_steps"},

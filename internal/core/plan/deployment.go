@@ -36,18 +36,23 @@ func (i Install) plan(seen Snapshot) Result {
 	if !result.Impact.Harm.Any(impact.Installs) {
 		return result
 	}
-	reach := i.Disks.Reach(seen.Disks, seen.Node.WasActive)
+	reach := i.Disks.Reach(seen.Disks, hasSystem(seen.Node))
 	switch {
 	case len(reach.Erasures) > 0:
 		result.Impact.Harm |= impact.Overwrites
 		result.Impact.Certain |= impact.Overwrites
 		result.Impact.Details = reach.Erasures
 	case reach.Assurance == "", result.Impact.Harm.Erases():
-	case reach.Assurance == disks.Kept && !seen.Node.WasActive: // the same plan may clean them on the way to available
+	case reach.Assurance == disks.Kept && !hasSystem(seen.Node): // the same plan may clean them on the way to available
 	default:
 		result.Impact.Details = []string{reach.Assurance}
 	}
 	return result
+}
+
+// hasSystem counts a deploy that is under way, which may have finished when the apply plans again.
+func hasSystem(node provision.Node) bool {
+	return node.WasActive || node.State.Deployed() && !node.State.Broken()
 }
 
 // route has the harm of every retry and recovery.
@@ -73,6 +78,7 @@ func (i Install) Resume(seen Snapshot) Result {
 	seen.Node.SkipsCleaning = false
 	result := i.Plan(seen)
 	result.Impact.Certain &^= impact.Installs
+	result.Impact.HoldsData = result.Impact.HoldsData || hasSystem(seen.Node)
 	if seen.Node.State.Running() || seen.Node.State.Busy() {
 		result.Impact.Route = ""
 	}

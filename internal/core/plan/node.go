@@ -11,8 +11,8 @@ type Node struct {
 	Seen Snapshot
 	// PriorTarget is the target_state that has been applied. It is empty for a create, and after an import.
 	PriorTarget provision.Target
-	// SkippedCleaning is set if automated cleaning has been off until now.
-	SkippedCleaning bool
+	// GivenUp is set if an earlier plan has warned of cleaning the node, and nothing has been kept on its disks since.
+	GivenUp bool
 
 	Target                 Maybe[provision.Target]
 	Inspect, AllowUndeploy Maybe[bool]
@@ -60,9 +60,7 @@ func (n Node) plan(c nodeCase) Result {
 		aim = "reconfigured"
 	}
 	result := seen.result(route, err, aim)
-	// Only an earlier plan that led to available has given up what the machine came with.
-	givenUp := (n.PriorTarget == provision.ToAvailable || c.node.State == provision.Available) && !n.SkippedCleaning
-	result.Impact.HoldsData = result.Impact.HoldsData || !givenUp || c.node.State.Deployed()
+	result.Impact.HoldsData = result.Impact.HoldsData || !n.GivenUp || c.node.State.Deployed()
 	return result
 }
 

@@ -44,7 +44,7 @@ func TestWarningsOfNodesAndDeployments(t *testing.T) {
 	}{
 		{"a new node", Node{Seen: seenIn(provision.Enroll, nil), Target: available}.Plan()},
 		{"a new node that is only managed", Node{Seen: seenIn(provision.Enroll, nil), Target: manageable}.Plan()},
-		{"a dead BMC is tried again", Node{Seen: seenIn(provision.Enroll, nil), PriorTarget: provision.ToAvailable, Target: available}.Plan()},
+		{"a dead BMC is tried again", Node{Seen: seenIn(provision.Enroll, nil), GivenUp: true, Target: available}.Plan()},
 		{"a failed deploy is recovered", Node{Seen: seenIn(provision.DeployFailed, nil), PriorTarget: provision.ToAvailable, Target: manageable}.Plan()},
 		{"a running node is to be manageable", Node{Seen: active, PriorTarget: provision.ToAvailable, Target: manageable}.Plan()},
 		{"an adopted node, with allow_undeploy unknown", Node{

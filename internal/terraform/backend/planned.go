@@ -19,6 +19,8 @@ type PlannedNode struct {
 	Traits []string
 	// RootDevice is empty if the plan leaves the hint in the node's properties as it is.
 	RootDevice disks.Hint
+	// SkipsCleaning is set if the plan may leave automated cleaning off.
+	SkipsCleaning bool
 }
 
 // RememberPlan lets what is planned after a node see it as it will be.

@@ -90,6 +90,9 @@ func (r *deploymentResource) planCreate(ctx context.Context, plan *deploymentMod
 	switch {
 	case admission == machine.Resumable:
 		result = install.Resume(seen)
+		if digest := plan.digest(ctx, plan.node()); digest != "" && m.Installing(digest) {
+			result.Impact.HoldsData = false // nothing is repeated
+		}
 	case admission == machine.Releasable:
 		result = install.Release(seen)
 	case admission == machine.Unready:
@@ -97,7 +100,13 @@ func (r *deploymentResource) planCreate(ctx context.Context, plan *deploymentMod
 	case admission == machine.Taken && maybeTainted:
 		predecessor = planTaken(m, warnings{diags, seen.Name})
 	}
+	// A node that is never cleaned keeps what it came with, and what earlier instances left.
+	result.Impact.HoldsData = result.Impact.HoldsData || seen.Node.SkipsCleaning || r.Planned(plan.node()).SkipsCleaning
 	plan.Flags = permit.Planned(announce(diags, result))
+	if predecessor.Harm != impact.Harmless {
+		// The Delete of a tainted deployment may leave it to be resumed, with other settings.
+		plan.Flags = permit.Planned(planner.Anywhere().Impact)
+	}
 	return predecessor
 }
 

@@ -88,6 +88,9 @@ func (r *deploymentResource) Read(ctx context.Context, req resource.ReadRequest,
 	}
 	state.observe(op, instance)
 	seen := snapshotOf(instance, before.Last)
+	if seen.Disks.Installed.Assumed && before.Disks.Installed.Hint != "" && before.Instance == seen.Instance {
+		seen.Disks.Installed.Hint = before.Disks.Installed.Hint // the earliest hint seen is the likeliest
+	}
 	if seen.Installed == seen.Last.Digest && !seen.Interrupted && m.Node.ProvisionState.Running() {
 		switch changed := state.refreshInstanceInfo(ctx, m.Node.InstanceInfo, seen.Last.Shown); {
 		case !changed:

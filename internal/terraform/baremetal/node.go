@@ -12,6 +12,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/impact"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
@@ -95,13 +96,13 @@ func (r *nodeResource) Create(ctx context.Context, req resource.CreateRequest, r
 	plan.Status = resume.NewStatus(node.Token, !finished)
 	identity.Set(ctx, resp.Identity, node.Node.UUID, diags)
 	r.RememberSecrets(node.Node.UUID, op.Secrets)
-	plan.save(op, node, plan.writeOnlyKeys(), &resp.State, resp.Private)
+	plan.save(op, node, nodeMemory{plan.writeOnlyKeys(), new(spec.Permit.Harm.Any(impact.Cleans))}, &resp.State, resp.Private)
 }
 
-func (n *nodeModel) save(op *operation, node *machine.Enrollment, writeOnlyKeys []string, state *tfsdk.State, private resume.Private) {
+func (n *nodeModel) save(op *operation, node *machine.Enrollment, memory nodeMemory, state *tfsdk.State, private resume.Private) {
 	n.observe(op, node.Machine)
 	n.DriverSecretsWO, n.Flags = types.MapNull(types.StringType), permit.Flags{}
-	nodeKey.Set(op.Ctx, private, n.snapshot(node.Machine, writeOnlyKeys), op.Diags)
+	nodeKey.Set(op.Ctx, private, n.snapshot(node.Machine, memory), op.Diags)
 	op.Diags.Append(state.Set(op.Ctx, n)...)
 }
 
@@ -139,6 +140,9 @@ func (r *nodeResource) Update(ctx context.Context, req resource.UpdateRequest, r
 	spec.OpenEnded, previous.OpenEnded = r.legacy, r.legacy
 	node := m.Enrolled(r.Owner, state.ClaimID.ValueString(), previous)
 	err = node.Converge(op.Ctx, spec)
+	if spec.Permit.Harm.Any(impact.Cleans) {
+		seen.GivenUp = new(true)
+	}
 
 	// State must not claim a secret, or forget a key, that Ironic has not been told of.
 	recorded := err == nil || node.Recorded || reflect.DeepEqual(previous, spec.NodeSettings) && !spec.Release
@@ -153,11 +157,11 @@ func (r *nodeResource) Update(ctx context.Context, req resource.UpdateRequest, r
 		if !state.Imported() {
 			state.ClaimID = values.Text(node.Token)
 		}
-		state.save(op, node, seen.WriteOnlyKeys, &resp.State, resp.Private)
+		state.save(op, node, seen.nodeMemory, &resp.State, resp.Private)
 		return
 	}
 	plan.Status = resume.NewStatus(node.Token, state.Incomplete.ValueBool() && !node.Recorded)
-	plan.save(op, node, plan.writeOnlyKeys(), &resp.State, resp.Private)
+	plan.save(op, node, nodeMemory{plan.writeOnlyKeys(), seen.GivenUp}, &resp.State, resp.Private)
 }
 
 func (r *nodeResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {

@@ -58,6 +58,7 @@ func (r *nodeResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 		if r.Backend != nil {
 			r.RememberPlan(state.ID.ValueString(), backend.PlannedNode{
 				Name: strings.TrimSpace(plan.Name.ValueString()), Traits: spelledTraits(plan.Traits), RootDevice: plan.rootDevice(ctx, state),
+				SkipsCleaning: plan.AutomatedClean.IsUnknown() || plan.AutomatedClean.Equal(types.BoolValue(false)),
 			})
 		}
 	}
@@ -147,7 +148,7 @@ func (n *nodeModel) planRoute(ctx context.Context, spec machine.NodeSpec, previo
 		return planner.Either()
 	}
 	change := planner.Node{
-		Seen: seen.snapshot, PriorTarget: spec.PriorTarget, SkippedCleaning: seen.Node.SkipsCleaning, Target: planner.Is(spec.Goal.Target),
+		Seen: seen.snapshot, PriorTarget: spec.PriorTarget, GivenUp: seen.givenUp(), Target: planner.Is(spec.Goal.Target),
 		Inspect: flag(n.Inspect), AllowUndeploy: flag(n.AllowUndeploy),
 		Retired: ifUnknown(n.Retired), SkipsCleaning: ifUnknown(n.AutomatedClean), EndsMaintenance: ifUnknown(n.Maintenance),
 		Unconfigured: ifUnknown(n.RAID, n.BIOSSettings),

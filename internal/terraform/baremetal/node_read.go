@@ -25,10 +25,24 @@ type nodeSnapshot struct {
 	// Deployed is set when an ironic_deployment has marked the instance as its own.
 	Deployed bool                      `json:"deployed,omitempty"`
 	Hardware *machine.HardwareProgress `json:"hardware,omitempty"`
+	// SecretLost is set when Ironic lacks one of WriteOnlyKeys.
+	SecretLost bool `json:"secret_lost,omitempty"`
+	nodeMemory
+}
+
+// nodeMemory is what applies have done that no refresh can read back.
+type nodeMemory struct {
 	// WriteOnlyKeys are the keys of driver_secrets_wo that were last sent.
 	WriteOnlyKeys []string `json:"write_only_keys,omitempty"`
-	// SecretLost is set when Ironic lacks one of them.
-	SecretLost bool `json:"secret_lost,omitempty"`
+	// GivenUp is plan.Node.GivenUp. It is nil after an import, and in the state of an earlier release.
+	GivenUp *bool `json:"given_up,omitempty"`
+}
+
+func (s nodeSnapshot) givenUp() bool {
+	if s.GivenUp == nil {
+		return s.Node.State == provision.Available && !s.Node.SkipsCleaning
+	}
+	return *s.GivenUp
 }
 
 const nodeKey resume.Key[nodeSnapshot] = "node"
@@ -55,15 +69,19 @@ func (r *nodeResource) Read(ctx context.Context, req resource.ReadRequest, resp 
 	}
 	r.RememberSecrets(m.Node.UUID, op.Secrets)
 	seen, _ := nodeKey.Get(ctx, req.Private, &resp.Diagnostics)
-	nodeKey.Set(ctx, resp.Private, state.snapshot(m, seen.WriteOnlyKeys), &resp.Diagnostics)
+	nodeKey.Set(ctx, resp.Private, state.snapshot(m, seen.nodeMemory), &resp.Diagnostics)
 	resp.Diagnostics.Append(resp.State.Set(ctx, &state)...)
 }
 
-func (n *nodeModel) snapshot(m *machine.Machine, writeOnlyKeys []string) nodeSnapshot {
-	seen := nodeSnapshot{snapshot: m.Snapshot(), WriteOnlyKeys: writeOnlyKeys, Hardware: m.Hardware()}
+func (n *nodeModel) snapshot(m *machine.Machine, memory nodeMemory) nodeSnapshot {
+	seen := nodeSnapshot{snapshot: m.Snapshot(), nodeMemory: memory, Hardware: m.Hardware()}
+	// Both leave an instance's data on a node that holds no instance.
+	if seen.Node.SkipsCleaning || seen.Node.State == provision.AdoptFailed {
+		seen.GivenUp = new(false)
+	}
 	seen.Foreign = !m.OwnsNode(n.ClaimID.ValueString())
 	_, seen.Deployed = m.Deployment()
-	seen.SecretLost = slices.ContainsFunc(writeOnlyKeys, func(key string) bool { return m.Node.DriverInfo[key] == nil })
+	seen.SecretLost = slices.ContainsFunc(memory.WriteOnlyKeys, func(key string) bool { return m.Node.DriverInfo[key] == nil })
 	return seen
 }
 
