@@ -1,0 +1,43 @@
+package acceptance
+
+import (
+	"encoding/json"
+	"net/http"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/lab"
+)
+
+func TestSixStarsAreTextWhereIronicMasksNothing(t *testing.T) {
+	e := newEnv(t)
+	configure := func(note string) *env {
+		return e.config(node(`target_state = "enroll"`, `extra = { note = "`+note+`" }`), port(onNode, `address = "MAC:01"`, `extra = { note = "`+note+`" }`))
+	}
+	configure("plain").apply()
+	configure("******").converge()
+	e.has("extra/note", "******")
+	require.Equal(t, "******", at(e.macs("01")["01"], "extra/note"))
+}
+
+func TestANodeWithInfinityOrANewerMarkerBlocksNoOther(t *testing.T) {
+	e := ownIronic(t, lab.IronicOptions{})
+	for _, name := range []string{"plain", "infinite", "newer"} {
+		e.do(http.MethodPost, "nodes", lab.Object{"name": e.name + "-" + name, "driver": "sim", "resource_class": e.name})
+	}
+	e.machine("newer").set("extra/terraform_ironic_node", lab.Object{"version": 2})
+	// The operator's client cannot read the answer to this.
+	_, _ = e.ironic.Do(e.Context(), http.MethodPatch, "nodes/"+e.name+"-infinite", []lab.Object{{"op": "add", "path": "/extra/n", "value": json.Number("1e999")}})
+
+	e.config(block(`data "ironic_nodes" "all"`, inClass), block(`data "ironic_node" "one"`, `name = "NAME-infinite"`),
+		block(`output "names"`, `value = data.ironic_nodes.all.nodes[*].name`), block(`output "one"`, `value = jsonencode(data.ironic_node.one)`)).apply()
+	require.Len(t, e.output("names"), 3)
+	require.Contains(t, e.output("one"), "Infinity")
+
+	if e.CLI == "terraform" {
+		query := block(`list "ironic_node" "all"`, `provider = ironic`, block("config", inClass))
+		require.NoError(t, e.Write("main.tfquery.hcl", e.expand(query)))
+		e.config(provider()).run(0, "query", "-generate-config-out=generated.tf").says("NAME-plain", "NAME-infinite", "Node NAME-newer is left out of the list")
+	}
+}
