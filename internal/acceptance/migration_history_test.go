@@ -2,6 +2,7 @@ package acceptance
 
 import (
 	"encoding/json"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -123,4 +124,21 @@ func TestARootDeviceBesideLegacyRAIDRebuildsNoDisk(t *testing.T) {
 	e.config(nodeV1(lines...)).apply()
 	e.config(nodeV1(append(lines, `root_device = { name = "/dev/sda" }`)...)).converge().harmless()
 	e.sent()
+}
+
+func TestALegacyNodeSwitchesPowerOnlyWhenItsArgumentChanges(t *testing.T) {
+	e := newEnv(t)
+	configure := func(power string, lines ...string) *env {
+		return e.config(nodeV1(append(lines, `available = true`, `target_power_state = "`+power+`"`)...), deployment(`node_uuid = ironic_node_v1.n.id`))
+	}
+	configure("power off").apply()
+	e.do(http.MethodPut, "nodes/NAME/states/power", lab.Object{"target": "power on"})
+	e.until(func(node lab.Object) bool { return node["power_state"] == "power on" && node["reservation"] == nil })
+	configure("power off", `extra = { rack = "r1" }`).converge().lacks("powered off")
+	e.has("power_state", "power on")
+
+	e.proxy.Inject(`/states/power`, 1, lab.IronicError(http.StatusBadRequest, "not today"))
+	configure("soft power off").applyFails().says("will be powered off", "not today")
+	e.converge()
+	e.has("power_state", "power off")
 }

@@ -34,6 +34,22 @@ func TestAnEarlierStateOpensAndMovesNoMachine(t *testing.T) {
 	}
 }
 
+func TestAMigrationSwitchesNoRunningMachineOff(t *testing.T) {
+	w, config := earlierFleet(t)
+	const address = "ironic_node_v1.master[0]"
+	// As a refresh after the deploy has it.
+	stored := strings.NewReplacer(`"power_state": "power off"`, `"power_state": "power on"`, `"provision_state": "available"`, `"provision_state": "active"`).
+		Replace(string(w.State[address].Attributes))
+	storedPower := regexp.MustCompile(`"target_power_state": *null`)
+	require.Regexp(t, storedPower, stored)
+	config = strings.Replace(config, "clean ", "target_power_state = \"power off\"\nclean ", 1)
+
+	w.State[address].Attributes = []byte(storedPower.ReplaceAllString(stored, `"target_power_state": "power off"`))
+	w.Plan(config).Harmless().Lacks("powered off")
+	w.State[address].Attributes = []byte(storedPower.ReplaceAllString(stored, `"target_power_state": "power on"`))
+	w.Plan(config).Harmless().Of(address).Says("powered off")
+}
+
 func TestANewImageOverAnEarlierStateWarnsOfAReinstall(t *testing.T) {
 	w, config := earlierFleet(t)
 	plan := w.Plan(strings.ReplaceAll(config, "os.qcow2", "new.qcow2"))

@@ -143,7 +143,7 @@ func (r *nodeV1Resource) Update(ctx context.Context, req resource.UpdateRequest,
 	if diags.HasError() {
 		// They act when they change, so the next plan has to see them change again.
 		pending := declared.Object{}
-		for _, name := range slices.Concat(triggers, hardwareArguments) {
+		for _, name := range slices.Concat(triggers, hardwareArguments, []string{powerArgument}) {
 			pending[name] = prior[name]
 		}
 		diags.Append(values.Put(ctx, &resp.State, pending)...)
@@ -185,7 +185,9 @@ func (*nodeResource) MoveState(context.Context) []resource.StateMover {
 			}
 			old := inheritedNode(req.SourceRawState, &resp.Diagnostics)
 			target := restingTarget(provision.State(ironic.Record(old).Text("provision_state")))
-			resp.Diagnostics.Append(values.Put(ctx, &resp.TargetState, old.translate(old, string(target)))...)
+			moved := old.translate(old, string(target))
+			moved[powerArgument] = old[powerArgument]
+			resp.Diagnostics.Append(values.Put(ctx, &resp.TargetState, moved)...)
 			identity.Set(ctx, resp.TargetIdentity, ironic.Record(old).Text("id"), &resp.Diagnostics)
 		},
 	}}

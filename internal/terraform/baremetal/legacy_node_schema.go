@@ -69,7 +69,8 @@ func (*nodeV1Resource) Schema(_ context.Context, _ resource.SchemaRequest, resp 
 			}
 			return parseBIOS(document)
 		})...),
-		"target_power_state": attribute.Text("`power on`, `power off` or `soft power off`. `rebooting` and `soft rebooting` only power on.",
+		"target_power_state": attribute.Text("`power on`, `power off` or `soft power off`. `rebooting` and `soft rebooting` only power on. "+
+			"The power is switched on create, and when this argument changes.",
 			values.BlankOr(values.OneOf(powerTargets...))...),
 		"power_state_timeout": schema.Int64Attribute{CustomType: values.WholeNumber, Optional: true, MarkdownDescription: "Unused: `timeouts` bounds every wait."},
 		"allow_undeploy":      attribute.Flag("Let `manage` and a destroy undeploy a running instance. Apply it before the destroy."),

@@ -36,6 +36,25 @@ func TestTriggersGiveATarget(t *testing.T) {
 	}
 }
 
+func TestPowerIsSwitchedOnCreateAndWhenItsArgumentChanges(t *testing.T) {
+	const off = "power off"
+	for name, tc := range map[string]struct {
+		prior nodeV1
+		want  any
+	}{
+		"create":            {nil, off},
+		"unchanged":         {nodeV1{powerArgument: off, "provision_state": "available", "claim_id": "ours"}, nil},
+		"respelt":           {nodeV1{powerArgument: "Power Off ", "provision_state": "active", "claim_id": "ours"}, nil},
+		"changed":           {nodeV1{powerArgument: "power on", "provision_state": "active", "claim_id": "ours"}, off},
+		"added":             {nodeV1{"provision_state": "active", "claim_id": "ours"}, off},
+		"unfinished create": {nodeV1{powerArgument: off, "provision_state": "clean failed", "claim_id": "ours", "incomplete": true}, off},
+		"just migrated":     {nodeV1{powerArgument: off, "provision_state": "active"}, nil},
+		"just imported":     {nodeV1{"provision_state": "active"}, nil},
+	} {
+		require.Equal(t, tc.want, nodeV1{powerArgument: off}.power(tc.prior), name)
+	}
+}
+
 func TestMetal3RAID(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                              `null`,

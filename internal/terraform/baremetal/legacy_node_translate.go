@@ -16,7 +16,10 @@ import (
 // nodeV1 is the attributes of an ironic_node_v1. It is nil for a null one, and may hold values.Unknown.
 type nodeV1 declared.Object
 
-const stay = string(provision.ToStay)
+const (
+	stay          = string(provision.ToStay)
+	powerArgument = "target_power_state"
+)
 
 var (
 	triggers          = []string{"manage", "clean", "inspect", "available"}
@@ -51,6 +54,25 @@ func (n nodeV1) target(prior nodeV1) any {
 	return target
 }
 
+// power returns the target_power_state of a create, or of an update from prior. As with the earlier
+// provider it acts only when it changes: a machine that was enrolled as off stays on once it is deployed.
+func (n nodeV1) power(prior nodeV1) any {
+	wanted, before := n[powerArgument], prior[powerArgument]
+	spell := nodeV1Spelling[powerArgument]
+	deployed := provision.State(ironic.Record(prior).Text("provision_state")).Deployed()
+	switch {
+	case isBlank(wanted):
+		return nil
+	case prior == nil, prior["incomplete"] == true && !deployed:
+		return wanted
+	case spell(wanted) == spell(before):
+		return nil
+	case deployed && isBlank(before) && isBlank(prior["claim_id"]):
+		return nil // an import has no value to compare with, and nor has an earlier state that ignored the argument
+	}
+	return wanted
+}
+
 // leftToIronic returns the planned value of each argument that the configuration leaves blank.
 func (n nodeV1) leftToIronic(prior nodeV1) declared.Object {
 	spell := nodeV1Spelling["driver"]
@@ -76,7 +98,7 @@ func (n nodeV1) translate(prior nodeV1, target any) declared.Object {
 	maps.Copy(node, declared.Object{
 		"target_state": target, "on_failure": "error", "max_attempts": json.Number(strconv.Itoa(defaultAttempts)),
 		"inspect": cmp.Or(n["inspect"], any(false)), "allow_undeploy": cmp.Or(n["allow_undeploy"], any(false)),
-		"provision_route": n["provision_route"], "ports": n.translatePorts(prior), "bios_settings": nil,
+		"provision_route": n["provision_route"], "ports": n.translatePorts(prior), "bios_settings": nil, powerArgument: n.power(prior),
 	})
 	node["driver_info"], node["driver_secrets"] = splitSecrets(node["driver_info"])
 	if hints := node["root_device"]; hints != nil && node["properties"] != unknown {
@@ -155,7 +177,7 @@ func (n nodeV1) translatePorts(prior nodeV1) any {
 func (n nodeV1) changes(given, got declared.Object) declared.Object {
 	changed := maps.Clone(got)
 	maps.DeleteFunc(changed, func(name string, value any) bool {
-		return declared.Equal(given[name], value) || slices.Contains([]string{"inspect", "allow_undeploy", "bios_settings"}, name)
+		return declared.Equal(given[name], value) || slices.Contains([]string{"inspect", "allow_undeploy", "bios_settings", powerArgument}, name)
 	})
 	has := func(names ...string) bool {
 		return slices.ContainsFunc(names, func(name string) bool { _, found := changed[name]; return found })
