@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -64,9 +65,15 @@ func (e *editor) syncPorts(ctx context.Context) error {
 		}
 	}
 	for _, mac := range sortedKeys(e.previous.Ports) {
-		if _, wanted := e.spec.Ports[mac]; !wanted && live[mac] != nil {
-			writes = append(writes, func() error { return e.client.Delete(ctx, ironic.Ports, live[mac].Text("uuid")) })
+		if _, wanted := e.spec.Ports[mac]; wanted || live[mac] == nil {
+			continue
 		}
+		// An old port outlasts a new one that fails, unless another node waits for its MAC.
+		turn := len(writes)
+		if e.client.IsAwaited(ironic.Ports, "address", mac) {
+			turn = 0
+		}
+		writes = slices.Insert(writes, turn, func() error { return e.client.Delete(ctx, ironic.Ports, live[mac].Text("uuid")) })
 	}
 
 	for _, write := range writes {
@@ -127,12 +134,14 @@ func (e *editor) createPort(ctx context.Context, mac string) error {
 	holder := PortHolder(ctx, e.client, mac)
 	switch {
 	case holder == nil:
-		return err
 	case holder.Node.UUID == e.Node.UUID:
 		return nil
+	default:
+		err = e.failure("Correct the address in `ports`, or remove the port from that node, and apply again. "+
+			"If this configuration has moved the MAC already, just apply again.",
+			"the MAC %s belongs to node %s (%s) (%w)", mac, holder.Name(), holder.Node.UUID, err)
 	}
-	return e.failure("Correct the address in `ports`, or remove the port from that node, and apply again.",
-		"the MAC %s belongs to node %s (%s) (%w)", mac, holder.Name(), holder.Node.UUID, err)
+	return e.client.AwaitRelease(ironic.Ports, "address", mac, err)
 }
 
 // PortHolder returns the machine that has a MAC, or nil if that cannot be told.

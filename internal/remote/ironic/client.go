@@ -33,6 +33,8 @@ type shared struct {
 	nodes, ports     *census
 	verbs            *queue
 	writes           throttle
+	// awaited counts refusals by uniqueValue.
+	awaited sync.Map
 }
 
 func newClient(service *gophercloud.ServiceClient, keystone *openstack.Session) *Client {

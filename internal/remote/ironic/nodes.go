@@ -144,7 +144,7 @@ func (c *Client) PatchNode(ctx context.Context, seen *Node, ops []declared.Op) (
 		return c.send(ctx, request{method: http.MethodPatch, path: join("nodes", seen.UUID), query: query, body: ops, status: http.StatusOK, into: &node})
 	})
 	node.Reservation = "" // the answer shows the patch's own lock, which has ended by now
-	return &node, markNotFound(err, "Node", seen.UUID)
+	return &node, c.exchange(ctx, nodes, seen.UUID, ops, markNotFound(err, "Node", seen.UUID))
 }
 
 // Transition is a provision verb with its arguments.

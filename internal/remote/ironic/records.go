@@ -95,7 +95,8 @@ func (c *Client) Patch(ctx context.Context, kind Kind, uuid string, ops []declar
 	if len(ops) == 0 {
 		return nil
 	}
-	return c.send(ctx, request{method: http.MethodPatch, path: join(kind.collection, uuid), body: ops, status: http.StatusOK})
+	err := c.send(ctx, request{method: http.MethodPatch, path: join(kind.collection, uuid), body: ops, status: http.StatusOK})
+	return c.exchange(ctx, kind, uuid, ops, err)
 }
 
 // Delete makes one attempt. An object that is gone already is no error.
