@@ -2,12 +2,11 @@
 package main
 
 import (
-	"context"
 	"flag"
 	"log"
 
-	framework "github.com/hashicorp/terraform-plugin-framework/provider"
-	"github.com/hashicorp/terraform-plugin-framework/providerserver"
+	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
+	"github.com/hashicorp/terraform-plugin-go/tfprotov6/tf6server"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/provider"
 )
@@ -19,9 +18,12 @@ func main() {
 	debug := flag.Bool("debug", false, "run on its own, for a debugger")
 	flag.Parse()
 
-	serve := func() framework.Provider { return provider.New(version) }
-	err := providerserver.Serve(context.Background(), serve, providerserver.ServeOpts{Address: provider.Address, Debug: *debug})
-	if err != nil {
+	var options []tf6server.ServeOpt
+	if *debug {
+		options = append(options, tf6server.WithManagedDebug())
+	}
+	serve := func() tfprotov6.ProviderServer { return provider.NewServer(version) }
+	if err := tf6server.Serve(provider.Address, serve, options...); err != nil {
 		log.Fatal(err)
 	}
 }

@@ -129,6 +129,10 @@ func catalogFaults(e *serviceEnv) {
 	e.identity.Inject(`^GET /v3/services/`, 1, lab.Answer(http.StatusNotFound, `{"error": {"message": "The resource could not be found."}}`))
 	e.applyFails("-refresh-only").says("It stays in the state")
 	e.admin(http.MethodDelete, "services/"+ids[""], nil)
+	// At another URL, this Keystone cannot be told from another.
+	e.openrc("OS_AUTH_URL=" + e.inFrontOf(e.keystone.Root, (*lab.Proxy).Start).URL)
+	e.applyFails("-refresh-only").says("but was last seen at " + e.identity.URL)
+	e.openrc()
 	e.apply("-refresh-only")
 	require.Empty(e, e.state())
 }

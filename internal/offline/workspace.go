@@ -13,7 +13,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/hashicorp/terraform-plugin-framework/providerserver"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 	"github.com/stretchr/testify/require"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
@@ -60,7 +59,7 @@ var forgetServers = sync.OnceFunc(func() {
 func New(t T) *Workspace {
 	t.Helper()
 	forgetServers()
-	w := &Workspace{State: map[string]*Instance{}, t: t, server: providerserver.NewProtocol6(provider.New("test"))()}
+	w := &Workspace{State: map[string]*Instance{}, t: t, server: provider.NewServer("test")}
 	w.schemas = call(w, w.server.GetProviderSchema, &tfprotov6.GetProviderSchemaRequest{})
 	require.Empty(t, w.schemas.Diagnostics)
 	return w

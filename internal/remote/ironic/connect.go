@@ -14,6 +14,7 @@ import (
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/logs"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/openstack"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/origin"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/wait"
 )
 
@@ -54,6 +55,7 @@ func (c *Connector) Client(ctx context.Context) (*Client, error) {
 	if err != nil {
 		return nil, c.config.Load().explain(err)
 	}
+	origin.Use(ctx, client.service.Endpoint)
 	return client, nil
 }
 

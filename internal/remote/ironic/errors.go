@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/origin"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/wait"
 )
 
@@ -98,11 +99,18 @@ func says(err error, status int, phrases ...string) bool {
 // ErrNotFound is wrapped only by Ironic's own word that this very object is gone.
 var ErrNotFound = errors.New("not found")
 
-func markNotFound(err error, kind, ident string) error {
-	if says(err, http.StatusNotFound, kind+" "+ident+" could not be found") {
-		return fmt.Errorf("%w: %w", ErrNotFound, err)
+func (c *Client) markNotFound(ctx context.Context, err error, kind Kind, ident string) error {
+	if err == nil {
+		origin.Found(ctx, c.service.Endpoint, ident)
 	}
-	return err
+	if !says(err, http.StatusNotFound, kind.Noun+" "+ident+" could not be found") {
+		return err
+	}
+	isNode := func(id string) bool { return c.get(ctx, join(nodes.collection, id), nil, new(Node)) == nil }
+	if doubt := origin.Doubt(ctx, c.service.Endpoint, ident, isNode); doubt != nil {
+		return fmt.Errorf("%w (%w)", doubt, err)
+	}
+	return fmt.Errorf("%w: %w", ErrNotFound, err)
 }
 
 // IsDuplicate reports whether a name, UUID or MAC is taken.

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"github.com/gophercloud/gophercloud/v2"
 	"github.com/stretchr/testify/require"
 )
 
@@ -16,12 +17,13 @@ func FuzzErrorBody(f *testing.F) {
 	f.Add(`{"error_message": {"title": "no", "description": "\nTraceback"}}`)
 	f.Add(`{"error": {"message": "no"}}`)
 	f.Add("<h1>Node n could not be found.</h1>\xff" + strings.Repeat("é ", longestPage))
+	client := newClient(&gophercloud.ServiceClient{}, nil)
 	f.Fuzz(func(t *testing.T, body string) {
 		parsed := parseError(http.StatusNotFound, []byte(body))
 		require.True(t, utf8.ValidString(parsed.Message))
 		require.LessOrEqual(t, len(parsed.Message), longestMessage+len(" [cut]"))
 		if !json.Valid([]byte(body)) {
-			require.False(t, errors.Is(markNotFound(parsed, "Node", "n"), ErrNotFound), "a page must not drop a node from the state")
+			require.False(t, errors.Is(client.markNotFound(t.Context(), parsed, nodes, "n"), ErrNotFound), "a page must not drop a node from the state")
 		}
 	})
 }

@@ -47,7 +47,7 @@ func (c *Client) Inventory(ctx context.Context, uuid string) (inventory Inventor
 		case isTransient(err), isServerError(err):
 			return wait.Again(err)
 		}
-		return markNotFound(err, "Node", uuid)
+		return c.markNotFound(ctx, err, nodes, uuid)
 	})
 	return inventory, err
 }

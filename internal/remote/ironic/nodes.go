@@ -144,7 +144,7 @@ func (c *Client) PatchNode(ctx context.Context, seen *Node, ops []declared.Op) (
 		return c.send(ctx, request{method: http.MethodPatch, path: join("nodes", seen.UUID), query: query, body: ops, status: http.StatusOK, into: &node})
 	})
 	node.Reservation = "" // the answer shows the patch's own lock, which has ended by now
-	return &node, c.exchange(ctx, nodes, seen.UUID, ops, markNotFound(err, "Node", seen.UUID))
+	return &node, c.exchange(ctx, nodes, seen.UUID, ops, c.markNotFound(ctx, err, nodes, seen.UUID))
 }
 
 // Transition is a provision verb with its arguments.
@@ -199,5 +199,5 @@ func (c *Client) DeleteNode(ctx context.Context, uuid string) error {
 
 func (c *Client) writeNode(ctx context.Context, method, uuid, suffix string, body any, status int) error {
 	err := c.send(ctx, request{method: method, path: join("nodes", uuid) + suffix, body: body, status: status})
-	return markNotFound(err, "Node", uuid)
+	return c.markNotFound(ctx, err, nodes, uuid)
 }

@@ -53,7 +53,7 @@ func (r Record) Object(field string) declared.Object {
 }
 
 func (c *Client) read(ctx context.Context, kind Kind, ident string, into any) error {
-	return markNotFound(c.get(ctx, join(kind.collection, ident), nil, into), kind.Noun, ident)
+	return c.markNotFound(ctx, c.get(ctx, join(kind.collection, ident), nil, into), kind, ident)
 }
 
 // Get reads an object by name or UUID.
@@ -102,7 +102,8 @@ func (c *Client) Patch(ctx context.Context, kind Kind, uuid string, ops []declar
 // Delete makes one attempt. An object that is gone already is no error.
 func (c *Client) Delete(ctx context.Context, kind Kind, uuid string) error {
 	err := c.send(ctx, request{method: http.MethodDelete, path: join(kind.collection, uuid), status: http.StatusNoContent})
-	if errors.Is(markNotFound(err, kind.Noun, uuid), ErrNotFound) {
+	err = c.markNotFound(ctx, err, kind, uuid)
+	if errors.Is(err, ErrNotFound) {
 		return nil
 	}
 	return err

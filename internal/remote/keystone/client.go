@@ -15,6 +15,7 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/openstack"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/origin"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/wait"
 )
 
@@ -84,9 +85,10 @@ func (c *Client) endpoints(ctx context.Context, serviceID string) ([]catalog.End
 }
 
 func (c *Client) service(ctx context.Context, id string) (service Service, err error) {
+	origin.Use(ctx, c.api.URL)
 	err = c.api.Send(ctx, openstack.Request{Method: http.MethodGet, Path: "services/" + url.PathEscape(id), Key: "service", Into: &service})
 	if openstack.Says(err, http.StatusNotFound, "Could not find service: "+id) {
-		err = ErrNotFound
+		err = cmp.Or(origin.Doubt(ctx, c.api.URL, id, func(string) bool { return false }), ErrNotFound)
 	} else if err == nil && service.ID != id {
 		err = fmt.Errorf("the answer from %s is not the service %s", c.api.URL, id)
 	}
@@ -95,6 +97,7 @@ func (c *Client) service(ctx context.Context, id string) (service Service, err e
 
 // write creates a "service" or an "endpoint" that has no id, and updates one that has.
 func (c *Client) write(ctx context.Context, kind, id string, fields any) (newID string, err error) {
+	origin.Use(ctx, c.api.URL)
 	var written struct{ ID string }
 	req := openstack.Request{Method: http.MethodPost, Path: kind + "s", Body: map[string]any{kind: fields}, Key: kind, Into: &written}
 	if id != "" {
