@@ -28,7 +28,7 @@ func (r *Role) Discover(ctx context.Context, imported bool) (Members, error) {
 		case f.Owner != r.Owner.ID():
 		case !imported && !f.Unfinished:
 			finished[f.Name] = f
-		case members[f.Name] == nil || f.Machine.Up:
+		case members[f.Name] == nil || f.Machine.State == Running:
 			members[f.Name] = f
 			r.locate(f)
 		}
@@ -71,8 +71,9 @@ func (r *Role) Import(ctx context.Context) error {
 		for name, m := range r.Members {
 			// Beside hosts with markers, one that answers and has none has never been set up.
 			if found[name] == nil && (len(found) == 0 || r.probe(ctx, m) != nil) {
-				m.Setup, m.Trigger, m.Entered, m.Joined = r.Scripts.digest(), r.Wanted[name].trigger(), true, true
-				m.Status, m.Machine = rollout.Ready, Machine{Held: true, Up: true}
+				m.setPhase(rollout.Joined)
+				m.Setup, m.Trigger = r.Scripts.digest(), r.Wanted[name].trigger()
+				m.Status, m.Machine = rollout.Ready, Machine{State: Running}
 			}
 		}
 	}
@@ -96,7 +97,7 @@ func (r *Role) KeepForResume(ctx context.Context) error {
 // TakeOver marks the machines that an unfinished create has left as this create's. One that kept its
 // old mark would be erased with that create's deposed object, under create_before_destroy.
 func (r *Role) TakeOver(ctx context.Context) error {
-	err := r.writeClaim(ctx, r.Claim, func(m *Member, _ error) bool { return m.Entered || m.Machine.Up })
+	err := r.writeClaim(ctx, r.Claim, func(m *Member, _ error) bool { return m.Entered || m.Machine.State == Running })
 	if err != nil {
 		return fmt.Errorf("cannot take over the unfinished create's member %w", err)
 	}
@@ -118,7 +119,7 @@ func (r *Role) writeClaim(ctx context.Context, claim marker.Claim, matters func(
 	failures := make(chan error, len(members))
 	Together(members, func(m *Member) {
 		same := m.Token == claim.Token && m.Owner == claim.Owner && m.Unfinished == claim.Unfinished
-		if !m.Machine.Held || same || m.Machine.Node != nil && m.Machine.Node.Node.State.Busy() {
+		if !m.Machine.Held() || same || m.Machine.Node != nil && m.Machine.Node.Node.State.Busy() {
 			return
 		}
 		ctx, cancel := context.WithTimeout(ctx, timeout)

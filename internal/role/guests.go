@@ -115,13 +115,19 @@ func (g guests) read(ctx context.Context, on guest.Hypervisor, mark marker.Guest
 func (p parts) describe() Machine {
 	facts := &GuestFacts{URI: p.on.Host.URI(), Marker: p.mark, BaseName: p.baseName}
 	facts.Marker.Member = marker.Member{}
-	m := Machine{Held: true, Guest: facts, Emptied: p.disk == nil && (p.domain != nil || p.mark.Entered)}
+	m := Machine{State: Down, Guest: facts}
+	switch d := p.domain; {
+	case p.disk == nil && (d != nil || p.mark.Entered):
+		m.State = Emptied
+	case d != nil && d.Power == libvirt.Running && !d.Marker.Unfinished:
+		m.State = Running
+	}
 	if p.disk != nil {
 		facts.Disk, facts.DiskBase, facts.DiskBytes = p.disk.Path, p.disk.Base, p.disk.Bytes
 	}
 	if d := p.domain; d != nil {
 		facts.Domain, facts.Restart = &d.Installed, d.Marker.Restart
-		m.ID, m.Up = d.Definition.UUID, d.Power == libvirt.Running && !d.Marker.Unfinished
+		m.ID = d.Definition.UUID
 		if len(d.Addresses) > 0 {
 			m.Address = d.Addresses[0]
 		}
@@ -226,7 +232,7 @@ func (g guests) begin(ctx context.Context, m *Member) (parts, error) {
 
 func (g guests) provision(ctx context.Context, m *Member, task Task) error {
 	open := g.open
-	if !m.Machine.Held {
+	if !m.Machine.Held() {
 		open = g.begin
 	}
 	p, err := open(ctx, m)

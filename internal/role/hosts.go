@@ -92,7 +92,8 @@ func (h hosts) probe(ctx context.Context, m *Member) error {
 	case mark.Name == "":
 		// An imported host has no marker yet, nor has one that was ready under another owner_id or with no setup.
 		if m.Token != "" && m.Owner == h.Owner.ID() && m.Setup != digest(nil) {
-			m.Setup, m.Joined = "", false
+			m.Setup = ""
+			m.setPhase(min(m.Phase(), rollout.Entered))
 		}
 	case h.owns(m, mark):
 		m.Member = mark
@@ -130,7 +131,7 @@ func (h hosts) discover(ctx context.Context, known Members) (found []*Member, un
 		defer mu.Unlock()
 		if errors.As(err, new(unreadableError)) {
 			unseen[m.Name] = err
-		} else if member := h.found(mark, Machine{Up: true}); member != nil {
+		} else if member := h.found(mark, Machine{State: Running}); member != nil {
 			found = append(found, member)
 		}
 	})
@@ -152,7 +153,7 @@ func (h hosts) provision(ctx context.Context, m *Member, _ Task) error {
 			return fmt.Errorf("it is a member of this role in another state. Use terraform import, or delete %s on the host", h.file(m))
 		}
 	}
-	m.Machine = Machine{Held: true, Up: true}
+	m.Machine = Machine{State: Running}
 	return nil
 }
 

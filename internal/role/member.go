@@ -33,14 +33,10 @@ type Member struct {
 // Machine is what a member runs on.
 type Machine struct {
 	// ID is a node's UUID, or a domain's.
-	ID string `json:"id,omitempty"`
-	// Held is set while anything of the member's exists, and Up once it runs.
-	Held bool `json:"held,omitempty"`
-	Up   bool `json:"up,omitempty"`
+	ID    string `json:"id,omitempty"`
+	State State  `json:"-"`
 	// Address is the one that inspection or DHCP has shown.
 	Address string `json:"address,omitempty"`
-	// Emptied is set when what was installed has gone.
-	Emptied bool `json:"emptied,omitempty"`
 
 	Node  *NodeFacts  `json:"node,omitempty"`
 	Guest *GuestFacts `json:"guest,omitempty"`
@@ -106,7 +102,7 @@ func byName(a, b string) int {
 func (s Spec) Enlist(members Members) Members {
 	all, taken := Members{}, map[int]bool{}
 	for name, m := range members {
-		if _, wanted := s.Wanted[name]; wanted || m.Machine.Held || m.Entered {
+		if _, wanted := s.Wanted[name]; wanted || m.Machine.Held() || m.Entered {
 			all[name], taken[m.Index] = new(*m), true
 			all[name].Canary = m.Canary && m.Status != rollout.Ready
 			all[name].FQDN = cmp.Or(m.FQDN, s.FQDN(name)) // earlier states hold none
@@ -152,8 +148,9 @@ func (m *Member) fail(status rollout.Status, err error) {
 
 // lose notes that a member's machine has gone. One that the cluster knows stays, to be evicted.
 func (m *Member) lose(err error) {
-	m.Machine, m.Setup, m.HostKey = Machine{Emptied: m.Entered}, "", ""
+	m.Machine, m.Setup, m.HostKey = Machine{}, "", ""
 	if m.Entered {
+		m.Machine.State = Lost
 		m.fail(rollout.Unreachable, err)
 	}
 }

@@ -43,7 +43,14 @@ func describeNode(instance *machine.Instance) Machine {
 	if state.Running() && !instance.Interrupted() {
 		facts.Last = Sighting{Info: facts.Info, At: node.At}
 	}
-	return Machine{ID: node.UUID, Held: true, Up: state.Running(), Emptied: node.Instance == "" || state == provision.Error, Node: facts}
+	m := Machine{ID: node.UUID, State: Down, Node: facts}
+	switch {
+	case node.Instance == "" || state == provision.Error:
+		m.State = Emptied
+	case state.Running():
+		m.State = Running
+	}
+	return m
 }
 
 // instance reads a member's node, unless this operation has it at hand.
@@ -114,7 +121,7 @@ func (n *nodes) provision(ctx context.Context, m *Member, task Task) error {
 	for {
 		err := n.deploy(ctx, m, task)
 		failure, _ := errors.AsType[*machine.Failure](err)
-		if failure == nil || !failure.Exhausted || m.Machine.Held || wanted.Node != "" {
+		if failure == nil || !failure.Exhausted || m.Machine.Held() || wanted.Node != "" {
 			if err != nil {
 				return errors.Join(append(givenUp, err)...)
 			}
@@ -131,7 +138,7 @@ func (n *nodes) provision(ctx context.Context, m *Member, task Task) error {
 }
 
 func (n *nodes) deploy(ctx context.Context, m *Member, task Task) error {
-	if m.Machine.Held {
+	if m.Machine.Held() {
 		instance, err := n.instance(ctx, m)
 		if err != nil {
 			return err
@@ -144,15 +151,20 @@ func (n *nodes) deploy(ctx context.Context, m *Member, task Task) error {
 		if err != nil {
 			return err
 		}
-		m.Installed, m.Entered, m.Joined = !wanted.Adopt, wanted.Adopt, wanted.Adopt
+		m.Installed = !wanted.Adopt
+		m.setPhase(rollout.Outside)
+		if wanted.Adopt {
+			m.setPhase(rollout.Joined)
+		}
 		instance, err := node.NewMember(n.Owner, wanted.Adopt, new(m.Member))
 		if err == nil {
 			err = n.install(ctx, m, n.guarded(m, instance), task)
 		}
-		if m.Machine.Held {
+		if m.Machine.Held() {
 			return err
 		}
-		m.Installed, m.Entered, m.Joined = false, false, false
+		m.Installed = false
+		m.setPhase(rollout.Outside)
 		// Another role, or another workspace, was quicker.
 		if failure, _ := errors.AsType[*machine.Failure](err); wanted.Node != "" || failure == nil || failure.Exhausted || ctx.Err() != nil ||
 			instance.Node.InstanceUUID == "" && !errors.Is(err, machine.ErrNamedTwice) {
@@ -178,9 +190,10 @@ func (n *nodes) install(ctx context.Context, m *Member, instance *machine.Instan
 	}
 	if !n.Scripts.Any() && instance.Node.InspectionFinishedAt == "" {
 		// With no script to run and no address to learn after the deploy, its last write can mark the member ready too.
-		spec.Ready = new(m.Member)
-		spec.Ready.Claim, spec.Ready.Installed = n.Claim, m.Installed || task.Work == rollout.Reinstall
-		spec.Ready.Entered, spec.Ready.Joined, spec.Ready.Setup = true, true, n.Scripts.digest()
+		ready := *m
+		ready.setPhase(rollout.Joined)
+		ready.Claim, ready.Setup, ready.Installed = n.Claim, n.Scripts.digest(), m.Installed || task.Work == rollout.Reinstall
+		spec.Ready = &ready.Member
 	}
 	var err error
 	if task.Work == rollout.Reinstall && !m.Installed {
@@ -206,7 +219,7 @@ func (n *nodes) install(ctx context.Context, m *Member, instance *machine.Instan
 	m.Machine.Node.Pin = wanted.Node
 	if err != nil {
 		// A rebuild that never began has changed no host key.
-		m.Installed = m.Installed && (!before.Up || m.Machine.Node.At != before.Node.At)
+		m.Installed = m.Installed && (before.State != Running || m.Machine.Node.At != before.Node.At)
 		return err
 	}
 	if wanted.Address == "" && m.Machine.Address == "" {

@@ -33,7 +33,7 @@ func (n *nodes) discover(ctx context.Context, known Members) (found []*Member, _
 	for _, node := range machines {
 		holder := holders[node.Node.UUID]
 		m := n.memberOn(node, holder)
-		if holder != nil && node.Node.Listed && (m == nil || m.Token != holder.Token || m.Machine.Emptied) {
+		if holder != nil && node.Node.Listed && (m == nil || m.Token != holder.Token || m.Machine.Gone()) {
 			if node, err = n.load(ctx, node.Node.UUID); errors.Is(err, ironic.ErrNotFound) {
 				continue
 			} else if err != nil {

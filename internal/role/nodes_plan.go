@@ -143,7 +143,7 @@ func (b *BareMetal) assess(w Wanted, m *Member, task *Task) {
 	case w.Adopt && task.Erases && b.pins(w, m):
 		task.Erases, task.Refusal = false, "replacing it would wipe its node, and then adopt it empty. Set adopt = false to install it afresh"
 		return
-	case w.Adopt && m.Machine.Emptied && !m.Machine.Held:
+	case w.Adopt && m.Machine.State == Lost:
 		task.Refusal = "what was installed has gone, so it would be adopted empty. Set adopt = false to install it afresh, or take it out of the role for one apply"
 		return
 	}

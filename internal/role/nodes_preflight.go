@@ -21,7 +21,7 @@ func (n *nodes) preflight(ctx context.Context, members Members, tasks Tasks) err
 		wanted, task := n.Wanted[m.Name], tasks[m.Name]
 		switch {
 		case task.Work == rollout.None, task.Work == rollout.Remove:
-		case wanted.Node == "" && !m.Machine.Held:
+		case wanted.Node == "" && !m.Machine.Held():
 			homeless = append(homeless, m)
 		case wanted.Node == "" && task.Erases:
 			if node, err := n.load(ctx, m.Machine.ID); err == nil && n.outside(node) != "" {

@@ -85,7 +85,7 @@ func (s Spec) plan(m *Member) Task {
 
 func (s Spec) assessed(w Wanted, m *Member, task Task) Task {
 	if task.Work != rollout.None && task.Refusal == "" {
-		task.Erases = m.Machine.Held && s.Source.Installs() && (task.Work == rollout.Replace || task.Work == rollout.Remove)
+		task.Erases = m.Machine.Held() && s.Source.Installs() && (task.Work == rollout.Replace || task.Work == rollout.Remove)
 		s.Source.assess(w, m, &task)
 	}
 	return task
@@ -97,9 +97,9 @@ func (s Spec) decide(wanted Wanted, m *Member) (task Task) {
 	switch {
 	case m.Holder != "":
 		return Task{Work: rollout.Retry, Refusal: s.heldElsewhere(m).Error()}
-	case m.Machine.Emptied:
+	case m.Machine.Gone():
 		task = Task{Work: rollout.Replace, Why: "what was installed has gone"}
-	case (m.Machine.Held || m.Entered) && wanted.Trigger != "" && wanted.trigger() != m.Trigger:
+	case (m.Machine.Held() || m.Entered) && wanted.Trigger != "" && wanted.trigger() != m.Trigger:
 		task = Task{Work: rollout.Replace, Why: "member_triggers"}
 	default:
 		task = s.Source.decide(s, wanted, m)
@@ -149,9 +149,9 @@ func (s Spec) standings(members Members, tasks Tasks) (all []rollout.Member) {
 		if node := m.Machine.Node; node != nil {
 			standing.Vacates = standing.Vacates || wanted[node.Name] || wanted[node.UUID]
 		}
-		if s.Wanted[m.Name].Adopt && !m.Machine.Emptied {
+		if s.Wanted[m.Name].Adopt && !m.Machine.Gone() {
 			// The cluster counts it already, so the others join one at a time.
-			standing.Voter, standing.Joined = true, true
+			standing.Phase = rollout.Joined
 		}
 		all = append(all, standing)
 	}
@@ -161,7 +161,7 @@ func (s Spec) standings(members Members, tasks Tasks) (all []rollout.Member) {
 func socket(address string, port int) string { return fmt.Sprint(address, " ", cmp.Or(port, 22)) }
 
 func (m *Member) standing(work rollout.Work) rollout.Member {
-	return rollout.Member{Name: m.Name, Work: work, Status: m.Status, Voter: m.Entered, Joined: m.Joined, Canary: m.Canary}
+	return rollout.Member{Name: m.Name, Work: work, Status: m.Status, Phase: m.Phase(), Canary: m.Canary}
 }
 
 // Foresee returns the machine and the address that a member has after its task. Either may be Unknown.
@@ -172,7 +172,7 @@ func (s Spec) Foresee(m *Member, task Task) (machineID, address string) {
 	after := *m
 	s.locate(&after)
 	// A node that has never been active may be given up for another.
-	stays := (m.Machine.Up || m.Machine.Node != nil && m.Machine.Node.Node.WasActive) && task.Work != rollout.Replace
+	stays := (m.Machine.State == Running || m.Machine.Node != nil && m.Machine.Node.Node.WasActive) && task.Work != rollout.Replace
 	switch {
 	case !s.Source.Installs():
 	case !stays:

@@ -31,7 +31,7 @@ func (r *Role) Refresh(ctx context.Context, timeout time.Duration) error {
 	Together(r.Members.Sorted(), func(m *Member) {
 		// A quorum counts skipped members too.
 		counts := !r.Policy.Skip[m.Name] || r.Policy.Quorum
-		runs := (m.Entered || m.Machine.Up) && !m.Machine.Emptied
+		runs := (m.Entered || m.Machine.State == Running) && !m.Machine.Gone()
 		// Only a login shows whether another state still holds a host.
 		if counts && unseen[m.Name] == nil && (runs || m.Holder != "" && !r.Source.Installs()) {
 			r.refreshStatus(ctx, m, peers)
@@ -42,7 +42,7 @@ func (r *Role) Refresh(ctx context.Context, timeout time.Duration) error {
 
 // HoldsAny reports whether any member is still this resource's, or may be.
 func (r *Role) HoldsAny(ctx context.Context, timeout time.Duration) bool {
-	return r.Refresh(ctx, timeout) != nil || slices.ContainsFunc(r.Members.Sorted(), func(m *Member) bool { return m.Machine.Held })
+	return r.Refresh(ctx, timeout) != nil || slices.ContainsFunc(r.Members.Sorted(), func(m *Member) bool { return m.Machine.Held() })
 }
 
 var errGone = errors.New("its machine has gone, or is someone else's now")
@@ -53,7 +53,7 @@ func (r *Role) merge(found []*Member, unseen map[string]error) {
 	for _, f := range found {
 		if known := r.Members[f.Name]; r.isOurs(f) {
 			// A name has two machines if one was given up, and would not be cleaned.
-			if other := ours[f.Name]; other == nil || f.Machine.Up && !other.Machine.Up || known != nil && f.Machine.ID == known.Machine.ID && (f.Machine.Up || !other.Machine.Up) {
+			if other := ours[f.Name]; other == nil || f.Machine.State == Running && other.Machine.State != Running || known != nil && f.Machine.ID == known.Machine.ID && (f.Machine.State == Running || other.Machine.State != Running) {
 				ours[f.Name] = f
 			}
 		}
@@ -61,9 +61,9 @@ func (r *Role) merge(found []*Member, unseen map[string]error) {
 	holders := r.holders(found)
 	for name, m := range r.Members {
 		m.Holder = holders[name]
-		if err := unseen[name]; err != nil && m.Machine.Held && ours[name] == nil {
+		if err := unseen[name]; err != nil && m.Machine.Held() && ours[name] == nil {
 			m.fail(rollout.Unreachable, err)
-		} else if m.Machine.Held && ours[name] == nil {
+		} else if m.Machine.Held() && ours[name] == nil {
 			m.lose(errGone)
 		}
 	}
@@ -78,7 +78,7 @@ func (r *Role) merge(found []*Member, unseen map[string]error) {
 				f.Status, f.LastError = known.Status, known.LastError
 			}
 		}
-		if f.Setup != "" && !f.Machine.Up || f.Machine.Emptied {
+		if f.Setup != "" && f.Machine.State != Running || f.Machine.Gone() {
 			f.fail(rollout.Unreachable, errors.New(f.Machine.trouble()))
 		}
 		r.Members[name] = f
@@ -95,7 +95,7 @@ func (r *Role) holders(found []*Member) map[string]string {
 	holders := map[string]string{}
 	for _, f := range found {
 		// A node that an earlier create gave up, and could not clean, keeps that create's marker.
-		givenUp := f.Machine.Emptied || !f.Entered && f.Machine.Node != nil && f.Machine.Node.Node.State.Broken()
+		givenUp := f.Machine.Gone() || !f.Entered && f.Machine.Node != nil && f.Machine.Node.Node.State.Broken()
 		if !r.isOurs(f) && f.Owner == r.Owner.ID() && !givenUp {
 			holders[f.Name] = cmp.Or(f.Machine.Name(), "its hypervisor")
 		}
@@ -107,7 +107,7 @@ func (r *Role) holders(found []*Member) map[string]string {
 func (r *Role) Recover(ctx context.Context, tasks Tasks) error {
 	homeless := Members{}
 	for name, m := range r.Members {
-		if work := tasks[name].Work; !m.Machine.Held && work != rollout.None && work != rollout.Remove {
+		if work := tasks[name].Work; !m.Machine.Held() && work != rollout.None && work != rollout.Remove {
 			homeless[name] = m
 		}
 	}
@@ -119,7 +119,7 @@ func (r *Role) Recover(ctx context.Context, tasks Tasks) error {
 	for _, f := range found {
 		switch m := homeless[f.Name]; {
 		case m == nil:
-		case f.Token != r.Claim.Token || f.Machine.Emptied:
+		case f.Token != r.Claim.Token || f.Machine.Gone():
 			m.Holder = holders[f.Name]
 		case tasks[f.Name].Work == rollout.Replace:
 			return fmt.Errorf("%s has been given %s since the plan. Make a new plan", m.Key, f.Machine.Name())
@@ -147,7 +147,7 @@ func (m *Machine) trouble() string {
 	switch {
 	case m.Node != nil:
 		return fmt.Sprintf("node %s is in %q", m.Node.Name, m.Node.Node.State)
-	case m.Emptied:
+	case m.State == Emptied:
 		return "its disk has gone"
 	}
 	return "its domain is not running"
@@ -165,10 +165,10 @@ func (r *Role) refreshStatus(ctx context.Context, m *Member, peers peers) {
 	} else if err != nil && m.Entered {
 		m.fail(rollout.Unreachable, err)
 	}
-	if err != nil || m.Machine.Emptied {
+	if err != nil || m.Machine.Gone() {
 		return
 	}
-	if m.Setup == "" || !m.Machine.Up {
+	if m.Setup == "" || m.Machine.State != Running {
 		switch m.Status {
 		case rollout.Unreachable:
 			m.Status = rollout.Failed

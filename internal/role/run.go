@@ -75,7 +75,7 @@ func (r *Role) recheck(ctx context.Context) {
 	peers := r.peers()
 	doubtful := slices.DeleteFunc(r.Members.Sorted(), func(m *Member) bool {
 		down := m.Status == rollout.Unreachable || m.Status == rollout.Failed && r.Policy.Quorum
-		return !down || m.Setup == "" || !m.Machine.Up || r.Policy.Skip[m.Name] && !r.Policy.Quorum
+		return !down || m.Setup == "" || m.Machine.State != Running || r.Policy.Skip[m.Name] && !r.Policy.Quorum
 	})
 	Together(doubtful, func(m *Member) {
 		if r.health(ctx, m, peers) == nil {

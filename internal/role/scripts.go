@@ -41,7 +41,7 @@ func (r *Role) peers() (p peers) {
 		if _, stays := r.Wanted[m.Name]; r.Address(m) != "" && (stays || m.Entered) {
 			all = append(all, entry)
 		}
-		p.formed = p.formed || m.Joined
+		p.formed = p.formed || m.Phase() == rollout.Joined
 		if m.Status == rollout.Ready {
 			ready = append(ready, entry)
 			if !r.Policy.Skip[m.Name] && !m.Installed {

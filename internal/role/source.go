@@ -110,8 +110,7 @@ func (r *Role) found(mark marker.Member, on Machine) *Member {
 	}
 	m := &Member{Member: mark, Key: mark.Name, FQDN: r.FQDN(mark.Name), Machine: on, Status: rollout.Pending}
 	m.Machine.Address = cmp.Or(on.Address, mark.Address)
-	m.Machine.Held = true
-	if mark.Setup != "" && on.Up {
+	if mark.Setup != "" && on.State == Running {
 		m.Status = rollout.Ready
 	}
 	return m

@@ -47,3 +47,16 @@ func TestAMemberKeepsItsIndex(t *testing.T) {
 	members = spec.Enlist(members)
 	require.Equal(t, []int{1, 2, 3}, []int{members["a"].Index, members["n-10"].Index, members["n-11"].Index})
 }
+
+func TestAMachinesStateIsStoredAsTheReleasedFlags(t *testing.T) {
+	for stored, state := range map[string]State{
+		`{}`: None, `{"id":"n","held":true}`: Down, `{"held":true,"up":true}`: Running, `{"held":true,"emptied":true}`: Emptied, `{"emptied":true}`: Lost,
+	} {
+		var m Machine
+		require.NoError(t, json.Unmarshal([]byte(stored), &m))
+		require.Equal(t, state, m.State, stored)
+		again, err := json.Marshal(m)
+		require.NoError(t, err)
+		require.JSONEq(t, stored, string(again))
+	}
+}

@@ -55,7 +55,7 @@ func (s Spec) CanReplace(old Predecessor, members Members, sameIdentity, vague b
 		_, wanted := s.Wanted[m.Name]
 		stays, node := old.Skip[m.Name], m.Machine.Node
 		switch {
-		case !m.Machine.Held:
+		case !m.Machine.Held():
 			continue
 		case stays && sameIdentity && (s.Source.Installs() || (wanted || vague) && s.Scripts.Setup != ""):
 			return fmt.Errorf("skip would leave %s behind, and the new role would then be refused because it exists already. "+

@@ -27,7 +27,7 @@ func (t *turn) prepare(ctx context.Context, peers peers) error {
 		return errors.New(t.Refusal)
 	}
 	var err error
-	if m.Machine.Held && t.Scripts.Any() {
+	if m.Machine.Held() && t.Scripts.Any() {
 		err = t.driver.admit(ctx, m, t.Task)
 	}
 	if t.Work == rollout.Remove && (m.Holder != "" || errors.Is(err, errTakenOver) && len(t.Wanted) == 0) {
@@ -55,8 +55,8 @@ func (t *turn) prepare(ctx context.Context, peers peers) error {
 			return err
 		}
 	}
-	t.booting = !m.Machine.Up || m.Installed || t.Work == rollout.Restart || t.Work == rollout.Reinstall
-	if !m.Machine.Held {
+	t.booting = m.Machine.State != Running || m.Installed || t.Work == rollout.Restart || t.Work == rollout.Reinstall
+	if !m.Machine.Held() {
 		m.Claim, m.Trigger = t.Claim, wanted.trigger()
 	}
 	m.Status, m.LastError = rollout.Pending, ""
@@ -78,13 +78,14 @@ func (t *turn) retire(ctx context.Context, peers peers) error {
 		if err := t.leave(ctx, peers); err != nil {
 			return fmt.Errorf("%w\n\nIts machine was left as it is", err)
 		}
-		m.Entered, m.Joined, m.Setup = false, false, ""
-		if m.Machine.Held && !m.Machine.Emptied {
+		m.setPhase(rollout.Outside)
+		m.Setup = ""
+		if m.Machine.State == Down || m.Machine.State == Running {
 			// Only so that teardown is not repeated: the erase that follows reports a machine that is out of reach.
 			_ = t.driver.writeMarker(ctx, m)
 		}
 	}
-	if m.Machine.Held {
+	if m.Machine.Held() {
 		if err := t.driver.erase(ctx, m, t.Erase); err != nil {
 			return err
 		}
@@ -106,7 +107,7 @@ func (t *turn) leave(ctx context.Context, peers peers) error {
 	case unreachable && t.Scripts.Evict != "":
 		t.note("has removed members with no script", "%s was unreachable, and no member was ready to run evict for it. Neither teardown nor evict has run: %s", m.Key, m.LastError)
 		return nil
-	case m.Machine.Emptied, t.Scripts.Teardown == "":
+	case m.Machine.Gone(), t.Scripts.Teardown == "":
 		return nil
 	}
 	if err := t.login(ctx, m, false); err != nil {
@@ -120,7 +121,7 @@ func (t *turn) leave(ctx context.Context, peers peers) error {
 func (t *turn) markLeaving(ctx context.Context) {
 	if m := t.m; m.Setup != "" {
 		m.Setup = ""
-		if m.Machine.Held && (t.Source.Installs() || m.Status != rollout.Unreachable) {
+		if m.Machine.Held() && (t.Source.Installs() || m.Status != rollout.Unreachable) {
 			_ = t.driver.writeMarker(ctx, m) // a machine that takes no write must still be able to leave
 		}
 	}
@@ -132,7 +133,7 @@ func (t *turn) join(ctx context.Context, peers peers) error {
 		return nil
 	}
 	m, phase := t.m, bootstrapping
-	if m.Joined {
+	if m.Phase() == rollout.Joined {
 		phase = updating
 	} else if peers.formed {
 		phase = joining
@@ -142,7 +143,7 @@ func (t *turn) join(ctx context.Context, peers peers) error {
 		if err := t.login(ctx, m, t.booting); err != nil {
 			return err
 		}
-		m.Entered = true
+		m.setPhase(max(m.Phase(), rollout.Entered))
 		if m.Member != before {
 			if err := t.driver.writeMarker(ctx, m); err != nil {
 				return err
@@ -156,7 +157,8 @@ func (t *turn) join(ctx context.Context, peers peers) error {
 			return err
 		}
 	}
-	m.Entered, m.Joined, m.Setup = true, true, t.Scripts.digest()
+	m.setPhase(rollout.Joined)
+	m.Setup = t.Scripts.digest()
 	if err := t.driver.writeMarker(ctx, m); err != nil {
 		m.Setup = ""
 		return err

@@ -14,6 +14,19 @@ const (
 // Degraded reports whether s counts against the budget.
 func (s Status) Degraded() bool { return s == Failed || s == Unreachable }
 
+// Phase is how far a member has come into its cluster. Only its removal takes it back to Outside.
+type Phase int
+
+// The phases.
+const (
+	// Outside is a member that no script has run on.
+	Outside Phase = iota
+	// Entered is one whose setup has begun, so the cluster may count it. It gets a teardown.
+	Entered
+	// Joined is one that has been ready.
+	Joined
+)
+
 // Work is what a member needs. Its values are kept in saved plans.
 type Work string
 
@@ -40,8 +53,7 @@ type Member struct {
 	Name   string
 	Work   Work
 	Status Status
-	// Voter is set once the cluster may count the member, and Joined once it has been ready.
-	Voter, Joined bool
+	Phase  Phase
 	// Canary is set if its failure has stopped an earlier run, and it has not been ready since.
 	Canary bool
 	// Vacates is set if it is removed from a machine or an address that another member is to have.
@@ -64,7 +76,7 @@ const (
 
 func (m Member) stage() stage {
 	switch {
-	case m.Status != Ready && (m.Joined || m.Work == Remove):
+	case m.Status != Ready && (m.Phase == Joined || m.Work == Remove):
 		return repairing
 	case m.Status != Ready:
 		return adding

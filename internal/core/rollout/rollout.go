@@ -88,7 +88,8 @@ func (r *Rollout) Next() (Batch, *Halt) {
 	}
 	serial := r.policy.Serial
 	if len(serial) == 0 {
-		if serial = cautiously; stage == adding || count.staying == 0 {
+		serial = cautiously
+		if stage == adding || count.staying == 0 {
 			serial = allAtOnce
 		}
 	}
@@ -134,9 +135,9 @@ func (r *Rollout) count() (c count) {
 		c.total += one(counted)
 		c.degraded += one(counted && !r.due(m) && m.Status.Degraded())
 		c.staying += one(m.Work != Remove || !r.policy.Allows(m.Name))
-		c.voters += one(m.Voter)
+		c.voters += one(m.Phase != Outside)
 		c.healthy += one(m.Status == Ready)
-		c.joined += one(m.Joined)
+		c.joined += one(m.Phase == Joined)
 	}
 	return c
 }
@@ -153,14 +154,15 @@ func (c count) withQuorum(waiting Batch) (Batch, *Halt) {
 		return waiting, nil
 	case healthy < majority(voters) && next.Status != Ready:
 		// No member can pass its check alone, so all that can be repaired without loss go together.
-		if repairable := slices.DeleteFunc(slices.Clone(waiting), func(m Member) bool { return !m.Voter || m.Joined && m.Work.Wipes() }); len(repairable) > 0 {
+		if repairable := slices.DeleteFunc(slices.Clone(waiting), func(m Member) bool { return m.Phase == Outside || m.Phase == Joined && m.Work.Wipes() }); len(repairable) > 0 {
 			return repairable, nil
 		}
 	case next.Status == Ready:
-		if healthy--; next.Work == Remove {
+		healthy--
+		if next.Work == Remove {
 			voters--
 		}
-	case !next.Voter && healthy < voters:
+	case next.Phase == Outside && healthy < voters:
 		voters++ // it may fail too
 	}
 	if healthy < majority(voters) {
@@ -178,7 +180,8 @@ func (r *Rollout) Record(batch Batch, after []Member) {
 	}
 	failed := map[string]bool{}
 	for _, m := range after {
-		if outcomes[m.Name] = &m; m.Status != Ready || m.Work == Remove {
+		outcomes[m.Name] = &m
+		if m.Status != Ready || m.Work == Remove {
 			failed[m.Name] = true
 		}
 	}
@@ -189,7 +192,7 @@ func (r *Rollout) Record(batch Batch, after []Member) {
 			continue
 		}
 		if inBatch {
-			m.Status, m.Voter, m.Joined, m.tried = outcome.Status, outcome.Voter, outcome.Joined, true
+			m.Status, m.Phase, m.tried = outcome.Status, outcome.Phase, true
 		}
 		kept = append(kept, m)
 	}
@@ -222,7 +225,7 @@ func Forecast(members []Member, policy Policy) (batches []Batch, _ *Halt) {
 		var after []Member
 		for _, m := range batch {
 			if m.Work != Remove {
-				after = append(after, Member{Name: m.Name, Status: Ready, Voter: true, Joined: true})
+				after = append(after, Member{Name: m.Name, Status: Ready, Phase: Joined})
 			}
 		}
 		r.Record(batch, after)

@@ -22,7 +22,7 @@ func TestMain(m *testing.M) {
 // "?" is a canary, and ">" vacates.
 func role(text string) (members []Member) {
 	for word := range strings.FieldsSeq(text) {
-		m := Member{Name: word[:1], Status: Ready, Voter: true, Joined: true}
+		m := Member{Name: word[:1], Status: Ready, Phase: Joined}
 		for mark, work := range map[string]Work{"~": Change, "-": Remove, "=": Replace} {
 			if strings.Contains(word, mark) {
 				m.Work = work
@@ -45,11 +45,11 @@ func role(text string) (members []Member) {
 func outcome(m Member, fails bool) []Member {
 	switch {
 	case fails:
-		m.Status, m.Voter = Failed, true
+		m.Status, m.Phase = Failed, max(m.Phase, Entered)
 	case m.Work == Remove:
 		return nil
 	default:
-		m.Status, m.Voter, m.Joined = Ready, true, true
+		m.Status, m.Phase = Ready, Joined
 	}
 	return []Member{m}
 }
@@ -177,7 +177,7 @@ func TestNoRuleIsEverBroken(t *testing.T) {
 		for ; len(batch) > 0; batch, halt = run.Next() {
 			require.False(t, failedNow && overBudget(func(m Member) bool { return touched[m.Name] }), "a batch started over the budget")
 			require.False(t, batch[0].Status == Ready && overBudget(func(Member) bool { return true }), "a ready member was touched over the budget")
-			healthy, voters := count(func(m Member) bool { return m.Status == Ready }), count(func(m Member) bool { return m.Voter })
+			healthy, voters := count(func(m Member) bool { return m.Status == Ready }), count(func(m Member) bool { return m.Phase != Outside })
 			var after []Member
 			for _, m := range batch {
 				require.True(t, policy.Allows(m.Name) && m.Work != None && !touched[m.Name], "%s was not to be touched", m.Name)
@@ -188,7 +188,7 @@ func TestNoRuleIsEverBroken(t *testing.T) {
 					require.Len(t, batch, 1)
 					require.Greater(t, 2*(healthy-1), voters, "the quorum was lost")
 				}
-				if policy.Quorum && stays && m.Joined && m.Work.Wipes() && m.Status != Ready {
+				if policy.Quorum && stays && m.Phase == Joined && m.Work.Wipes() && m.Status != Ready {
 					require.Greater(t, 2*healthy, voters, "what may be the last copy was erased")
 				}
 				fails := rapid.IntRange(0, 4).Draw(t, "fails") == 4

@@ -143,7 +143,7 @@ func (r *roleResource) Create(ctx context.Context, req resource.CreateRequest, r
 	if err = op.TakeOver(op.Ctx); err == nil {
 		err = op.Run(op.Ctx, f.tasks.Within(s.model.ForCreate().Harm))
 	}
-	if err != nil && len(among(op.Members, func(m *role.Member) bool { return m.Machine.Held })) == 0 {
+	if err != nil && len(among(op.Members, func(m *role.Member) bool { return m.Machine.Held() })) == 0 {
 		op.report(err)
 		return
 	}

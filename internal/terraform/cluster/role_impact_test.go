@@ -72,7 +72,7 @@ func TestEachWarningNamesEachMachineAndWhatHappensToIt(t *testing.T) {
 
 func TestAFirstDeployThatIsRetriedLosesNoData(t *testing.T) {
 	failed := onNode("a", "n1", func(m *role.Member) {
-		m.Status, m.Entered, m.Joined, m.Setup, m.Machine.Up = rollout.Failed, false, false, "", false
+		m.Status, m.Entered, m.Joined, m.Setup, m.Machine.State = rollout.Failed, false, false, "", role.Down
 		m.Machine.Node.Node = provision.Node{State: provision.DeployFailed, Claimed: true}
 	})
 	plan := stored(t, of(failed), `instances = { a = {} }`, pool()).Plan(web(`instances = { a = {} }`, pool()))
@@ -136,7 +136,7 @@ func anyMember(t *rapid.T) *role.Member {
 	node.WasActive = node.State.Running() || rapid.Bool().Draw(t, "was active")
 	node.Protected = node.WasActive && rapid.IntRange(0, 5).Draw(t, "protected") == 5
 	if !node.State.Running() {
-		m.Status, m.Machine.Up = rollout.Failed, false
+		m.Status, m.Machine.State = rollout.Failed, role.Down
 	}
 	return m
 }

@@ -89,7 +89,7 @@ func (s settings) identity() string { return s.ID() + " " + s.Source.Attribute()
 
 // leftBehind fails if a create that looks in these places would miss a member's machine. Nil places were not known.
 func (s settings) leftBehind(members role.Members, places []string) error {
-	missed := among(members, func(m *role.Member) bool { return m.Machine.Held && !slices.Contains(places, s.Place(m)) })
+	missed := among(members, func(m *role.Member) bool { return m.Machine.Held() && !slices.Contains(places, s.Place(m)) })
 	if len(missed) == 0 || places == nil || !s.Source.Installs() || slices.Contains(places, role.Unknown) {
 		return nil
 	}
@@ -108,7 +108,7 @@ func (s settings) emptied(members role.Members) (settings, role.Members) {
 func (s settings) planRemoval(members role.Members, diags *diag.Diagnostics) {
 	emptied, leaving := s.emptied(members)
 	emptied.forecast(leaving).announce(diags)
-	if skipped := among(members, func(m *role.Member) bool { return s.Policy.Skip[m.Name] && m.Machine.Held }); len(skipped) > 0 {
+	if skipped := among(members, func(m *role.Member) bool { return s.Policy.Skip[m.Name] && m.Machine.Held() }); len(skipped) > 0 {
 		s.warn(diags, " leaves skipped members behind", "These keep their machines, and are in no state afterwards: %s.", role.Names(skipped))
 	}
 }

@@ -42,7 +42,7 @@ func digest(json string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(
 func onHost(name string) *role.Member {
 	return &role.Member{
 		Member: marker.Member{Claim: marker.Claim{Token: "token"}, Cluster: "lab", Role: "web", Name: name, Setup: digest("{}"), Entered: true, Joined: true},
-		Key:    name, Status: rollout.Ready, Machine: role.Machine{Held: true, Up: true},
+		Key:    name, Status: rollout.Ready, Machine: role.Machine{State: role.Running},
 	}
 }
 
