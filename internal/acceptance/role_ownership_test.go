@@ -2,7 +2,10 @@ package acceptance
 
 import (
 	"net/http"
+	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -111,4 +114,39 @@ func TestAProtectedRoleResumesAndIsNotDestroyed(t *testing.T) {
 	e.sent("active", "active", "active")
 	e.config(role(both, pool())).apply()
 	e.destroy()
+}
+
+func TestAMemberWhoseAdoptionFailedCanBeInstalledAfresh(t *testing.T) {
+	e := newEnv(t)
+	e.rack(1)
+	e.node(1).move("manage", "manageable")
+	e.node(1).set("extra/sim_adopt_fail", -1)
+	e.config(role(`instances = { a = { node = "NAME-1", adopt = true } }`, pool())).applyFails()
+	e.node(1).has(state, "adopt failed")
+	e.config(role(`instances = { a = { node = "NAME-1" } }`, pool())).plan().says("reinstalls members, and erases disks", "- a on node NAME-1: reinstall")
+	e.apply("saved")
+	e.node(1).has(state, "active", deploys, 1)
+	e.planIsEmpty()
+}
+
+func TestASecondProviderAliasDoesNotTakeOverARoleThatIsBeingCreated(t *testing.T) {
+	e := newEnv(t)
+	e.rack(1)
+	// The deploy stands still until the second role has looked for its members.
+	looked := make(chan struct{})
+	release := sync.OnceFunc(func() { close(looked) })
+	t.Cleanup(release)
+	e.proxy.Hold(`^PUT .*"active"`, 1, func() { <-looked })
+	// Its first resource shows that the second alias has started.
+	up := block(`resource "ironic_cluster_role" "up"`, `provider = ironic.second`, `cluster = "NAME"`, `name = "up"`, `size = 0`)
+	later := block(`resource "terraform_data" "later"`, block(`provisioner "local-exec"`, `command = "while [ ! -e go ]; do sleep 0.2; done"`))
+	second := strings.Replace(role(`provider = ironic.second`, `depends_on = [terraform_data.later]`, `size = 1`, pool(image("two"))), `"r"`, `"second"`, 1)
+	apply := e.config(provider(), provider(`alias = "second"`), up, later, second, role(`size = 1`, pool(), `depends_on = [ironic_cluster_role.up]`)).start("apply", "-auto-approve")
+	e.node(1).until(func(node lab.Object) bool { return node["instance_uuid"] != nil })
+	e.proxy.Forget()
+	require.NoError(t, e.Write("go", ""))
+	require.Eventually(t, func() bool { return len(e.proxy.Requests(`^GET .*resource_class=`)) > 1 }, 2*time.Minute, 100*time.Millisecond)
+	release()
+	apply.exits(1).says("holds web-01 on node NAME-1")
+	e.node(1).has(state, "active", deploys, 1, installed+"image_checksum", "sum-one")
 }

@@ -1,6 +1,7 @@
 package role
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,6 +27,9 @@ func (r *Role) Discover(ctx context.Context, imported bool) (Members, error) {
 	for _, f := range found {
 		switch {
 		case f.Owner != r.Owner.ID():
+		case r.Owner.SeesUnderWay(f.Member):
+			return nil, fmt.Errorf("another provider alias, or another apply on this computer, is creating it now, and holds %s on %s. Give each role its own name",
+				f.Key, cmp.Or(f.Machine.Name(), "its host"))
 		case !imported && !f.Unfinished:
 			finished[f.Name] = f
 		case members[f.Name] == nil || f.Machine.State == Running:

@@ -149,7 +149,7 @@ func (h hosts) provision(ctx context.Context, m *Member, _ Task) error {
 		if unseen[m.Name] != nil {
 			return unseen[m.Name]
 		}
-		if len(found) > 0 && !found[0].Unfinished && !h.owns(m, found[0].Member) && found[0].Entered {
+		if len(found) > 0 && (!found[0].Unfinished || h.Owner.SeesUnderWay(found[0].Member)) && !h.owns(m, found[0].Member) && found[0].Entered {
 			return fmt.Errorf("it is a member of this role in another state. Use terraform import, or delete %s on the host", h.file(m))
 		}
 	}

@@ -116,6 +116,8 @@ func (b *BareMetal) decide(_ Spec, w Wanted, m *Member) Task {
 		return Task{}
 	case !b.pins(w, m):
 		return Task{Work: rollout.Replace, Why: "node"}
+	case !node.Node.WasActive && node.Node.Adopted && !w.Adopt:
+		return Task{Work: rollout.Reinstall, Why: "its adoption has failed, and adopt is off"}
 	case !node.Node.WasActive:
 		return Task{}
 	}
