@@ -16,7 +16,5 @@ resource "ironic_libvirt_volume" "data" {
   pool     = "lab"
   size_gib = 100
 
-  lifecycle {
-    prevent_destroy = true
-  }
+  deletion_protection = true
 }
