@@ -41,3 +41,14 @@ func TestANodeWithInfinityOrANewerMarkerBlocksNoOther(t *testing.T) {
 		e.config(provider()).run(0, "query", "-generate-config-out=generated.tf").says("NAME-plain", "NAME-infinite", "Node NAME-newer is left out of the list")
 	}
 }
+
+func TestACandidateWithANewerMarkerBlocksNoRole(t *testing.T) {
+	e := newEnv(t)
+	e.rack(2)
+	e.node(1).set("extra/terraform_ironic_node", lab.Object{"version": 2})
+	e.config(role(`size = 1`, pool(`candidate_nodes = ["NAME-1", "NAME-2"]`))).converge()
+	e.node(2).has(state, "active")
+
+	e.node(2).set("extra/terraform_ironic_node", lab.Object{"version": 2})
+	e.run(1, "plan").says(e.node(2).live()["uuid"].(string), "a newer release of this provider")
+}

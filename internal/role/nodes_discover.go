@@ -112,12 +112,15 @@ func (n *nodes) list(ctx context.Context, idents []string) ([]*machine.Machine, 
 
 	var mu sync.Mutex
 	var failure error
-	idents = slices.Compact(slices.Sorted(slices.Values(slices.Concat(n.settings.Candidates, idents))))
-	Together(slices.DeleteFunc(idents, func(ident string) bool { return seen[ident] }), func(ident string) {
+	named := slices.Compact(slices.Sorted(slices.Values(slices.Concat(n.settings.Candidates, idents))))
+	Together(slices.DeleteFunc(named, func(ident string) bool { return seen[ident] }), func(ident string) {
 		node, err := client.Gather(ctx, ident, "")
 		var m *machine.Machine
 		if err == nil {
 			m, err = machine.Of(client, node)
+			if err != nil && !slices.Contains(idents, ident) {
+				return // a mere candidate, which is passed over as a node of the class is
+			}
 		}
 		mu.Lock()
 		defer mu.Unlock()
