@@ -25,7 +25,7 @@ func LeadsTo(ctx context.Context, source, target string) bool {
 		return nil
 	}}
 	if resp, err := client.Do(req); err == nil {
-		resp.Body.Close()
+		_ = resp.Body.Close()
 	}
 	return arrived
 }
