@@ -7,10 +7,11 @@
 #   The programs of each PACKAGE go onto the disk, and may need only libc.
 #
 # The guest uses DHCP and lets root in by key. It reads a NoCloud disk (virtio
-# disk, or virtio-scsi or IDE CD-ROM; not SATA): `local-hostname` from meta-data,
-# keys from user-data, meta-data, fw_cfg and the kernel's command line. It runs
-# nothing from user-data. Its boot disk, if it has one, is mounted on /disk and
-# keeps its host keys. It runs qemu-guest-agent if it has the channel.
+# disk, or virtio-scsi or IDE CD-ROM; not SATA) or Ironic's config drive: its
+# hostname from the metadata, and keys from the user data, the metadata, fw_cfg
+# and the kernel's command line. It runs nothing from the user data. Its boot
+# disk, if it has one, is mounted on /disk and keeps its host keys. It runs
+# qemu-guest-agent if it has the channel.
 #
 # It needs what `install.sh libvirt` installs. The kernel and the tools that would
 # change how this machine boots are only unpacked.
@@ -37,6 +38,9 @@ unpack_packages() {
 	for archive in "$work_dir"/*.deb; do
 		dpkg-deb --extract "$archive" "$packages_dir"
 	done
+	# Debian 13 keeps both below /usr.
+	busybox=$(find "$packages_dir" -path '*/bin/busybox' -type f)
+	modules_dir=$(dirname "$(find "$packages_dir" -name modules.builtin)")
 }
 
 add_programs() {
@@ -56,19 +60,20 @@ add_programs() {
 add_module() {
 	local name=${1//-/_}
 	local file dependency
-	file=$(find "$packages_dir/lib/modules" -name "${name//_/[_-]}.ko" -print -quit)
+	file=$(find "$modules_dir" -name "${name//_/[_-]}.ko*" -print -quit)
 	if [ -z "$file" ]; then
-		grep -q "/${name//_/[_-]}.ko" "$packages_dir"/lib/modules/*/modules.builtin ||
+		grep -q "/${name//_/[_-]}.ko" "$modules_dir/modules.builtin" ||
 			fail "the kernel has no module $name"
 		return
 	fi
 	if [ -e "$root_dir/modules/$name.ko" ]; then
 		return
 	fi
-	for dependency in $(tr '\0' '\n' <"$file" | sed -n 's/^depends=//p' | tr , ' '); do
+	# Debian 13 compresses its modules. With these options, xz copies a plain file.
+	xz --decompress --stdout --force "$file" >"$root_dir/modules/$name.ko"
+	for dependency in $(tr '\0' '\n' <"$root_dir/modules/$name.ko" | sed -n 's/^depends=//p' | tr , ' '); do
 		add_module "$dependency"
 	done
-	cp "$file" "$root_dir/modules/$name.ko"
 	echo "$name" >>"$root_dir/modules/order"
 }
 
@@ -113,19 +118,20 @@ mount_disk_holding() {
 		fi
 		umount "$2"
 	done
+	return 1
 }
 
 # One pattern for YAML and JSON, with either kind of quotes or none.
 seed_hostname() {
 	quote="[\"']?"
-	key="^(.*[{,])?\s*${quote}local-hostname${quote}\s*:"
-	sed -nE "s/$key\s*$quote([A-Za-z0-9._-]+).*/\2/p" /seed/meta-data | head -n 1
+	key="^(.*[{,])?\s*${quote}$hostname_key${quote}\s*:"
+	sed -nE "s/$key\s*$quote([A-Za-z0-9._-]+).*/\2/p" "$meta_data" | head -n 1
 }
 
 # YAML may fold a key's line at the space, and JSON may escape its slashes.
 seed_keys() {
 	fw_cfg=/sys/firmware/qemu_fw_cfg/by_name/opt
-	for file in /seed/user-data /seed/meta-data /proc/cmdline $(find -L $fw_cfg -name raw); do
+	for file in "$user_data" "$meta_data" /proc/cmdline $(find -L $fw_cfg -name raw); do
 		cat "$file"
 		echo
 	done |
@@ -143,7 +149,11 @@ for module in $(cat /modules/order); do
 	insmod "/modules/$module.ko"
 done
 
-mount_disk_holding meta-data /seed ro
+if mount_disk_holding meta-data /seed ro; then
+	meta_data=/seed/meta-data user_data=/seed/user-data hostname_key=local-hostname
+elif mount_disk_holding openstack /seed ro; then
+	meta_data=/seed/openstack/latest/meta_data.json user_data=/seed/openstack/latest/user_data hostname_key=hostname
+fi
 mount_disk_holding syslinux.cfg /disk rw
 mkdir -p /disk/keys
 mount --bind /disk/keys /etc/dropbear
@@ -213,7 +223,6 @@ work_dir=$(mktemp -d "$out_dir/build.XXXXXX")
 trap 'rm -rf "$work_dir"' EXIT
 root_dir=$work_dir/root
 packages_dir=$work_dir/packages
-busybox=$packages_dir/bin/busybox
 export PATH=$packages_dir/usr/bin:$packages_dir/usr/sbin:$packages_dir/sbin:$PATH
 export MTOOLS_SKIP_CHECK=1
 
