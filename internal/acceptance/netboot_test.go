@@ -2,8 +2,8 @@ package acceptance
 
 import (
 	"fmt"
+	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -12,29 +12,21 @@ import (
 
 // This is the configuration of make demo-cluster.
 func TestOneApplyBootsAClusterOverIPMIAndIPXE(t *testing.T) {
-	t.Parallel()
-	netboot, err := lab.StartNetboot(t.Context())
-	require.NoError(t, err)
-	t.Cleanup(netboot.Close)
-	e := newEnvOn(t, "terraform", netboot.Ironic)
-	e.Env, e.patience = append(e.Env, "HOME="+t.TempDir()), 10*time.Minute
+	e, netboot := newNetbootEnv(t)
 	require.NoError(t, netboot.WriteCluster(e.Dir, e.proxy.URL))
-	holdings := func() []string {
-		held, err := netboot.Holdings(t.Context())
-		require.NoError(t, err)
-		return held
-	}
 
 	e.converge()
-	require.Equal(t, []any{"web-1", "web-2", "web-3"}, e.output("registered"))
-	require.Len(t, e.proxy.Requests(`/states/provision .*"active"`), 4, "three deploys and one retry")
-	for i := 1; i <= 3; i++ {
+	require.Equal(t, []any{"web-1", "web-2"}, e.output("registered"))
+	require.Len(t, e.proxy.Requests(`/states/provision .*"active"`), 3, "two deploys and one retry")
+	for i := 1; i <= 2; i++ {
 		machine, mac := fmt.Sprint("metal-", i), fmt.Sprint("52:54:00:aa:00:0", i)
 		page, err := netboot.Page(t.Context(), fmt.Sprint("192.0.2.1", i))
 		require.NoError(t, err)
-		require.Regexp(t, fmt.Sprintf(`^web-%d, Linux \S+ on %s, peers web-1=\S+,web-2=\S+,web-3=\S+$`, i, mac), page)
-		require.Subset(t, holdings(), []string{"node " + machine + ": active, power on", "guest " + machine, "network provisioning",
-			fmt.Sprint("BMC 127.0.0.1:623", i), fmt.Sprint("iPXE script 52-54-00-aa-00-0", i)})
+		require.Regexp(t, fmt.Sprintf(`^web-%d, image one on %s-root, MAC %s, peers web-1=\S+,web-2=\S+$`, i, machine, mac), page)
+		require.Equal(t, []any{machine + "-root", machine + "-data"}, at(e.output("inspected_disks"), machine))
+		require.Subset(t, holdings(t, netboot), []string{"node " + machine + ": active, power on", "guest " + machine, "network provisioning",
+			"disk " + machine + "-root: 2 partitions", "disk " + machine + "-data: 0 partitions",
+			fmt.Sprint("BMC 127.0.0.1:623", i)})
 
 		failures, err := netboot.Failures(t.Context(), machine)
 		require.NoError(t, err)
@@ -46,5 +38,22 @@ func TestOneApplyBootsAClusterOverIPMIAndIPXE(t *testing.T) {
 	}
 
 	e.destroy()
-	require.Empty(t, holdings())
+	require.Empty(t, holdings(t, netboot))
+}
+
+func TestTheRamdiskInterfaceBootsAMachineAndWritesNoDisk(t *testing.T) {
+	m := newMetal(t)
+	boot := fmt.Sprintf(`instance_info = { kernel = "%s/vmlinuz", ramdisk = "%[1]s/initrd", kernel_append_params = %q }`,
+		lab.NetbootURL, `console=ttyS0 quiet no_timer_check sshkey="`+m.netboot.PublicKey()+`"`)
+	m.config(m.node(rootDisk, `deploy_interface = "ramdisk"`, `automated_clean = false`), deployment(boot))
+
+	m.plan()
+	require.Empty(t, m.applySaved(0))
+	m.planIsEmpty()
+	require.Equal(t, metalMAC, m.onMachine("cat /sys/class/net/eth0/address"))
+	script := "iPXE script " + strings.ReplaceAll(metalMAC, ":", "-")
+	require.Contains(t, holdings(t, m.netboot), script)
+
+	m.destroy()
+	require.NotContains(t, holdings(t, m.netboot), script)
 }

@@ -3,27 +3,35 @@ package lab
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"text/template"
 )
 
-// The machines' subnet, and the HTTP server on its first address. Both exist only inside the libvirt lab.
+// The machines' subnet, with Ironic and the HTTP server on its first address. They exist only inside the libvirt lab.
 const (
 	netbootCIDR = "192.0.2.0/24"
+	netbootHost = "192.0.2.1"
 	netbootPort = "8080"
-	netbootURL  = "http://192.0.2.1:" + netbootPort
 )
 
-// Netboot is a hypervisor on which an Ironic with its stock drivers can boot guests over IPMI and iPXE.
+// NetbootURL serves the machines the tiny guest's vmlinuz and initrd, and its disk images below /images.
+const NetbootURL = "http://" + netbootHost + ":" + netbootPort
+
+// Netboot is a hypervisor on which an Ironic with its stock drivers boots guests over IPMI and iPXE,
+// and ironic-python-agent inspects, cleans and writes their disks.
 // All of it runs inside the libvirt lab.
 type Netboot struct {
 	Libvirt *Libvirt
 	// Ironic's URL is that of a relay. It cannot be started again.
 	Ironic *Ironic
+	// BMCPassword is that of the user "admin" on each BMC.
+	BMCPassword string
 
 	sshd  *SSHD
 	relay *Relay
@@ -34,7 +42,7 @@ type Netboot struct {
 
 // StartNetboot returns once a conductor offers the ipmi driver.
 func StartNetboot(ctx context.Context) (*Netboot, error) {
-	n := &Netboot{}
+	n := &Netboot{BMCPassword: rand.Text()[:16]}
 	if err := n.start(ctx); err != nil {
 		n.Close()
 		return nil, err
@@ -64,17 +72,25 @@ func (n *Netboot) start(ctx context.Context) error {
 	return n.startIronic(ctx, root)
 }
 
-// serveFiles serves the tiny guest, and what Ironic will write beside it.
+// serveFiles serves the tiny guest, its disk images, the agent, and what Ironic will write beside them.
 func (n *Netboot) serveFiles(ctx context.Context, root string) error {
 	guest, err := TinyGuest(ctx)
+	if err != nil {
+		return err
+	}
+	images, err := diskImages(ctx, guest)
+	if err != nil {
+		return err
+	}
+	agent, err := agentRamdisk(ctx)
 	if err != nil {
 		return err
 	}
 	if err := os.Mkdir(root, 0o700); err != nil {
 		return err
 	}
-	for _, file := range []string{guest.Kernel, guest.Initrd} {
-		if err := os.Symlink(file, filepath.Join(root, filepath.Base(file))); err != nil {
+	for name, target := range map[string]string{"vmlinuz": guest.Kernel, "initrd": guest.Initrd, "images": images, "agent": agent} {
+		if err := os.Symlink(target, filepath.Join(root, name)); err != nil {
 			return err
 		}
 	}
@@ -90,13 +106,15 @@ func (n *Netboot) serveFiles(ctx context.Context, root string) error {
 }
 
 func (n *Netboot) startIronic(ctx context.Context, root string) (err error) {
-	i := &Ironic{IronicOptions: IronicOptions{PageSize: 1000}, Dir: filepath.Join(n.Libvirt.Dir, "ironic")}
+	// The agent is Debian 13's, and Ironic 21.4 cannot inspect without ironic-inspector.
+	i := &Ironic{IronicOptions: IronicOptions{Suite: Trixie, PageSize: 1000}, Dir: filepath.Join(n.Libvirt.Dir, "ironic")}
 	n.Ironic = i
 	if err := i.prepare(ctx); err != nil {
 		return err
 	}
 	var config bytes.Buffer
-	if err := template.Must(template.ParseFS(assets, "assets/netboot.conf")).Execute(&config, Object{"Root": root, "URL": netbootURL}); err != nil {
+	settings := Object{"Dir": i.Dir, "Root": root, "URL": NetbootURL, "API": fmt.Sprintf("http://%s:%d", netbootHost, i.Port)}
+	if err := template.Must(template.ParseFS(assets, "assets/netboot.conf")).Execute(&config, settings); err != nil {
 		return err
 	}
 	if err := writeFiles(i.Dir, map[string]string{"netboot.conf": config.String()}); err != nil {
@@ -119,6 +137,23 @@ func (n *Netboot) startIronic(ctx context.Context, root string) (err error) {
 		_, err := i.Do(ctx, http.MethodGet, "drivers/ipmi", nil)
 		return err == nil
 	})
+}
+
+// logNoise matches what is most of Ironic's log: requests, and a harmless traceback that eventlet prints at each fork.
+var logNoise = regexp.MustCompile(`(?m)^.* eventlet\.wsgi\.server .*\n|^Exception ignored in: <function _after_fork.*\n.*\n(  .*\n)*.*\n`)
+
+// Logs returns the end of Ironic's log, and of each machine's console and BMC log.
+func (n *Netboot) Logs() string {
+	var logs strings.Builder
+	for _, pattern := range []string{"ironic/ironic.log", "log/*-console.log", "home/bmc/*/log"} {
+		files, _ := filepath.Glob(filepath.Join(n.Libvirt.Dir, pattern))
+		for _, file := range files {
+			text, _ := os.ReadFile(file)
+			text = logNoise.ReplaceAll(text, nil)
+			fmt.Fprintf(&logs, "==> %s\n%s\n", file, text[max(0, len(text)-6000):])
+		}
+	}
+	return logs.String()
 }
 
 // Close ends all of it.

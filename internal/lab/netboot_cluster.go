@@ -2,7 +2,6 @@ package lab
 
 import (
 	"context"
-	"crypto/rand"
 	"embed"
 	"encoding/json"
 	"fmt"
@@ -24,13 +23,29 @@ func (n *Netboot) WriteCluster(dir, ironicURL string) error {
 		return err
 	}
 	variables, _ := json.Marshal(Object{
-		"ironic_url": ironicURL, "libvirt_uri": n.Libvirt.URI, "ssh_port": n.sshd.Port, "cidr": netbootCIDR, "http_url": netbootURL,
-		"ipmi_programs": n.ipmiPrograms, "bmc_password": rand.Text()[:16],
+		"ironic_url": ironicURL, "libvirt_uri": n.Libvirt.URI, "ssh_port": n.sshd.Port, "cidr": netbootCIDR, "http_url": NetbootURL,
+		"ipmi_programs": n.ipmiPrograms, "bmc_password": n.BMCPassword, "disk_dir": n.diskDir(), "domain_type": domainType(),
 	})
 	return writeFiles(dir, map[string]string{
 		"versions.tf": Requirements, "terraform.tfvars.json": string(variables),
 		"id_ed25519": n.sshd.UserKey.Private, "id_ed25519.pub": n.sshd.UserKey.Public, "known_hosts": n.sshd.KnownHost(n.sshd.HostKey),
 	})
+}
+
+// WriteMetal is WriteCluster without main.tf. What is left makes the guests and their BMCs, and enrolls nothing.
+func (n *Netboot) WriteMetal(dir string) error {
+	if err := n.WriteCluster(dir, n.Ironic.URL); err != nil {
+		return err
+	}
+	return os.Remove(filepath.Join(dir, "main.tf"))
+}
+
+// domainType is emulation unless LAB_KVM=1 asks for KVM. Some virtual machines have a /dev/kvm on which no guest boots.
+func domainType() string {
+	if os.Getenv("LAB_KVM") == "1" {
+		return "kvm"
+	}
+	return "qemu"
 }
 
 // Page fetches a machine's front page.
@@ -39,6 +54,24 @@ func (n *Netboot) Page(ctx context.Context, address string) (string, error) {
 	out, err := n.Libvirt.Command(ctx, python, "-c", fetch, address).CombinedOutput()
 	if err != nil {
 		return "", fmt.Errorf("cannot fetch http://%s/: %w\n%s", address, err, out)
+	}
+	return strings.TrimSpace(string(out)), nil
+}
+
+// PublicKey is the key with which Run logs in.
+func (n *Netboot) PublicKey() string { return n.sshd.UserKey.Public }
+
+// Run waits for a machine to boot, runs a script on it over SSH, and returns the output.
+func (n *Netboot) Run(ctx context.Context, address, script string) (string, error) {
+	if err := writeFiles(n.Libvirt.Dir, map[string]string{"id_ed25519": n.sshd.UserKey.Private}); err != nil {
+		return "", err
+	}
+	// Each deploy gives the machine a new host key.
+	out, err := n.Libvirt.Command(ctx, "ssh", "-F", "none", "-i", filepath.Join(n.Libvirt.Dir, "id_ed25519"),
+		"-o", "BatchMode=yes", "-o", "IdentityAgent=none", "-o", "StrictHostKeyChecking=no", "-o", "UserKnownHostsFile=/dev/null",
+		"-o", "LogLevel=error", "-o", "ConnectionAttempts=120", "root@"+address, script).CombinedOutput()
+	if err != nil {
+		return "", fmt.Errorf("cannot run %q on %s: %w\n%s", script, address, err, out)
 	}
 	return strings.TrimSpace(string(out)), nil
 }
@@ -87,12 +120,20 @@ func (n *Netboot) Holdings(ctx context.Context) (held []string, err error) {
 	for _, node := range nodes {
 		note("node", node.Name+": "+node.State)
 	}
-	for _, list := range [][2]string{{"guest", "list"}, {"network", "net-list"}} {
+	for _, list := range [][2]string{{"guest", "list"}, {"network", "net-list"}, {"pool", "pool-list"}} {
 		names, err := n.Libvirt.Virsh(ctx, list[1], "--all", "--name")
 		if err != nil {
 			return nil, err
 		}
 		note(list[0], names)
+	}
+	disks, _ := filepath.Glob(n.diskDir() + "/*")
+	for _, disk := range disks {
+		partitions, err := Disk(disk).Partitions()
+		if err != nil {
+			return nil, err
+		}
+		note("disk", fmt.Sprintf("%s: %d partitions", filepath.Base(disk), partitions))
 	}
 	sockets, err := n.Libvirt.Command(ctx, "ss", "--no-header", "--udp", "--listening", "--numeric", "src", "127.0.0.1").Output()
 	for line := range strings.Lines(string(sockets)) {

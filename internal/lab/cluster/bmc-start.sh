@@ -12,19 +12,33 @@ sel_enable 0x20 1000 0x0a
 mc_enable 0x20
 CONF
 
-# ipmi_sim calls this, in a directory named after the domain. The machines boot only from the network.
+# ipmi_sim calls this, in a directory named after the domain.
 # As a real BMC does, it answers at once and switches afterwards: ipmitool would not wait for a busy libvirtd.
 install /dev/stdin chassis.sh <<'HOOK'
 #!/bin/sh
 domain=${PWD##*/}
-switch() { virsh --connect qemu:///system "$1" "$domain" >>log 2>&1 & }
+export LIBVIRT_DEFAULT_URI=qemu:///system
+power_on() {
+	# A deploy is a machine's third boot, after inspection and cleaning.
+	if [ -e flaky ] && [ "$(wc -l <boots)" = 2 ]; then
+		touch refused
+		exit 1
+	fi
+	cat boot-device >>boots
+	if [ "$(cat boot-device)" = pxe ]; then device=network; else device=hd; fi
+	# `create` changes the boot device for this run, and leaves the domain's definition as it is.
+	virsh dumpxml --inactive "$domain" | sed "s/<boot dev='network'/<boot dev='$device'/" | virsh create /dev/stdin >>log 2>&1 &
+}
 case $* in
 "get power") if [ -e "/run/libvirt/qemu/$domain.pid" ]; then echo power:1; else echo power:0; fi ;;
-"set power 0") switch destroy ;;
-"set power 1") if [ -e flaky ]; then touch refused && exit 1; else switch start; fi ;;
-"get boot") echo boot:pxe ;;
-# Each deploy sets the boot device, so the fault lasts for exactly one.
-"set boot "*) [ ! -e refused ] || rm refused flaky ;;
+"set power 0") virsh destroy "$domain" >>log 2>&1 & ;;
+"set power 1") power_on ;;
+"get boot") echo "boot:$(cat boot-device)" ;;
+"set boot "*)
+	echo "$3" >boot-device
+	# Each deploy sets the boot device, so the fault lasts for exactly one.
+	[ ! -e refused ] || rm refused flaky
+	;;
 *) exit 1 ;;
 esac
 HOOK
@@ -47,6 +61,8 @@ user 2 true "admin" "$PASSWORD" admin 10 md5
 CONF
 	if [[ ! -e pid ]]; then
 		[[ $domain != "$FLAKY" ]] || touch flaky
+		echo pxe >boot-device
+		: >boots
 		# The machines arrive switched off. iPXE would only keep a CPU busy.
 		../chassis.sh set power 0
 		setsid ipmi_sim -n -c lan.conf -f ../board.emu -s . </dev/null >>log 2>&1 &

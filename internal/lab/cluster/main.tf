@@ -1,16 +1,3 @@
-provider "ironic" {
-  url         = var.ironic_url
-  libvirt_uri = var.libvirt_uri
-
-  # The machines are reached through their hypervisor.
-  ssh = {
-    user             = "root"
-    private_key      = file("id_ed25519")
-    known_hosts_file = "known_hosts"
-    jump_host        = "127.0.0.1:${var.ssh_port}"
-  }
-}
-
 resource "ironic_node" "metal" {
   for_each       = local.machines
   name           = each.key
@@ -24,6 +11,10 @@ resource "ironic_node" "metal" {
     ipmi_cipher_suite = 3
   }
 
+  # A name such as /dev/vda can change between boots. A serial number cannot.
+  properties = { root_device = { serial = each.value.root_serial } }
+  inspect    = true
+
   depends_on = [ironic_cluster_role.bmc]
 }
 
@@ -34,25 +25,24 @@ resource "ironic_cluster_role" "web" {
     replace(name, "metal", "web") => { node = ironic_node.metal[name].name, address = machine.address }
   }
 
-  # The system runs from memory, and reads its SSH key from the kernel's command line.
   baremetal = {
     instance_info = {
-      kernel               = "${var.http_url}/vmlinuz"
-      ramdisk              = "${var.http_url}/initrd"
-      kernel_append_params = "console=ttyS0 quiet mitigations=off cryptomgr.notests no_timer_check sshkey=\"${file("id_ed25519.pub")}\""
+      image_source   = "${var.http_url}/images/one.qcow2"
+      image_checksum = "${var.http_url}/images/SHA256SUMS"
     }
+    user_data = "#cloud-config\n${yamlencode({ ssh_authorized_keys = [file("id_ed25519.pub")] })}"
   }
 
   setup = <<-SH
     set -e
     mkdir -p /www
     echo "$MEMBER_NAME" >/www/name
-    echo "$MEMBER_NAME, Linux $(uname -r) on $(cat /sys/class/net/eth0/address), peers $ROLE_PEERS" >/www/index.html
+    echo "$(hostname), image $(cat /disk/image) on $(cat /sys/block/vda/serial), MAC $(cat /sys/class/net/eth0/address), peers $ROLE_PEERS" >/www/index.html
     pidof httpd || httpd -h /www >/dev/null 2>&1
   SH
   check = "wget -qO- http://127.0.0.1/name"
 
-  timeouts = { member = "8m" }
+  timeouts = { member = "15m" }
 }
 
 # The first member asks every web server for its name. Nothing that depends on this runs before all have answered.
@@ -63,6 +53,15 @@ resource "ironic_service_registration" "web" {
     address = ironic_cluster_role.web.members["web-1"].address
     script  = join("\n", [for member in ironic_cluster_role.web.members : "wget -qO- http://${member.address}/name || true"])
   }
+}
+
+data "ironic_inventory" "metal" {
+  for_each = local.machines
+  node     = ironic_node.metal[each.key].id
+}
+
+output "inspected_disks" {
+  value = { for name, inventory in data.ironic_inventory.metal : name => inventory.disks[*].serial }
 }
 
 output "registered" {
