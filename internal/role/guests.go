@@ -291,7 +291,7 @@ func (g guests) erase(ctx context.Context, m *Member, permit impact.Impact) erro
 		err = p.domain.Remove(ctx, 0) // its disk goes next, so there is nothing to shut down for
 	}
 	if err == nil && p.disk != nil {
-		err = p.disk.Remove(ctx, impact.Impact{Harm: impact.Deletes})
+		err = p.disk.Remove(ctx, permit)
 	}
 	if err != nil {
 		return err

@@ -82,3 +82,16 @@ func TestADrainThatWasTakenBackIsFollowedBySetup(t *testing.T) {
 	w := stored(t, of(onNode("a", "n1", func(m *role.Member) { m.Setup = "drained" })), `instances = { a = {} }`, pool())
 	require.Equal(t, []any{"1: change a"}, batches(w.Plan(web(`instances = { a = {} }`, pool())).Harmless()))
 }
+
+func TestABaseVolumeIsTheSameByItsIDAndByItsName(t *testing.T) {
+	const a = `instances = { a = {} }`
+	guests := func(base string) string {
+		return `libvirt = { pool = "p", network = "n", base_volume = "` + base + `" }`
+	}
+	m := onHost("a")
+	m.Machine.Guest = &role.GuestFacts{Disk: "/srv/p/a.lab.qcow2", DiskBase: "/srv/p/base", BaseName: "p/base"}
+	m.Machine.Guest.Marker.Pool, m.Machine.Guest.Marker.Base = "p", "/srv/p/base"
+	w := stored(t, of(m), a, guests("/srv/p/base"))
+	require.Empty(t, batches(w.Plan(web(a, guests("base"))).Harmless()))
+	w.Plan(web(a, guests("other"))).Says("erases disks", "- a on /srv/p/a.lab.qcow2: replace")
+}
