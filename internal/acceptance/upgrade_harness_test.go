@@ -53,7 +53,7 @@ type recording struct {
 func (e *env) newRecording() recording {
 	config, err := os.ReadFile(filepath.Join(e.Dir, "main.tf"))
 	require.NoError(e, err)
-	resources := string(config)[strings.Index(string(config), `resource "`):]
+	resources := regexp.MustCompile(`(?s)resource ".*`).FindString(string(config))
 	return recording{resources, e.stateText(), map[string][]json.RawMessage{}}
 }
 

@@ -2,6 +2,7 @@ package offline_test
 
 import (
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -12,7 +13,7 @@ import (
 )
 
 func read(t *testing.T, file string) string {
-	text, err := os.ReadFile(file)
+	text, err := os.ReadFile(filepath.Clean(file))
 	require.NoError(t, err)
 	return string(text)
 }
