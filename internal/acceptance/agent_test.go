@@ -74,7 +74,7 @@ func TestADeployThatFailsInTheAgentIsRecoveredToManageable(t *testing.T) {
 	m.hasNoPartitionTable()
 	failures, err := m.netboot.Failures(t.Context(), metalName)
 	require.NoError(t, err)
-	require.Contains(t, strings.Join(failures, "\n"), "Error verifying image checksum")
+	require.Contains(t, strings.Join(failures, "\n"), "Image failed to verify against checksum")
 }
 
 func TestARebuildAfterRootDeviceHasMovedWarnsAndOverwritesTheDataDisk(t *testing.T) {
