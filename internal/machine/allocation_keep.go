@@ -17,7 +17,7 @@ import (
 // notes the allocation on the node first, and makes it again, with the same
 // UUID, once the node is available.
 
-// keepAllocation runs before each step of a journey that may undeploy.
+// keepAllocation runs before each step of a reconciler that may undeploy.
 func (m *Machine) keepAllocation(ctx context.Context, step provision.Step) error {
 	if step.Verb != provision.VerbUndeploy {
 		if m.Node.ProvisionState != provision.Available {
@@ -88,7 +88,7 @@ func (m *Machine) RestoreAllocation(ctx context.Context) error {
 	if m.kept == nil && m.Markers.Allocation == nil {
 		return nil
 	}
-	return m.explain(m.takeTurns(ctx, func() error {
+	return m.explain(m.loop(ctx, func() error {
 		if !m.Node.ProvisionState.Deployed() {
 			if err := m.settled(); err != nil {
 				return err
@@ -106,7 +106,7 @@ func (m *Machine) Awaits(allocation string) bool {
 
 // Deallocate deletes the node's allocation, or the note that would bring it back.
 func (m *Machine) Deallocate(ctx context.Context, allocation string) error {
-	return m.explain(m.takeTurns(ctx, func() error {
+	return m.explain(m.loop(ctx, func() error {
 		if m.Awaits(allocation) {
 			return m.patch(ctx, marker.Erase(m.Node.Extra, marker.AllocationKey))
 		}

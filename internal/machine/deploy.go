@@ -97,13 +97,13 @@ func (i *Instance) Deploy(ctx context.Context, spec DeploySpec) error {
 // this run has lived to store its state, and that its request came to nothing,
 // so that a verb of someone else's is not later taken for it.
 func (i *Instance) noteFailure(ctx context.Context) {
-	if !i.lastLook(ctx) {
+	if !i.finalRead(ctx) {
 		if i.takeover != nil {
 			i.Token = cmp.Or(i.Token, i.takeover.Token)
 		}
 		return
 	}
-	// The note would be wrong about a patch or a verb that lands after that look.
+	// The note would be wrong about a patch or a verb that lands after that read.
 	if _, err := i.observe(); err != nil || i.takeover != nil || i.Token == "" || i.unanswered {
 		return
 	}
@@ -112,7 +112,7 @@ func (i *Instance) noteFailure(ctx context.Context) {
 	if request := mark.Request; request != nil && (i.Node.ProvisionState.Failed() || !i.Node.WorkedSince(request.Since)) {
 		mark.Request = &marker.Request{Settings: request.Settings, Since: request.Since, Failed: true}
 	}
-	ctx, cancel := wait.Aftermath(ctx, lastLookTimeout)
+	ctx, cancel := wait.CleanupContext(ctx, finalReadTimeout)
 	defer cancel()
 	_ = i.patch(ctx, marker.Write(i.Node.Extra, marker.DeploymentKey, mark))
 }
@@ -130,7 +130,7 @@ func (d *deployment) run(ctx context.Context) error {
 		return err
 	}
 	d.client = client
-	return d.drive(ctx, &journey{
+	return d.reconcile(ctx, &reconciler{
 		Limits: d.spec.Limits,
 		goal:   d.spec.goal(),
 		keeps:  true,
@@ -178,7 +178,7 @@ func (d *deployment) prepare(ctx context.Context, step provision.Step) error {
 		install := d.install(ctx, d.spec.InstanceInfo, d.spec.DeploySteps)
 		if !d.spec.Permit.Harm.Any(impact.Overwrites) {
 			if erasures := install.Reach(d.disks(), mark.WasActive).Erasures; len(erasures) > 0 {
-				return d.movedOn("%s may erase other disks than its root disk, which the plan did not warn about. %s", step.Verb.Work(), strings.Join(erasures, " "))
+				return d.changedSincePlan("%s may erase other disks than its root disk, which the plan did not warn about. %s", step.Verb.Work(), strings.Join(erasures, " "))
 			}
 		}
 		return d.request(ctx, mark, install.Hint(d.disks()))
@@ -258,7 +258,7 @@ func (d *deployment) giveUp(ctx context.Context, failure *Failure) error {
 		return failure
 	}
 	quarantine := marker.Quarantine{Reason: fmt.Sprintf("%s: %s", failure.Cause, failure.LastError)}
-	err := d.drive(ctx, &journey{
+	err := d.reconcile(ctx, &reconciler{
 		Limits:  Limits{Permit: impact.Impact{Harm: d.spec.Permit.Harm}, MaxAttempts: d.spec.MaxAttempts},
 		goal:    provision.Goal{Target: provision.ToManageable},
 		observe: d.observe,

@@ -131,7 +131,7 @@ func times(n int) string {
 	return fmt.Sprintf("%d times", n)
 }
 
-func (m *Machine) movedOn(format string, args ...any) *Failure {
+func (m *Machine) changedSincePlan(format string, args ...any) *Failure {
 	return m.failure("Nothing more was done to it. Make a new plan, and read its warnings.",
 		"it has changed since the plan was made, and "+format, args...)
 }

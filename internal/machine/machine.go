@@ -14,8 +14,8 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/wait"
 )
 
-// A last look after an interrupt must not hold up Terraform's exit.
-const lastLookTimeout = 2 * time.Second
+// A final read after an interrupt must not hold up Terraform's exit.
+const finalReadTimeout = 2 * time.Second
 
 // Machine is one Ironic node, as last seen.
 type Machine struct {
@@ -69,10 +69,10 @@ func (m *Machine) seeRead(node *ironic.Node, err error) error {
 	return m.see(node)
 }
 
-// lastLook reads the node after a failure, even once ctx has ended: a write
+// finalRead reads the node after a failure, even once ctx has ended: a write
 // whose answer was lost may have changed whose it is.
-func (m *Machine) lastLook(ctx context.Context) bool {
-	ctx, cancel := wait.Aftermath(ctx, lastLookTimeout)
+func (m *Machine) finalRead(ctx context.Context) bool {
+	ctx, cancel := wait.CleanupContext(ctx, finalReadTimeout)
 	defer cancel()
 	return m.reload(ctx) == nil
 }

@@ -42,7 +42,7 @@ func (i *Instance) Enlist(ctx context.Context, member marker.Member) error {
 	if stored := i.Markers.Deployment; stored != nil && stored.Member != nil && *stored.Member == member {
 		return nil
 	}
-	return i.explain(i.takeMarkerTurns(ctx, func() error {
+	return i.explain(i.loopOnMarkers(ctx, func() error {
 		if _, err := i.observe(); err != nil {
 			return err
 		}

@@ -149,7 +149,7 @@ func (e *Enrollment) mark(settings NodeSettings) []declared.Op {
 // Converge gives the node its settings, takes it to its goal, and sets its power.
 func (e *Enrollment) Converge(ctx context.Context, spec NodeSpec) error {
 	err := e.converge(ctx, spec)
-	if err != nil && e.takeover != nil && e.lastLook(ctx) {
+	if err != nil && e.takeover != nil && e.finalRead(ctx) {
 		e.stamped(e.found())
 	}
 	return e.explain(err)
@@ -160,19 +160,19 @@ func (e *Enrollment) converge(ctx context.Context, spec NodeSpec) error {
 		return err
 	}
 	edit := newEditor(e, spec)
-	j := &journey{Limits: spec.Limits, goal: spec.Goal, arguments: edit.cleanSteps, keeps: true}
-	j.observe = func() (provision.Node, error) {
+	r := &reconciler{Limits: spec.Limits, goal: spec.Goal, arguments: edit.cleanSteps, keeps: true}
+	r.observe = func() (provision.Node, error) {
 		node, err := e.observe()
 		node.Adopted = node.Adopted && !plan.Reclaims(spec.PriorTarget, spec.Goal)
 		return spec.Foresee(e.previous, node, e.Hardware()), err
 	}
-	j.prepare = func(step provision.Step) error { return edit.apply(ctx, step, j.undeployed) }
+	r.prepare = func(step provision.Step) error { return edit.apply(ctx, step, r.undeployed) }
 	// A node that stalls in maintenance would never settle for the edits.
-	if err := e.takeTurns(ctx, func() error { return edit.unstall(ctx) }); err != nil {
+	if err := e.loop(ctx, func() error { return edit.unstall(ctx) }); err != nil {
 		return err
 	}
 	e.fresh = true
-	if err := e.drive(ctx, j); err != nil {
+	if err := e.reconcile(ctx, r); err != nil {
 		return err
 	}
 	if len(edit.blocked) > 0 {
@@ -191,7 +191,7 @@ const EditAdvice = `Make the change while the node is manageable (target_state =
 // Finish ends a create: from here on no other create takes the node over.
 func (e *Enrollment) Finish(ctx context.Context, settings NodeSettings) error {
 	e.creating = false
-	return e.explain(e.takeMarkerTurns(ctx, func() error {
+	return e.explain(e.loopOnMarkers(ctx, func() error {
 		if _, err := e.observe(); err != nil {
 			return err
 		}
@@ -202,9 +202,9 @@ func (e *Enrollment) Finish(ctx context.Context, settings NodeSettings) error {
 	}))
 }
 
-// Spare leaves the node for the next create to take over.
-func (e *Enrollment) Spare(ctx context.Context) error {
-	return e.explain(e.takeTurns(ctx, func() error {
+// KeepForResume leaves the node for the next create to take over.
+func (e *Enrollment) KeepForResume(ctx context.Context) error {
+	return e.explain(e.loop(ctx, func() error {
 		if _, err := e.observe(); err != nil {
 			return err
 		}

@@ -11,20 +11,20 @@ import (
 
 // Remove undeploys the node if it must and may, and deletes it.
 func (e *Enrollment) Remove(ctx context.Context, removal plan.Removal, limits Limits) error {
-	j := &journey{Limits: limits, goal: provision.Goal{Target: provision.ToRemovable, AllowUndeploy: removal.AllowUndeploy}}
+	r := &reconciler{Limits: limits, goal: provision.Goal{Target: provision.ToRemovable, AllowUndeploy: removal.AllowUndeploy}}
 	cleaned := false
-	j.observe = func() (provision.Node, error) {
+	r.observe = func() (provision.Node, error) {
 		node, err := e.observe()
-		// What this journey undeployed is cleaned to the end, as the plan said.
-		cleaned = cleaned || j.undeployed && (node.State == provision.Available || node.Retired || node.Quarantined)
-		j.goal.Target = provision.ToRemovable
-		if j.undeployed && !cleaned && !node.State.Deployed() {
-			j.goal.Target = provision.ToAvailable
+		// What this reconciler undeployed is cleaned to the end, as the plan said.
+		cleaned = cleaned || r.undeployed && (node.State == provision.Available || node.Retired || node.Quarantined)
+		r.goal.Target = provision.ToRemovable
+		if r.undeployed && !cleaned && !node.State.Deployed() {
+			r.goal.Target = provision.ToAvailable
 		}
 		return node, err
 	}
-	j.arrived = removal.GivesUp
-	j.prepare = func(step provision.Step) error {
+	r.arrived = removal.GivesUp
+	r.prepare = func(step provision.Step) error {
 		if step.Action != provision.Done {
 			return nil
 		}
@@ -33,7 +33,7 @@ func (e *Enrollment) Remove(ctx context.Context, removal plan.Removal, limits Li
 		}
 		return e.client.DeleteNode(ctx, e.Node.UUID)
 	}
-	err := e.drive(ctx, j)
+	err := e.reconcile(ctx, r)
 	if errors.Is(err, ironic.ErrNotFound) {
 		return nil
 	}

@@ -76,3 +76,6 @@ func (h *holder) claim(found marker.Claim, unfinished bool) marker.Claim {
 	found.Owner, found.Unfinished = h.owner.id, unfinished
 	return found
 }
+
+// SeesUnderWay reports whether another run, such as a second provider alias, is creating the member's role now.
+func (o *Owner) SeesUnderWay(member marker.Member) bool { return o.overlaps(member.Claim) }

@@ -14,7 +14,7 @@ func (m *Machine) setPower(ctx context.Context, target string, maxAttempts int) 
 		return nil
 	}
 	attempts := 0
-	return m.takeTurns(ctx, func() error {
+	return m.loop(ctx, func() error {
 		switch {
 		case m.Node.ProvisionState.Busy():
 			return nil
@@ -48,7 +48,7 @@ func PowerAfter(target string) string {
 // SwitchPower sends a power target once, whatever the power state, and waits for its outcome.
 func (m *Machine) SwitchPower(ctx context.Context, target string) error {
 	sent := false
-	return m.explain(m.takeTurns(ctx, func() error {
+	return m.explain(m.loop(ctx, func() error {
 		if err := m.settled(); err != nil {
 			return err
 		}

@@ -28,7 +28,7 @@ func (m *Machine) Rebuild(ctx context.Context, mayErase bool) error {
 	if err != nil {
 		return err
 	}
-	return m.explain(m.takeTurns(ctx, func() error {
+	return m.explain(m.loop(ctx, func() error {
 		mark, live := m.Deployment()
 		if !live || mark.Request != nil {
 			return nil

@@ -25,13 +25,13 @@ func (i *Instance) Record(ctx context.Context, r Recording) error {
 	if r.HasConfigDrive {
 		keys = append(keys, "configdrive")
 	}
-	return i.explain(i.takeTurns(ctx, func() error {
+	return i.explain(i.loop(ctx, func() error {
 		if _, err := i.observe(); err != nil {
 			return err
 		}
 		installed := i.Installed()
 		if !unmarked && (!i.Node.ProvisionState.Running() || installed != r.Planned && installed != r.Digest) {
-			return i.movedOn("no longer runs what the plan saw")
+			return i.changedSincePlan("no longer runs what the plan saw")
 		}
 		var ops []declared.Op
 		if r.Restore {

@@ -14,12 +14,12 @@ import (
 // Undeploy removes the instance, waits for a clean that succeeds, and makes the
 // node's allocation again. It has succeeded even if that last part is lost.
 func (i *Instance) Undeploy(ctx context.Context, limits Limits) (lost, err error) {
-	j := &journey{Limits: limits, goal: provision.Goal{Target: provision.ToUndeployed}}
+	r := &reconciler{Limits: limits, goal: provision.Goal{Target: provision.ToUndeployed}}
 	released := false
-	j.observe = func() (provision.Node, error) {
+	r.observe = func() (provision.Node, error) {
 		released = false
-		if !j.vacated {
-			if node, err := i.observe(); err == nil || !j.undeployed {
+		if !r.vacated {
+			if node, err := i.observe(); err == nil || !r.undeployed {
 				return node, err
 			}
 		}
@@ -27,20 +27,20 @@ func (i *Instance) Undeploy(ctx context.Context, limits Limits) (lost, err error
 		return i.Observe(), nil
 	}
 	// The next tenant may have the node as soon as it is available.
-	j.arrived = func(node provision.Node) bool {
+	r.arrived = func(node provision.Node) bool {
 		return released && node.State.Deployed() && node.State != provision.Error
 	}
-	j.prepare = func(step provision.Step) error {
+	r.prepare = func(step provision.Step) error {
 		if step.Verb != provision.VerbUndeploy {
 			return nil
 		}
 		return i.keepAllocation(ctx, step)
 	}
 	if i.Node.ProvisionState.Idle() && i.Node.Stale() {
-		err = i.takeTurns(ctx, func() error { return nil })
+		err = i.loop(ctx, func() error { return nil })
 	}
 	if err == nil && !i.Node.ProvisionState.Idle() {
-		err = i.drive(ctx, j)
+		err = i.reconcile(ctx, r)
 	}
 	if err == nil {
 		lost = i.RestoreAllocation(ctx)
@@ -54,7 +54,7 @@ func (i *Instance) Undeploy(ctx context.Context, limits Limits) (lost, err error
 
 // forget removes the marker of an instance that is gone, and what a deploy that never began left on the node.
 func (i *Instance) forget(ctx context.Context) error {
-	return i.takeTurns(ctx, func() error {
+	return i.loop(ctx, func() error {
 		found, live := i.Deployment()
 		if !live || found.Token != i.mark.Token || !i.Node.ProvisionState.Idle() {
 			return nil
@@ -71,9 +71,9 @@ func (i *Instance) forget(ctx context.Context) error {
 	})
 }
 
-// Spare leaves the instance for the next create to take over.
-func (i *Instance) Spare(ctx context.Context) error {
-	return i.explain(i.takeTurns(ctx, func() error {
+// KeepForResume leaves the instance for the next create to take over.
+func (i *Instance) KeepForResume(ctx context.Context) error {
+	return i.explain(i.loop(ctx, func() error {
 		if _, err := i.observe(); err != nil || i.mark.ResumableBy(i.owner.id) {
 			return err
 		}

@@ -177,7 +177,7 @@ func (h hosts) erase(ctx context.Context, m *Member, _ impact.Impact) error {
 		return nil
 	}
 	// A live host must lose it, even after an interrupt or a broken connection: a later create would take the host for ready.
-	ctx, cancel := wait.Aftermath(ctx, time.Minute)
+	ctx, cancel := wait.CleanupContext(ctx, time.Minute)
 	defer cancel()
 	remove := fmt.Sprintf(`rm -f %s %[1]s.new; rmdir "$HOME"/%s`, h.file(m), hostMarkers)
 	if _, err := h.run(ctx, m, remove); err != nil && !ssh.Exited(err) && m.Status != rollout.Unreachable {

@@ -114,7 +114,7 @@ func (n *nodes) list(ctx context.Context, idents []string) ([]*machine.Machine, 
 	var failure error
 	named := slices.Compact(slices.Sorted(slices.Values(slices.Concat(n.settings.Candidates, idents))))
 	Together(slices.DeleteFunc(named, func(ident string) bool { return seen[ident] }), func(ident string) {
-		node, err := client.Gather(ctx, ident, "")
+		node, err := client.BatchedRead(ctx, ident, "")
 		var m *machine.Machine
 		if err == nil {
 			m, err = machine.Of(client, node)

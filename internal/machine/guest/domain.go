@@ -119,8 +119,8 @@ func (d *Domain) Update(ctx context.Context, token string, spec blueprint.Domain
 	return d.converge(ctx, spec, claim, permit, await)
 }
 
-// Spare leaves the domain for the next create to take over.
-func (d *Domain) Spare(ctx context.Context) error {
+// KeepForResume leaves the domain for the next create to take over.
+func (d *Domain) KeepForResume(ctx context.Context) error {
 	next := d.Marker
 	next.Claim = d.on.spared(next.Claim)
 	return d.mark(ctx, next)

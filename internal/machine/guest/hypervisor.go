@@ -93,7 +93,7 @@ func unanswered(err error) bool {
 // cleanupContext is for tidying up after ctx has ended.
 func cleanupContext(ctx context.Context) (context.Context, context.CancelFunc) {
 	const timeout = 10 * time.Second
-	return wait.Aftermath(ctx, timeout)
+	return wait.CleanupContext(ctx, timeout)
 }
 
 // listed names a few of many things.

@@ -174,8 +174,10 @@ func (n *Network) attached(running bool) use {
 	}
 }
 
-// Spare leaves the network for the next create to take over.
-func (n *Network) Spare(ctx context.Context) error { return n.mark(ctx, n.on.spared(n.Marker.Claim)) }
+// KeepForResume leaves the network for the next create to take over.
+func (n *Network) KeepForResume(ctx context.Context) error {
+	return n.mark(ctx, n.on.spared(n.Marker.Claim))
+}
 
 // Remove refuses while any domain is on the network.
 func (n *Network) Remove(ctx context.Context) error {

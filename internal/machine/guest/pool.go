@@ -129,8 +129,10 @@ func (p *Pool) Update(ctx context.Context, token string, spec blueprint.Pool) er
 	return p.mark(ctx, claim)
 }
 
-// Spare leaves the pool for the next create to take over.
-func (p *Pool) Spare(ctx context.Context) error { return p.mark(ctx, p.on.spared(p.Marker.Claim)) }
+// KeepForResume leaves the pool for the next create to take over.
+func (p *Pool) KeepForResume(ctx context.Context) error {
+	return p.mark(ctx, p.on.spared(p.Marker.Claim))
+}
 
 // Remove leaves every volume, and a directory that was there before. moves is
 // set when a pool of this name follows at another path.

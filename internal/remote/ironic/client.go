@@ -29,8 +29,8 @@ type Client struct {
 
 // shared is what keeps the requests of a fleet few.
 type shared struct {
-	readers, waiters *gatherer
-	nodes, ports     *census
+	readers, waiters *batcher
+	nodes, ports     *refreshCache
 	verbs            *queue
 	writes           throttle
 	// awaited counts refusals by uniqueValue.
@@ -41,8 +41,8 @@ func newClient(service *gophercloud.ServiceClient, keystone *openstack.Session) 
 	c := &Client{service: service, keystone: keystone}
 	costs := new(sync.Map)
 	c.shared = &shared{
-		readers: &gatherer{client: c, costs: costs}, waiters: &gatherer{client: c, costs: costs, spaced: true},
-		nodes: newCensus(nodes), ports: newCensus(Ports), verbs: newQueue(), writes: newThrottle(),
+		readers: &batcher{client: c, costs: costs}, waiters: &batcher{client: c, costs: costs, spaced: true},
+		nodes: newRefreshCache(nodes), ports: newRefreshCache(Ports), verbs: newQueue(), writes: newThrottle(),
 	}
 	return c
 }

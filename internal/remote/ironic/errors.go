@@ -141,7 +141,7 @@ func isTransient(err error) bool {
 			return true
 		}
 	}
-	return says(err, http.StatusConflict, "is locked by host", "state transition is in progress", `in state "inspecting"`) || IsCrowded(err)
+	return says(err, http.StatusConflict, "is locked by host", "state transition is in progress", `in state "inspecting"`) || IsAtConcurrencyLimit(err)
 }
 
 func isServerError(err error) bool {

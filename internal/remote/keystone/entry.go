@@ -221,8 +221,8 @@ func (e *Entry) Delete(ctx context.Context) (foreign []catalog.Endpoint, err err
 	return foreign, err
 }
 
-// Spare leaves the service for the next create. A last write whose answer was lost may have marked it as finished.
-func (e *Entry) Spare(ctx context.Context) error {
+// KeepForResume leaves the service for the next create. A last write whose answer was lost may have marked it as finished.
+func (e *Entry) KeepForResume(ctx context.Context) error {
 	return retry(ctx, func() error {
 		service, _, err := e.observe(ctx)
 		if err != nil || service.claim().ResumableBy(e.Claim.Owner) {

@@ -16,7 +16,7 @@ func TestAllTidyingUpAfterAnInterruptSharesOneGrace(t *testing.T) {
 		defer cancel()
 		lasts := func(patience time.Duration) time.Duration {
 			began := time.Now()
-			after, cancel := Aftermath(ctx, patience)
+			after, cancel := CleanupContext(ctx, patience)
 			defer cancel()
 			<-after.Done()
 			return time.Since(began)

@@ -199,8 +199,8 @@ func (r *deploymentResource) Delete(ctx context.Context, req resource.DeleteRequ
 		if m.Node.ProvisionState.Deployed() {
 			op.SkipForeign(state.Status)
 		}
-	case intent.Spares(state.Status, state.node()):
-		op.Spared(intent, instance.Spare(op.Ctx))
+	case intent.KeepsForResume(state.Status, state.node()):
+		op.KeptForResume(intent, instance.KeepForResume(op.Ctx))
 	case intent.Resumes && state.Incomplete.ValueBool() && !m.Node.ProvisionState.Idle():
 		// The plan of the create on the new node could not warn about this one.
 		op.Warn("was left as it is", fmt.Errorf("its unfinished deployment has moved to another node, and it stays in %q", m.Node.ProvisionState),

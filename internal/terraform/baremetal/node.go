@@ -184,8 +184,8 @@ func (r *nodeResource) Delete(ctx context.Context, req resource.DeleteRequest, r
 		return
 	}
 	node := m.Enrolled(r.Owner, token, state.settings(ctx))
-	if intent.Spares(state.Status, m.Node.Name) && m.Node.Name != "" {
-		op.Spared(intent, node.Spare(op.Ctx))
+	if intent.KeepsForResume(state.Status, m.Node.Name) && m.Node.Name != "" {
+		op.KeptForResume(intent, node.KeepForResume(op.Ctx))
 		return
 	}
 	op.Failed("was not destroyed", node.Remove(op.Ctx, state.removal(), state.limits(intent.Destroy)), intent.TaintNote()...)

@@ -99,8 +99,8 @@ func (c *Call) ReadFailed(err error) bool {
 	return c.Failed("cannot be read", err, "It stays in the state.")
 }
 
-// Spared ends a Delete that leaves its object for the Create that follows.
-func (c *Call) Spared(intent resume.Intent, err error) {
+// KeptForResume ends a Delete that leaves its object for the Create that follows.
+func (c *Call) KeptForResume(intent resume.Intent, err error) {
 	if !c.Failed("cannot be kept for the create that follows", err) && intent.Keep == "" {
 		c.Warn("was left as it is", errors.New("the plan did not know what the create that follows will name. "+
 			"If that is not this one, its unfinished work is in no state: import it to go on with it or to destroy it"))

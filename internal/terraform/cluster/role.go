@@ -158,7 +158,7 @@ func (r *roleResource) Create(ctx context.Context, req resource.CreateRequest, r
 func (o *operation) finish() {
 	claim := o.Claim
 	claim.Unfinished = false
-	ctx, cancel := wait.Aftermath(o.Ctx, call.WriteTimeout)
+	ctx, cancel := wait.CleanupContext(o.Ctx, call.WriteTimeout)
 	defer cancel()
 	if err := o.WriteClaim(ctx, claim); err != nil {
 		o.Warn("has a machine that is not marked as finished", err, "The next change of the role marks it.")
@@ -274,12 +274,12 @@ func (r *roleResource) Delete(ctx context.Context, req resource.DeleteRequest, r
 	op.Claim.Token = status.ClaimID.ValueString()
 	switch {
 	case diags.HasError(), op.Failed("was not destroyed", err):
-	case intent.Spares(status, s.identity()):
+	case intent.KeepsForResume(status, s.identity()):
 		places, _ := placesKey.Get(ctx, req.Private, diags)
 		if err = op.KeepForResume(op.Ctx); err == nil {
 			err = s.leftBehind(op.Members, places)
 		}
-		op.Spared(intent, err)
+		op.KeptForResume(intent, err)
 	case s.model.DeletionProtection.ValueBool() && (!status.Incomplete.ValueBool() || op.HoldsAny(op.Ctx, s.timeout("read"))):
 		permit.RefuseProtected(diags, s.subject())
 	case intent.Resumes:

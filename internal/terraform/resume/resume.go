@@ -8,7 +8,7 @@
 //  2. Every plan stores an Intent, which reaches Delete and Update.
 //  3. The remote object carries the token that Status.ClaimID holds. Create takes
 //     over an unfinished object, and stamps a new token on it.
-//  4. Delete skips what carries another token, and spares what Intent.Spares.
+//  4. Delete skips what carries another token, and spares what Intent.KeepsForResume.
 package resume
 
 import (
@@ -74,8 +74,8 @@ type Intent struct {
 	Protected bool `json:"protected,omitempty"`
 }
 
-// Spares reports whether Delete must leave an object for the Create that follows.
-func (i Intent) Spares(status Status, identity string) bool {
+// KeepsForResume reports whether Delete must leave an object for the Create that follows.
+func (i Intent) KeepsForResume(status Status, identity string) bool {
 	return i.Resumes && status.Incomplete.ValueBool() && (i.Keep == "" || i.Keep == identity)
 }
 

@@ -141,12 +141,12 @@ func (r *catalogResource) Delete(ctx context.Context, req resource.DeleteRequest
 	m, c := beginCatalogCall(ctx, req.State, &resp.Diagnostics, "delete")
 	defer c.Close()
 	intent, _ := resume.IntentKey.Get(ctx, req.Private, c.Diags)
-	spares := intent.Spares(m.Status, values.Keyword(m.Name))
+	spares := intent.KeepsForResume(m.Status, values.Keyword(m.Name))
 
 	var foreign []catalog.Endpoint
 	entry, err := r.entry(m)
 	if err == nil && spares {
-		err = entry.Spare(c.Ctx)
+		err = entry.KeepForResume(c.Ctx)
 	} else if err == nil {
 		foreign, err = entry.Delete(c.Ctx)
 	}
@@ -155,7 +155,7 @@ func (r *catalogResource) Delete(ctx context.Context, req resource.DeleteRequest
 	case errors.Is(err, keystone.ErrForeign):
 		c.SkipForeign(m.Status)
 	case spares:
-		c.Spared(intent, err)
+		c.KeptForResume(intent, err)
 	case !c.Failed("was not destroyed", err) && len(foreign) > 0:
 		var lines []string
 		for _, endpoint := range foreign {

@@ -135,7 +135,7 @@ func (r *domainResource) Delete(ctx context.Context, req resource.DeleteRequest,
 	var domain *guest.Domain
 	switch {
 	case !op.removable(op.load(op.Timeouts.Delete, domainTimeout, findDomain(op.shared, &domain))):
-	case op.spared(req.Private, domain.Spare):
+	case op.spared(req.Private, domain.KeepForResume):
 		domain.Yield(stated.ShutdownSeconds)
 	case op.replaceable(ctx, req.Private):
 		op.Failed("was not destroyed", domain.Remove(op.Ctx, stated.ShutdownSeconds))

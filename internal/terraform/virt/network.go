@@ -157,7 +157,7 @@ func (r *networkResource) Delete(ctx context.Context, req resource.DeleteRequest
 	op := r.begin(ctx, req.State, &resp.Diagnostics)
 	defer op.Close()
 	var network *guest.Network
-	if op.removable(op.load(op.Timeouts.Delete, call.WriteTimeout, findNetwork(op.shared, &network))) && !op.spared(req.Private, network.Spare) {
+	if op.removable(op.load(op.Timeouts.Delete, call.WriteTimeout, findNetwork(op.shared, &network))) && !op.spared(req.Private, network.KeepForResume) {
 		op.Failed("was not destroyed", network.Remove(op.Ctx))
 	}
 }

@@ -170,9 +170,9 @@ func (o *operation) removable(claim marker.Claim, err error) bool {
 // spared reports whether a Delete has left an unfinished object for the create that follows.
 func (o *operation) spared(private resume.Private, spare func(context.Context) error) bool {
 	intent, _ := resume.IntentKey.Get(o.Ctx, private, o.Diags)
-	spares := intent.Spares(o.Status, keepName(o.on, o.label()))
+	spares := intent.KeepsForResume(o.Status, keepName(o.on, o.label()))
 	if spares {
-		o.Spared(intent, spare(o.Ctx))
+		o.KeptForResume(intent, spare(o.Ctx))
 	}
 	return spares
 }

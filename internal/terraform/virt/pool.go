@@ -110,7 +110,7 @@ func (r *poolResource) Delete(ctx context.Context, req resource.DeleteRequest, r
 	defer op.Close()
 	next, _ := successorKey.Get(ctx, req.Private, op.Diags)
 	var pool *guest.Pool
-	if op.removable(op.load(op.Timeouts.Delete, call.WriteTimeout, findPool(op.shared, &pool))) && !op.spared(req.Private, pool.Spare) {
+	if op.removable(op.load(op.Timeouts.Delete, call.WriteTimeout, findPool(op.shared, &pool))) && !op.spared(req.Private, pool.KeepForResume) {
 		op.Failed("was not destroyed", pool.Remove(op.Ctx, next.Pool != nil && next.Pool.Path != pool.Path))
 	}
 }

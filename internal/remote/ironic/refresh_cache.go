@@ -7,12 +7,12 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/wait"
 )
 
-// readsPerDoubling is how many reads it takes to double the pages that a census may list.
+// readsPerDoubling is how many reads it takes to double the pages that a refreshCache may list.
 const readsPerDoubling = 8
 
-// census serves the refreshes of one plan, which Terraform sends only ten at a time.
+// refreshCache serves the refreshes of one plan, which Terraform sends only ten at a time.
 // It cannot know how many will follow, so it lists more pages as more have come.
-type census struct {
+type refreshCache struct {
 	pages *pager
 	// turn guards the rest.
 	turn           chan struct{}
@@ -20,14 +20,14 @@ type census struct {
 	found          listed
 }
 
-func newCensus(kind Kind) *census {
-	c := &census{pages: newPager(kind, nil), turn: make(chan struct{}, 1), found: listed{}}
+func newRefreshCache(kind Kind) *refreshCache {
+	c := &refreshCache{pages: newPager(kind, nil), turn: make(chan struct{}, 1), found: listed{}}
 	c.turn <- struct{}{}
 	return c
 }
 
 // find returns what the pages so far hold of the keys.
-func (s *census) find(ctx context.Context, c *Client, keys ...string) listed {
+func (s *refreshCache) find(ctx context.Context, c *Client, keys ...string) listed {
 	ctx, cancel := halfOf(ctx, 0)
 	defer cancel()
 	if wait.For(ctx, s.turn) != nil {

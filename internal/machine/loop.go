@@ -17,15 +17,15 @@ var (
 	errWaited = errors.New("the node may have changed")
 )
 
-// takeTurns calls turn on a fresh read of this one node, until it neither writes nor asks to wait.
-func (m *Machine) takeTurns(ctx context.Context, turn func() error) error {
+// loop calls turn on a fresh read of this one node, until it neither writes nor asks to wait.
+func (m *Machine) loop(ctx context.Context, turn func() error) error {
 	m.fresh = m.fresh && !m.Node.Listed
 	return m.repeat(ctx, func() error { return m.reload(ctx) }, turn)
 }
 
-// takeMarkerTurns is takeTurns for a turn that writes only markers. Many machines' reads can then be one list.
-func (m *Machine) takeMarkerTurns(ctx context.Context, turn func() error) error {
-	return m.repeat(ctx, func() error { return m.seeRead(m.client.Gather(ctx, m.Node.UUID, m.Node.ResourceClass)) }, turn)
+// loopOnMarkers is loop for a turn that writes only markers. Many machines' reads can then be one list.
+func (m *Machine) loopOnMarkers(ctx context.Context, turn func() error) error {
+	return m.repeat(ctx, func() error { return m.seeRead(m.client.BatchedRead(ctx, m.Node.UUID, m.Node.ResourceClass)) }, turn)
 }
 
 func (m *Machine) repeat(ctx context.Context, read, turn func() error) error {

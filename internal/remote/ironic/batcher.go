@@ -29,9 +29,9 @@ const (
 	listTimeout  = 20 * time.Second
 )
 
-// gatherer has readers of nodes share a list, where that costs Ironic less than their GETs.
+// batcher has readers of nodes share a list, where that costs Ironic less than their GETs.
 // Every list begins after its readers have asked.
-type gatherer struct {
+type batcher struct {
 	client *Client
 	// spaced is set if its readers poll.
 	spaced bool
@@ -52,21 +52,21 @@ type round struct {
 	done  chan struct{}
 }
 
-// Gather is Node for one of many that are read at once. The result may be Listed. The resource class is only a hint.
-func (c *Client) Gather(ctx context.Context, ident, class string) (*Node, error) {
+// BatchedRead is Node for one of many that are read at once. The result may be Listed. The resource class is only a hint.
+func (c *Client) BatchedRead(ctx context.Context, ident, class string) (*Node, error) {
 	return c.shared.readers.read(ctx, c, ident, class, gatherPause)
 }
 
-// Poll is Gather after a pause, for a node that has been busy for some time.
+// Poll is BatchedRead after a pause, for a node that has been busy for some time.
 func (c *Client) Poll(ctx context.Context, node *Node, busyFor time.Duration) (*Node, error) {
 	return c.shared.waiters.read(ctx, c, node.UUID, node.ResourceClass, min(max(busyFor/8, shortestPoll), longestPoll))
 }
 
-func (g *gatherer) read(ctx context.Context, c *Client, ident, class string, pause time.Duration) (*Node, error) {
+func (g *batcher) read(ctx context.Context, c *Client, ident, class string, pause time.Duration) (*Node, error) {
 	r := g.join(ctx, class, pause)
-	patience, cancel := halfOf(ctx, pause)
+	limit, cancel := halfOf(ctx, pause)
 	defer cancel()
-	if err := wait.For(patience, r.done); ctx.Err() != nil {
+	if err := wait.For(limit, r.done); ctx.Err() != nil {
 		return nil, &wait.ExpiredError{Cause: ctx.Err()}
 	} else if err == nil {
 		if node := r.nodes.node(ident); node != nil {
@@ -78,14 +78,14 @@ func (g *gatherer) read(ctx context.Context, c *Client, ident, class string, pau
 
 // halfOf leaves a reader half of its time for a GET, should a list hang.
 func halfOf(ctx context.Context, pause time.Duration) (context.Context, context.CancelFunc) {
-	patience := listTimeout
+	limit := listTimeout
 	if deadline, bounded := ctx.Deadline(); bounded {
-		patience = time.Until(deadline) / 2
+		limit = time.Until(deadline) / 2
 	}
-	return context.WithTimeout(ctx, pause+patience)
+	return context.WithTimeout(ctx, pause+limit)
 }
 
-func (g *gatherer) join(ctx context.Context, class string, pause time.Duration) *round {
+func (g *batcher) join(ctx context.Context, class string, pause time.Duration) *round {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.open == nil {
@@ -99,7 +99,7 @@ func (g *gatherer) join(ctx context.Context, class string, pause time.Duration) 
 	return r
 }
 
-func (g *gatherer) run(ctx context.Context, r, before *round) {
+func (g *batcher) run(ctx context.Context, r, before *round) {
 	defer close(r.done)
 	if before != nil {
 		<-before.done
@@ -122,13 +122,13 @@ func (g *gatherer) run(ctx context.Context, r, before *round) {
 	g.costs.Store(r.class, cost)
 }
 
-func (g *gatherer) listCost(class string) time.Duration {
+func (g *batcher) listCost(class string) time.Duration {
 	stored, _ := g.costs.LoadOrStore(class, 3*getCost)
 	return stored.(time.Duration)
 }
 
 // spacing leaves Ironic most of its time for the work that the readers wait for.
-func (g *gatherer) spacing(r *round) time.Duration {
+func (g *batcher) spacing(r *round) time.Duration {
 	if !g.spaced {
 		return 0
 	}
@@ -137,7 +137,7 @@ func (g *gatherer) spacing(r *round) time.Duration {
 }
 
 // closeIfDue returns how much longer the round stays open.
-func (g *gatherer) closeIfDue(r *round, began time.Time) time.Duration {
+func (g *batcher) closeIfDue(r *round, began time.Time) time.Duration {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	left := max(r.pause, g.spacing(r)) - time.Since(began)

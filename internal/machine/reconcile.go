@@ -20,28 +20,28 @@ type Limits struct {
 	MaxAttempts int
 }
 
-// journey is one drive of a node to a goal.
-type journey struct {
+// reconciler takes a node to a goal, one step after each read.
+type reconciler struct {
 	Limits
 	goal provision.Goal
 	// observe stands in for Machine.Observe. It fails if the node is no longer ours.
 	observe func() (provision.Node, error)
-	// arrived, if set, ends the journey short of its goal.
+	// arrived, if set, ends the reconciler short of its goal.
 	arrived func(provision.Node) bool
 	// prepare writes what must be on the node before a step other than a wait.
 	prepare func(provision.Step) error
 	// arguments returns those of a deploy, a rebuild or a manual clean.
 	arguments func() ironic.Transition
-	// keeps is set if the journey's end destroys nothing and drops nothing from state, so that a list may show it.
+	// keeps is set if the reconciler's end destroys nothing and drops nothing from state, so that a list may show it.
 	keeps bool
 
-	// busySince is when the journey last sent a verb, or else began.
+	// busySince is when the reconciler last sent a verb, or else began.
 	busySince time.Time
 	// refusals counts the verbs that Ironic had no room for.
 	refusals int
 	sent     *sentVerb
 	failures map[provision.State]int
-	// undeployed is set once the journey has sent an undeploy.
+	// undeployed is set once the reconciler has sent an undeploy.
 	undeployed bool
 	// vacated is set once the instance that the plan saw has surely gone.
 	vacated bool
@@ -62,25 +62,25 @@ func (m *Machine) sent(verb provision.Verb, err error) *sentVerb {
 	return &sentVerb{accepted: err == nil, since: m.Node.ProvisionUpdatedAt}
 }
 
-func (m *Machine) drive(ctx context.Context, j *journey) error {
-	j.failures, j.busySince = map[provision.State]int{}, time.Now()
-	err := m.takeTurns(ctx, func() error { return m.step(ctx, j) })
-	m.fresh = err == nil && j.keeps
+func (m *Machine) reconcile(ctx context.Context, r *reconciler) error {
+	r.failures, r.busySince = map[provision.State]int{}, time.Now()
+	err := m.loop(ctx, func() error { return m.step(ctx, r) })
+	m.fresh = err == nil && r.keeps
 	return err
 }
 
 // poll ends the turn once the node has been read again.
-func (m *Machine) poll(ctx context.Context, j *journey, reason error) error {
-	return cmp.Or(wait.Because(m.seeRead(m.client.Poll(ctx, m.Node, time.Since(j.busySince))), reason), errWaited)
+func (m *Machine) poll(ctx context.Context, r *reconciler, reason error) error {
+	return cmp.Or(wait.Because(m.seeRead(m.client.Poll(ctx, m.Node, time.Since(r.busySince))), reason), errWaited)
 }
 
-func (m *Machine) step(ctx context.Context, j *journey) error {
-	node, err := j.observe()
-	step, unknown := provision.Next(node, j.goal)
-	if err == nil && j.arrived != nil && j.arrived(node) {
+func (m *Machine) step(ctx context.Context, r *reconciler) error {
+	node, err := r.observe()
+	step, unknown := provision.Next(node, r.goal)
+	if err == nil && r.arrived != nil && r.arrived(node) {
 		step, unknown = provision.Step{Action: provision.Done}, nil
 	}
-	harmless := err == nil && unknown == nil && (step.Action == provision.Wait || step.Action == provision.Done && j.keeps)
+	harmless := err == nil && unknown == nil && (step.Action == provision.Wait || step.Action == provision.Done && r.keeps)
 	switch {
 	case m.Node.Listed && !harmless:
 		return errWaited
@@ -89,24 +89,24 @@ func (m *Machine) step(ctx context.Context, j *journey) error {
 	case unknown != nil:
 		return m.failure("Upgrade the provider, or move the node with Ironic's own client.", "%w", unknown)
 	}
-	j.vacated = j.vacated || !node.State.Deployed()
+	r.vacated = r.vacated || !node.State.Deployed()
 	if step.Action == provision.Wait {
-		return m.poll(ctx, j, m.settled())
+		return m.poll(ctx, r, m.settled())
 	}
-	if j.sent != nil && m.Node.WorkedSince(j.sent.since) {
+	if r.sent != nil && m.Node.WorkedSince(r.sent.since) {
 		m.unanswered = false
 	}
-	j.countOutcome(m.Node)
-	if failures := j.failures[node.State]; failures >= j.MaxAttempts {
-		if route, _ := provision.Plan(node, j.goal); route.Repeats(node.State) {
+	r.countOutcome(m.Node)
+	if failures := r.failures[node.State]; failures >= r.MaxAttempts {
+		if route, _ := provision.Plan(node, r.goal); route.Repeats(node.State) {
 			return m.exhausted(failures)
 		}
 	}
-	if !j.permits(step, m.Node) {
-		return m.movedOn("the next step (%q) would overwrite disks in a way that the plan did not warn about", step.Verb)
+	if !r.permits(step, m.Node) {
+		return m.changedSincePlan("the next step (%q) would overwrite disks in a way that the plan did not warn about", step.Verb)
 	}
-	if j.prepare != nil {
-		if err := j.prepare(step); err != nil {
+	if r.prepare != nil {
+		if err := r.prepare(step); err != nil {
 			return err
 		}
 	}
@@ -117,30 +117,30 @@ func (m *Machine) step(ctx context.Context, j *journey) error {
 	case provision.ClearMaintenance:
 		return wrote(m.client.ClearMaintenance(ctx, m.Node.UUID))
 	case provision.Send:
-		return m.send(ctx, j, step)
+		return m.send(ctx, r, step)
 	}
 	return nil
 }
 
-func (j *journey) permits(step provision.Step, node *ironic.Node) bool {
+func (r *reconciler) permits(step provision.Step, node *ironic.Node) bool {
 	// A failed undeploy, and a deploy's own failed attempts, are still the plan's business.
-	if step.Verb == provision.VerbUndeploy && node.ProvisionState != provision.Error && j.goal.Target != provision.ToActive {
-		permit := j.Permit
-		if j.vacated || permit.Vacant || permit.Seen != "" && node.WorkedSince(permit.Seen) || permit.Instance != "" && permit.Instance != node.InstanceUUID {
+	if step.Verb == provision.VerbUndeploy && node.ProvisionState != provision.Error && r.goal.Target != provision.ToActive {
+		permit := r.Permit
+		if r.vacated || permit.Vacant || permit.Seen != "" && node.WorkedSince(permit.Seen) || permit.Instance != "" && permit.Instance != node.InstanceUUID {
 			return false
 		}
 	}
-	return j.Permit.Harm.Covers(step.Harm)
+	return r.Permit.Harm.Covers(step.Harm)
 }
 
-func (m *Machine) send(ctx context.Context, j *journey, step provision.Step) error {
+func (m *Machine) send(ctx context.Context, r *reconciler, step provision.Step) error {
 	// The bug must not keep a node from being undeployed or deleted.
-	if err := m.CheckParent(); err != nil && j.goal.Target != provision.ToUndeployed && j.goal.Target != provision.ToRemovable {
+	if err := m.CheckParent(); err != nil && r.goal.Target != provision.ToUndeployed && r.goal.Target != provision.ToRemovable {
 		return err
 	}
 	var transition ironic.Transition
 	if step.Verb.TakesArguments() {
-		transition = j.arguments()
+		transition = r.arguments()
 	}
 	transition.Target = step.Verb
 	logs.Info(ctx, "sending a provision verb", logs.Fields{"node": m.Name(), "state": m.Node.ProvisionState, "verb": step.Verb})
@@ -148,34 +148,34 @@ func (m *Machine) send(ctx context.Context, j *journey, step provision.Step) err
 	err := m.client.Provision(ctx, m.Node, transition)
 	m.unanswered = ironic.Unanswered(err)
 	if !ironic.Rejected(err) {
-		j.sent = m.sent(step.Verb, err)
+		r.sent = m.sent(step.Verb, err)
 		if step.Verb == provision.VerbUndeploy {
-			j.undeployed, j.vacated = true, j.vacated || err == nil
+			r.undeployed, r.vacated = true, r.vacated || err == nil
 		}
 	}
-	if ironic.IsCrowded(err) {
-		j.refusals++
-		return cmp.Or(wait.Because(m.client.AwaitRoom(ctx, j.refusals), err), errWaited)
+	if ironic.IsAtConcurrencyLimit(err) {
+		r.refusals++
+		return cmp.Or(wait.Because(m.client.AwaitCapacity(ctx, r.refusals), err), errWaited)
 	} else if err != nil {
 		return err
 	}
-	j.busySince = time.Now()
-	if err := m.poll(ctx, j, nil); !errors.Is(err, errWaited) {
-		m.lastLook(ctx) // or the state would show the node as it was before the verb
+	r.busySince = time.Now()
+	if err := m.poll(ctx, r, nil); !errors.Is(err, errWaited) {
+		m.finalRead(ctx) // or the state would show the node as it was before the verb
 		return wait.Because(err, m.settled())
 	}
 	return errWrote
 }
 
 // countOutcome counts the verb last sent as a failed attempt, if that is how it ended.
-func (j *journey) countOutcome(node *ironic.Node) {
-	if j.sent == nil || node.ProvisionState.Busy() {
+func (r *reconciler) countOutcome(node *ironic.Node) {
+	if r.sent == nil || node.ProvisionState.Busy() {
 		return
 	}
 	// A failed verification has no state of its own.
 	failed := node.ProvisionState.Failed() || node.ProvisionState == provision.Enroll
-	if failed && (j.sent.accepted || node.WorkedSince(j.sent.since)) {
-		j.failures[node.ProvisionState]++
+	if failed && (r.sent.accepted || node.WorkedSince(r.sent.since)) {
+		r.failures[node.ProvisionState]++
 	}
-	j.sent = nil
+	r.sent = nil
 }

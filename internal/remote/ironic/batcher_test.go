@@ -28,7 +28,7 @@ func TestCostlyPollsComeLater(t *testing.T) {
 		{300, 300, longestPoll},
 		{300, 5000, longestPoll},
 	} {
-		g, r := gatherer{costs: &sync.Map{}, spaced: true}, &round{readers: c.readers}
+		g, r := batcher{costs: &sync.Map{}, spaced: true}, &round{readers: c.readers}
 		g.costs.Store("", pageCost+time.Duration(c.nodes)*listedNodeCost)
 		assert.Equal(t, c.want, g.spacing(r), "%d readers among %d nodes", c.readers, c.nodes)
 		g.spaced = false

@@ -18,7 +18,7 @@ func (m *Machine) Perform(ctx context.Context, transition ironic.Transition) err
 // perform calls prepare on the read that the verb follows.
 func (m *Machine) perform(ctx context.Context, transition ironic.Transition, prepare func() error) error {
 	var sent *sentVerb
-	return m.explain(m.takeTurns(ctx, func() error {
+	return m.explain(m.loop(ctx, func() error {
 		state := m.Node.ProvisionState
 		began := sent != nil && (sent.accepted || m.Node.WorkedSince(sent.since))
 		if m.Node.Maintenance && !began {
@@ -56,9 +56,9 @@ func (m *Machine) perform(ctx context.Context, transition ironic.Transition, pre
 	}))
 }
 
-// errand drives a node that holds no instance, and never undeploys.
-func (m *Machine) errand(ctx context.Context, target provision.Target, harm impact.Harm) error {
-	return m.explain(m.drive(ctx, &journey{
+// moveVacant moves a node that holds no instance, and never undeploys.
+func (m *Machine) moveVacant(ctx context.Context, target provision.Target, harm impact.Harm) error {
+	return m.explain(m.reconcile(ctx, &reconciler{
 		Limits: Limits{Permit: impact.Impact{Harm: harm}, MaxAttempts: 1},
 		goal:   provision.Goal{Target: target},
 		observe: func() (provision.Node, error) {
@@ -73,7 +73,7 @@ func (m *Machine) errand(ctx context.Context, target provision.Target, harm impa
 
 // Inspect inspects a node, and leaves it in manageable: the way back to available would clean it.
 func (m *Machine) Inspect(ctx context.Context) error {
-	if err := m.errand(ctx, provision.ToManageable, impact.Harmless); err != nil {
+	if err := m.moveVacant(ctx, provision.ToManageable, impact.Harmless); err != nil {
 		return err
 	}
 	return m.Perform(ctx, ironic.Transition{Target: provision.VerbInspect})
@@ -94,15 +94,15 @@ func (m *Machine) Clean(ctx context.Context, steps []any) error {
 		}
 		steps = []any{declared.Object{"interface": "deploy", "step": "erase_devices_metadata"}}
 	}
-	err := m.errand(ctx, provision.ToManageable, impact.Harmless)
+	err := m.moveVacant(ctx, provision.ToManageable, impact.Harmless)
 	if err == nil {
 		err = m.Perform(ctx, ironic.Transition{Target: provision.VerbClean, CleanSteps: steps})
 	}
 	if err == nil && (wasAvailable || automated) {
-		err = m.errand(ctx, provision.ToAvailable, impact.Cleans)
+		err = m.moveVacant(ctx, provision.ToAvailable, impact.Cleans)
 	}
 	if err == nil && !wasAvailable {
-		err = m.errand(ctx, provision.ToManageable, impact.Harmless)
+		err = m.moveVacant(ctx, provision.ToManageable, impact.Harmless)
 	}
 	return err
 }

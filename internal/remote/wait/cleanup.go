@@ -10,16 +10,16 @@ const grace = 3 * time.Second
 
 type graceKey struct{}
 
-// WithGrace takes the context that an interrupt cancels. Every Aftermath below it ends soon after that.
+// WithGrace takes the context that an interrupt cancels. Every CleanupContext below it ends soon after that.
 func WithGrace(ctx context.Context) context.Context {
 	over, end := context.WithCancel(context.Background())
 	context.AfterFunc(ctx, func() { time.AfterFunc(grace, end) })
 	return context.WithValue(ctx, graceKey{}, over)
 }
 
-// Aftermath is for tidying up, which goes on after ctx has ended.
-func Aftermath(ctx context.Context, patience time.Duration) (context.Context, context.CancelFunc) {
-	after, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+// CleanupContext is for tidying up, which goes on after ctx has ended.
+func CleanupContext(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
+	after, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
 	over, graced := ctx.Value(graceKey{}).(context.Context)
 	if !graced {
 		return after, cancel

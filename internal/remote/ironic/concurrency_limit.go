@@ -9,13 +9,13 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/wait"
 )
 
-// IsCrowded reports whether a verb was turned away because Ironic has all the work that it takes at once.
-func IsCrowded(err error) bool {
+// IsAtConcurrencyLimit reports whether a verb was turned away because Ironic has all the work that it takes at once.
+func IsAtConcurrencyLimit(err error) bool {
 	return says(err, http.StatusInternalServerError, "concurrent action limit") ||
 		says(err, http.StatusServiceUnavailable, "concurrent action limit", "free conductor workers")
 }
 
-// queue lets the verbs that found Ironic crowded try again one at a time.
+// queue lets the verbs that met Ironic's concurrency limit try again one at a time.
 type queue struct {
 	length atomic.Int64
 	// head is free while nobody is first in line, and moved is signalled when Ironic takes a verb.
@@ -35,8 +35,8 @@ func (q *queue) advance() {
 	}
 }
 
-// AwaitRoom returns when it is the caller's turn to try again a verb that has been refused so many times.
-func (c *Client) AwaitRoom(ctx context.Context, refusals int) error {
+// AwaitCapacity returns when it is the caller's turn to try again a verb that has been refused so many times.
+func (c *Client) AwaitCapacity(ctx context.Context, refusals int) error {
 	const pausePerVerb, longestPause = 500 * time.Millisecond, 4 * time.Second
 	q := c.shared.verbs
 	q.length.Add(1)
