@@ -56,6 +56,8 @@ func TestAnAllocationThatFindsNoNodeSaysWhy(t *testing.T) {
 	e := newEnv(t)
 	e.config(allocation(`name = "NAME"`)).applyFails().says("no available nodes match the resource class NAME")
 	require.Empty(t, e.state())
+	e.config(allocation(`candidate_nodes = []`)).applyFails().says("candidate_nodes is empty, which allows no node")
+	require.Empty(t, e.writes())
 	e.enroll(nil)
 	e.set("resource_class", e.name)
 	e.converge()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework-validators/listvalidator"
 	"github.com/hashicorp/terraform-plugin-framework-validators/setvalidator"
@@ -50,7 +51,7 @@ func allocationFields() recordFields {
 		"candidate_nodes": {
 			Attribute: schema.ListAttribute{
 				Optional: true, ElementType: types.StringType, Validators: []validator.List{listvalidator.NoNullValues()},
-				MarkdownDescription: "The names or UUIDs of the nodes to pick from. Leaving out the present node picks another.",
+				MarkdownDescription: "The names or UUIDs of the nodes to pick from. Leaving out the present node picks another. An empty list allows none.",
 			},
 			spell: values.Unordered(values.Spelt(identity.NameOrUUID)), replaces: isNoCandidate,
 		},
@@ -84,6 +85,11 @@ func isNoCandidate(c fieldChange) bool {
 
 func (r *allocationResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
 	r.create(ctx, req, resp, func(op *operation, want declared.Object) (ironic.Record, error) {
+		// Ironic would take an empty list for any node. The earlier provider's users count on that.
+		candidates, isSet := values.Attributes(req.Plan.Raw)["candidate_nodes"].([]any)
+		if isSet && len(candidates) == 0 && !strings.HasSuffix(r.name, legacySuffix) {
+			return nil, errors.New("candidate_nodes is empty, which allows no node. Name some nodes, or set it to null to allow any")
+		}
 		return machine.Allocate(op.Ctx, op.client, r.Owner, want)
 	})
 }

@@ -52,6 +52,11 @@ func NewPortV1() resource.Resource {
 func NewAllocationV1() resource.Resource {
 	r := NewAllocation().(*allocationResource)
 	r.name, r.description = r.name+legacySuffix, legacyDescription("ironic_allocation")
+	candidates := r.fields["candidate_nodes"]
+	list := candidates.Attribute.(schema.ListAttribute)
+	list.MarkdownDescription = "The names or UUIDs of the nodes to pick from. Leaving out the present node picks another. An empty list allows any."
+	candidates.Attribute = list
+	r.fields["candidate_nodes"] = candidates
 	traits, lastError := r.fields["traits"], r.fields["last_error"]
 	traits.Attribute = schema.ListAttribute{
 		Optional: true, ElementType: types.StringType, MarkdownDescription: traits.GetMarkdownDescription(),
