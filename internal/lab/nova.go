@@ -82,7 +82,9 @@ func (n *Nova) start(ctx context.Context) error {
 			return err
 		}
 	}
-	return nil
+	// The first request takes seconds, which no test's deadline should have to hold.
+	_, err := n.Do(ctx, http.MethodGet, "os-services", nil)
+	return err
 }
 
 // Close stops Nova and removes its files.

@@ -5,6 +5,7 @@ package lab
 import (
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
@@ -19,13 +20,17 @@ const python = "/usr/bin/python3"
 // A server that dies is noticed at once, so only one that hangs waits this long.
 const startTimeout = 5 * time.Minute
 
-func freePort() (int, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return 0, err
+// freePort stays below the range that Linux hands out: a proxy could get such a port before a slow server has bound it.
+func freePort() (port int, err error) {
+	const lowest, firstEphemeral = 20000, 32768
+	for range 100 {
+		port = lowest + rand.IntN(firstEphemeral-lowest)
+		var listener net.Listener
+		if listener, err = net.Listen("tcp", fmt.Sprint("127.0.0.1:", port)); err == nil {
+			return port, listener.Close()
+		}
 	}
-	defer listener.Close()
-	return listener.Addr().(*net.TCPAddr).Port, nil
+	return 0, err
 }
 
 // server is a process that the lab started, and that dies with the lab.
