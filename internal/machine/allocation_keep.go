@@ -18,21 +18,21 @@ import (
 // UUID, once the node is available.
 
 // keepAllocation runs before each step of a reconciler that may undeploy.
-func (m *Machine) keepAllocation(ctx context.Context, step provision.Step) error {
+func (m *Machine) keepAllocation(ctx context.Context, step provision.Step) result {
 	if step.Verb != provision.VerbUndeploy {
 		if m.Node.ProvisionState != provision.Available {
-			return nil
+			return done
 		}
 		return m.restoreAllocation(ctx)
 	}
 	id := m.Node.AllocationUUID
 	if id == "" {
-		return nil
+		return done
 	}
 	if m.kept == nil || m.kept.UUID != id {
 		allocation, err := m.client.Get(ctx, ironic.Allocations, id)
 		if err != nil {
-			return err
+			return ended(err)
 		}
 		m.kept = &marker.Allocation{UUID: id, Fields: declared.Object{}}
 		for _, field := range []string{"name", "resource_class", "traits", "extra", "owner"} {
@@ -40,29 +40,29 @@ func (m *Machine) keepAllocation(ctx context.Context, step provision.Step) error
 				m.kept.Fields[field] = allocation[field]
 			}
 		}
-		return errWrote // the verb needs a read that nothing has come after
+		return result{again: wrote} // the verb needs a read that nothing has come after
 	}
 	if m.Node.ProvisionState.Busy() {
-		return nil // it takes no note now, and waiting for a deploy that hangs would be worse
+		return done // it takes no note now, and waiting for a deploy that hangs would be worse
 	}
 	return m.patch(ctx, marker.Write(m.Node.Extra, marker.AllocationKey, *m.kept))
 }
 
-func (m *Machine) restoreAllocation(ctx context.Context) error {
+func (m *Machine) restoreAllocation(ctx context.Context) result {
 	if m.Markers.Allocation != nil {
 		m.kept = m.Markers.Allocation
 	}
 	kept := m.kept
 	switch {
 	case kept == nil:
-		return nil
+		return done
 	case m.Node.AllocationUUID == kept.UUID:
 		m.kept = nil
 		return m.patch(ctx, marker.Erase(m.Node.Extra, marker.AllocationKey))
 	}
 	const advice = "The next plan makes a new allocation, which may pick another node."
 	if m.Node.InstanceUUID != "" || m.Node.ProvisionState != provision.Available {
-		return m.failure(advice, "Ironic deleted its allocation %s with the undeploy, and the node is not free to be allocated again", kept.UUID)
+		return ended(m.failure(advice, "Ironic deleted its allocation %s with the undeploy, and the node is not free to be allocated again", kept.UUID))
 	}
 	fields := maps.Clone(kept.Fields)
 	fields["candidate_nodes"] = []string{m.Node.UUID}
@@ -78,9 +78,9 @@ func (m *Machine) restoreAllocation(ctx context.Context) error {
 	}
 	if errors.Is(err, ErrNoNode) || ironic.Rejected(err) {
 		_ = m.patch(ctx, marker.Erase(m.Node.Extra, marker.AllocationKey))
-		return m.failure(advice, "Ironic deleted its allocation %s with the undeploy, and does not make it again: %w", kept.UUID, err)
+		return ended(m.failure(advice, "Ironic deleted its allocation %s with the undeploy, and does not make it again: %w", kept.UUID, err))
 	}
-	return wrote(err)
+	return afterWrite(err)
 }
 
 // RestoreAllocation makes the allocation that an undeploy has deleted, if there is one.
@@ -88,10 +88,10 @@ func (m *Machine) RestoreAllocation(ctx context.Context) error {
 	if m.kept == nil && m.Markers.Allocation == nil {
 		return nil
 	}
-	return m.explain(m.loop(ctx, func() error {
+	return m.explain(m.loop(ctx, func() result {
 		if !m.Node.ProvisionState.Deployed() {
 			if err := m.settled(); err != nil {
-				return err
+				return ended(err)
 			}
 		}
 		return m.restoreAllocation(ctx)
@@ -106,19 +106,19 @@ func (m *Machine) Awaits(allocation string) bool {
 
 // Deallocate deletes the node's allocation, or the note that would bring it back.
 func (m *Machine) Deallocate(ctx context.Context, allocation string) error {
-	return m.explain(m.loop(ctx, func() error {
+	return m.explain(m.loop(ctx, func() result {
 		if m.Awaits(allocation) {
 			return m.patch(ctx, marker.Erase(m.Node.Extra, marker.AllocationKey))
 		}
 		if m.Node.AllocationUUID == allocation {
 			// In maintenance Ironic would do it, and leave a running instance that nobody holds.
 			if m.Observe().WasActive {
-				return m.failure("Destroy its deployment first.", "the allocation of a running instance is not deleted")
+				return ended(m.failure("Destroy its deployment first.", "the allocation of a running instance is not deleted"))
 			}
 			if err := m.settled(); err != nil {
-				return err
+				return ended(err)
 			}
 		}
-		return m.client.Delete(ctx, ironic.Allocations, allocation)
+		return ended(m.client.Delete(ctx, ironic.Allocations, allocation))
 	}))
 }

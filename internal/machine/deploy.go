@@ -142,7 +142,7 @@ func (d *deployment) run(ctx context.Context) error {
 			node.Outdated = d.installed() != d.spec.Digest
 			return node, err
 		},
-		prepare: func(step provision.Step) error { return d.prepare(ctx, step) },
+		prepare: func(step provision.Step) result { return d.prepare(ctx, step) },
 	})
 }
 
@@ -153,12 +153,12 @@ func (d *deployment) installed() string {
 	return d.Installed()
 }
 
-func (d *deployment) prepare(ctx context.Context, step provision.Step) error {
+func (d *deployment) prepare(ctx context.Context, step provision.Step) result {
 	if step.Action == provision.Refuse {
-		return nil
+		return done
 	}
-	if err := d.keepAllocation(ctx, step); err != nil {
-		return err
+	if next := d.keepAllocation(ctx, step); !next.isDone() {
+		return next
 	}
 	mark := d.mark
 	mark.Claim, mark.Settings = d.claim(mark.Claim, d.creating), d.installed()
@@ -178,7 +178,7 @@ func (d *deployment) prepare(ctx context.Context, step provision.Step) error {
 		install := d.install(ctx, d.spec.InstanceInfo, d.spec.DeploySteps)
 		if !d.spec.Permit.Harm.Any(impact.Overwrites) {
 			if erasures := install.Reach(d.disks(), mark.WasActive).Erasures; len(erasures) > 0 {
-				return d.changedSincePlan("%s may erase other disks than its root disk, which the plan did not warn about. %s", step.Verb.Work(), strings.Join(erasures, " "))
+				return ended(d.changedSincePlan("%s may erase other disks than its root disk, which the plan did not warn about. %s", step.Verb.Work(), strings.Join(erasures, " ")))
 			}
 		}
 		return d.request(ctx, mark, install.Hint(d.disks()))
@@ -188,10 +188,10 @@ func (d *deployment) prepare(ctx context.Context, step provision.Step) error {
 }
 
 // request writes all of instance_info before every attempt: an undeploy empties it, and a deploy rewrites it.
-func (d *deployment) request(ctx context.Context, mark marker.Deployment, root disks.Hint) error {
+func (d *deployment) request(ctx context.Context, mark marker.Deployment, root disks.Hint) result {
 	request := marker.Request{Settings: d.spec.Digest, Since: d.Node.ProvisionUpdatedAt, Root: root}
 	if d.requested != nil && *d.requested == request && d.mark.Request != nil && *d.mark.Request == request {
-		return nil
+		return done
 	}
 	// A config drive that is sent replaces the stored one.
 	previous := declared.FromKeys(mark.Keys)
@@ -211,13 +211,13 @@ func (d *deployment) request(ctx context.Context, mark marker.Deployment, root d
 	}
 	ops, err := declared.Patch("instance_info", d.Node.InstanceInfo, previous, d.spec.InstanceInfo)
 	if err != nil {
-		return err
+		return ended(err)
 	}
-	err = d.patch(ctx, slices.Concat(ops, d.reserve(mark), marker.Erase(d.Node.Extra, marker.QuarantineKey)))
-	if errors.Is(err, errWrote) {
+	next := d.patch(ctx, slices.Concat(ops, d.reserve(mark), marker.Erase(d.Node.Extra, marker.QuarantineKey)))
+	if next.again == wrote {
 		d.requested = &request
 	}
-	return err
+	return next
 }
 
 // reserve returns the patch that stores mark and sets instance_uuid, which
@@ -233,7 +233,7 @@ func (i *Instance) reserve(mark marker.Deployment) []declared.Op {
 }
 
 // finish records that the node runs the settings with this digest.
-func (i *Instance) finish(ctx context.Context, digest string, ops []declared.Op) error {
+func (i *Instance) finish(ctx context.Context, digest string, ops []declared.Op) result {
 	mark := i.mark
 	mark.Claim, mark.Settings, mark.Request, mark.WasActive = i.claim(mark.Claim, false), digest, nil, true
 	mark.Root = i.disks().Installed
@@ -241,11 +241,11 @@ func (i *Instance) finish(ctx context.Context, digest string, ops []declared.Op)
 	if wish != nil && wish.Protect && !i.Node.Protected && provision.Editable("protected", i.Node.ProvisionState, false) {
 		ops = append(ops, declared.Set("/protected", true))
 	}
-	if err := i.patch(ctx, append(ops, i.reserve(mark)...)); err != nil {
-		return err
+	if next := i.patch(ctx, append(ops, i.reserve(mark)...)); !next.isDone() {
+		return next
 	}
 	i.UUID = i.Node.InstanceUUID
-	return nil
+	return done
 }
 
 // giveUp follows the last failed attempt.
@@ -263,7 +263,7 @@ func (d *deployment) giveUp(ctx context.Context, failure *Failure) error {
 		goal:    provision.Goal{Target: provision.ToManageable},
 		observe: d.observe,
 		// Written first, so that a node whose recovery is cut short is not made available.
-		prepare: func(provision.Step) error {
+		prepare: func(provision.Step) result {
 			return d.patch(ctx, slices.Concat(
 				marker.Write(d.Node.Extra, marker.QuarantineKey, quarantine), marker.Erase(d.Node.Extra, marker.AllocationKey)))
 		},

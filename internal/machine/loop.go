@@ -1,7 +1,6 @@
 package machine
 
 import (
-	"cmp"
 	"context"
 	"errors"
 
@@ -10,28 +9,55 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/wait"
 )
 
-// Both end a turn, and the next starts without a pause.
-var (
-	errWrote = errors.New("the node has changed")
-	// errWaited follows a wait, which the deadline bounds.
-	errWaited = errors.New("the node may have changed")
+// result is how a turn of a loop ends, or a part of one. A part that is not done ends its turn.
+type result struct {
+	// err ends the loop, unless it asks to wait.
+	err error
+	// again starts the next turn without a pause.
+	again reason
+}
+
+type reason int
+
+const (
+	wrote reason = iota + 1
+	// waited follows a wait, which the deadline bounds.
+	waited
 )
 
+var done = result{}
+
+func (r result) isDone() bool { return r.err == nil && r.again == 0 }
+
+// ended is done, unless there is an error.
+func ended(err error) result { return result{err: err} }
+
+// afterWrite ends a turn that has sent a write.
+func afterWrite(err error) result { return after(wrote, err) }
+
+func after(again reason, err error) result {
+	if err != nil {
+		return ended(err)
+	}
+	return result{again: again}
+}
+
 // loop calls turn on a fresh read of this one node, until it neither writes nor asks to wait.
-func (m *Machine) loop(ctx context.Context, turn func() error) error {
+func (m *Machine) loop(ctx context.Context, turn func() result) error {
 	m.fresh = m.fresh && !m.Node.Listed
 	return m.repeat(ctx, func() error { return m.reload(ctx) }, turn)
 }
 
 // loopOnMarkers is loop for a turn that writes only markers. Many machines' reads can then be one list.
-func (m *Machine) loopOnMarkers(ctx context.Context, turn func() error) error {
+func (m *Machine) loopOnMarkers(ctx context.Context, turn func() result) error {
 	return m.repeat(ctx, func() error { return m.seeRead(m.client.BatchedRead(ctx, m.Node.UUID, m.Node.ResourceClass)) }, turn)
 }
 
-func (m *Machine) repeat(ctx context.Context, read, turn func() error) error {
+func (m *Machine) repeat(ctx context.Context, read func() error, turn func() result) error {
 	// A server that takes a write and does not keep it must not be asked for ever.
 	const mostWrites = 1000
 	for writes := 0; writes < mostWrites; {
+		var last result
 		err := ironic.Retry(ctx, func() error {
 			if !m.fresh || m.Node.Stale() {
 				if err := read(); err != nil {
@@ -39,36 +65,32 @@ func (m *Machine) repeat(ctx context.Context, read, turn func() error) error {
 				}
 			}
 			m.fresh = false
-			return turn()
+			last = turn()
+			return last.err
 		})
 		switch {
-		case errors.Is(err, errWrote):
-			writes++
-		case errors.Is(err, errWaited):
-			writes = 0
-		default:
+		case err != nil || last.isDone():
 			return err
+		case last.again == wrote:
+			writes++
+		default:
+			writes = 0
 		}
 	}
 	return errors.New("the node keeps losing what is written to it: is something else managing it?")
 }
 
-// wrote ends a turn after a write.
-func wrote(err error) error { return cmp.Or(err, errWrote) }
-
 // patch ends the turn, unless there is nothing to patch.
-func (m *Machine) patch(ctx context.Context, ops []declared.Op) error {
+func (m *Machine) patch(ctx context.Context, ops []declared.Op) result {
 	if len(ops) == 0 {
-		return nil
+		return done
 	}
 	if err := m.settled(); err != nil {
-		return err
+		return ended(err)
 	}
 	node, err := m.client.PatchNode(ctx, m.Node, ops)
-	if m.unanswered = ironic.Unanswered(err); err != nil {
-		return err
-	}
-	return wrote(m.see(node))
+	m.unanswered = ironic.Unanswered(err)
+	return afterWrite(m.seeRead(node, err))
 }
 
 // settled asks to wait while Ironic works on the node.

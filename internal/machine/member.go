@@ -42,9 +42,9 @@ func (i *Instance) Enlist(ctx context.Context, member marker.Member) error {
 	if stored := i.Markers.Deployment; stored != nil && stored.Member != nil && *stored.Member == member {
 		return nil
 	}
-	return i.explain(i.loopOnMarkers(ctx, func() error {
+	return i.explain(i.loopOnMarkers(ctx, func() result {
 		if _, err := i.observe(); err != nil {
-			return err
+			return ended(err)
 		}
 		mark := i.mark
 		mark.Member = &member

@@ -166,9 +166,9 @@ func (e *Enrollment) converge(ctx context.Context, spec NodeSpec) error {
 		node.Adopted = node.Adopted && !plan.Reclaims(spec.PriorTarget, spec.Goal)
 		return spec.Foresee(e.previous, node, e.Hardware()), err
 	}
-	r.prepare = func(step provision.Step) error { return edit.apply(ctx, step, r.undeployed) }
+	r.prepare = func(step provision.Step) result { return edit.apply(ctx, step, r.undeployed) }
 	// A node that stalls in maintenance would never settle for the edits.
-	if err := e.loop(ctx, func() error { return edit.unstall(ctx) }); err != nil {
+	if err := e.loop(ctx, func() result { return edit.unstall(ctx) }); err != nil {
 		return err
 	}
 	e.fresh = true
@@ -191,25 +191,25 @@ const EditAdvice = `Make the change while the node is manageable (target_state =
 // Finish ends a create: from here on no other create takes the node over.
 func (e *Enrollment) Finish(ctx context.Context, settings NodeSettings) error {
 	e.creating = false
-	return e.explain(e.loopOnMarkers(ctx, func() error {
+	return e.explain(e.loopOnMarkers(ctx, func() result {
 		if _, err := e.observe(); err != nil {
-			return err
+			return ended(err)
 		}
-		if err := e.patch(ctx, e.mark(settings)); err != nil {
-			return err
+		if next := e.patch(ctx, e.mark(settings)); !next.isDone() {
+			return next
 		}
-		return e.CheckParent()
+		return ended(e.CheckParent())
 	}))
 }
 
 // KeepForResume leaves the node for the next create to take over.
 func (e *Enrollment) KeepForResume(ctx context.Context) error {
-	return e.explain(e.loop(ctx, func() error {
+	return e.explain(e.loop(ctx, func() result {
 		if _, err := e.observe(); err != nil {
-			return err
+			return ended(err)
 		}
 		if e.found().ResumableBy(e.owner.id) {
-			return nil
+			return done
 		}
 		// The create's last write got through though its answer did not, or owner_id has changed.
 		e.creating = true

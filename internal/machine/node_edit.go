@@ -33,50 +33,50 @@ func (e *editor) endsMaintenance() bool {
 	return e.Node.Maintenance && e.spec.endsMaintenance(e.previous, e.Observe())
 }
 
-func (e *editor) unstall(ctx context.Context) error {
+func (e *editor) unstall(ctx context.Context) result {
 	if _, err := e.observe(); err != nil || !e.Node.ProvisionState.Busy() || !e.endsMaintenance() {
-		return err
+		return ended(err)
 	}
-	return wrote(e.client.ClearMaintenance(ctx, e.Node.UUID))
+	return afterWrite(e.client.ClearMaintenance(ctx, e.Node.UUID))
 }
 
 // apply makes the next write that the settings need, if any.
-func (e *editor) apply(ctx context.Context, step provision.Step, undeployed bool) error {
+func (e *editor) apply(ctx context.Context, step provision.Step, undeployed bool) result {
 	e.blocked = nil
 	// Maintenance would stall the node's own way, so it comes at the end of that.
 	arrived := step.Action == provision.Done || step.Action == provision.Refuse && e.Node.Maintenance
 	if reason := e.spec.maintenanceReason(); arrived && e.spec.wantsMaintenance() &&
 		(!e.Node.Maintenance || e.spec.MaintenanceReason != "" && e.Node.MaintenanceReason != reason) {
-		return wrote(e.client.SetMaintenance(ctx, e.Node.UUID, reason))
+		return afterWrite(e.client.SetMaintenance(ctx, e.Node.UUID, reason))
 	}
-	if err := e.patchNode(ctx, step, undeployed); err != nil {
-		return err
+	if next := e.patchNode(ctx, step, undeployed); !next.isDone() {
+		return next
 	}
 	if e.spec.Traits != nil || e.previous.Traits != nil {
 		if !slices.Equal(slices.Sorted(slices.Values(e.spec.Traits)), slices.Sorted(slices.Values(e.Node.Traits))) {
-			return wrote(e.client.SetTraits(ctx, e.Node.UUID, e.spec.Traits))
+			return afterWrite(e.client.SetTraits(ctx, e.Node.UUID, e.spec.Traits))
 		}
 	}
-	if err := e.syncPorts(ctx); err != nil {
-		return err
+	if next := e.syncPorts(ctx); !next.isDone() {
+		return next
 	}
 	if e.endsMaintenance() {
-		return wrote(e.client.ClearMaintenance(ctx, e.Node.UUID))
+		return afterWrite(e.client.ClearMaintenance(ctx, e.Node.UUID))
 	}
 	if step.Refusal == provision.NeedsCleaning {
-		return nil
+		return done
 	}
 	e.Recorded = len(e.blocked) == 0
 	return e.prepareHardware(ctx, step)
 }
 
-func (e *editor) patchNode(ctx context.Context, step provision.Step, undeployed bool) error {
+func (e *editor) patchNode(ctx context.Context, step provision.Step, undeployed bool) result {
 	ops := e.fieldOps()
 	live := NodeSettings{DriverInfo: e.Node.DriverInfo, Properties: e.Node.Properties, Extra: e.Node.Extra}
 	for _, field := range sortedKeys(live.objects()) {
 		more, err := declared.Patch(field, *live.objects()[field], *e.previous.objects()[field], *e.spec.objects()[field])
 		if err != nil {
-			return err
+			return ended(err)
 		}
 		ops = append(ops, more...)
 	}
@@ -92,14 +92,14 @@ func (e *editor) patchNode(ctx context.Context, step provision.Step, undeployed 
 		ops = slices.Concat(ops, marker.Erase(e.Node.Extra, marker.DeploymentKey), marker.Erase(e.Node.Extra, marker.AllocationKey))
 	}
 
-	err := e.patch(ctx, ops)
-	if err == nil || err == errWrote { //nolint:errorlint // never wrapped
+	next := e.patch(ctx, ops)
+	if next.err == nil {
 		// Secrets read back masked, so only this keeps them from being sent again.
 		e.previous.DriverInfo, e.previous.Properties, e.previous.Extra = e.spec.DriverInfo, e.spec.Properties, e.spec.Extra
-		return err
+		return next
 	}
 	driver, _ := e.spec.Fields["driver"].(string)
-	return e.client.ExplainDriver(ctx, err, driver, e.started)
+	return ended(e.client.ExplainDriver(ctx, next.err, driver, e.started))
 }
 
 // keepRootHint records the hint that ops are about to change, for an instance whose deploy has recorded none.

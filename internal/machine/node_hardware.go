@@ -99,25 +99,25 @@ func (e *editor) hardwareOps(step provision.Step) []declared.Op {
 }
 
 // prepareHardware has Ironic check the settings before the node leaves available for them.
-func (e *editor) prepareHardware(ctx context.Context, step provision.Step) error {
+func (e *editor) prepareHardware(ctx context.Context, step provision.Step) result {
 	todo := e.pendingHardware()
 	if step.Action != provision.Send {
-		return nil
+		return done
 	}
 	for field, wanted := range map[string]bool{"raid": todo.RAID != "", "bios": len(todo.BIOS) > 0} {
 		if wanted && e.Node.Fields[field+"_interface"] == "no-"+field {
-			return e.failure("Set "+field+"_interface to one that its driver has: data.ironic_drivers lists them.",
-				"its %s_interface is \"no-%[1]s\", which takes no settings", field)
+			return ended(e.failure("Set "+field+"_interface to one that its driver has: data.ironic_drivers lists them.",
+				"its %s_interface is \"no-%[1]s\", which takes no settings", field))
 		}
 	}
 	disks := logicalDisks(todo)
 	target := declared.Object{"logical_disks": disks}
 	if len(disks) == 0 || e.raidSent || declared.Equal(e.Node.Fields["target_raid_config"], target) {
-		return nil
+		return done
 	}
 	err := e.client.SetTargetRAID(ctx, e.Node.UUID, target)
 	e.raidSent = err == nil
-	return wrote(err)
+	return afterWrite(err)
 }
 
 func logicalDisks(settings marker.HardwareSettings) (disks []any) {

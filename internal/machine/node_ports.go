@@ -35,17 +35,17 @@ func (m *Machine) RecallPorts(ctx context.Context, macs []string) (map[string]ir
 
 // syncPorts makes the declared ports, and deletes those no longer declared.
 // Ports that inspection or anyone else added stay.
-func (e *editor) syncPorts(ctx context.Context) error {
+func (e *editor) syncPorts(ctx context.Context) result {
 	inspected := e.Node.InspectionFinishedAt
 	if len(e.spec.Ports)+len(e.previous.Ports) == 0 || e.portsSeenAt != nil && *e.portsSeenAt == inspected {
-		return nil
+		return done
 	}
 	var live map[string]ironic.Record
 	justMade := e.portless
 	if !justMade {
 		var err error
 		if live, err = e.Ports(ctx); err != nil {
-			return err
+			return ended(err)
 		}
 	}
 	e.portless = false
@@ -78,7 +78,7 @@ func (e *editor) syncPorts(ctx context.Context) error {
 
 	for _, write := range writes {
 		if err := write(); err != nil {
-			return err
+			return ended(err)
 		}
 	}
 	if complete {
@@ -89,9 +89,9 @@ func (e *editor) syncPorts(ctx context.Context) error {
 		if justMade && e.Node.ProvisionState == provision.Enroll {
 			e.Node.ReadAt = time.Now() // however long they took, the next verb is the harmless "manage"
 		}
-		return errWrote
+		return result{again: wrote}
 	}
-	return nil
+	return done
 }
 
 var portDefaults = declared.Object{"pxe_enabled": true, "physical_network": nil, "local_link_connection": declared.Object{}}

@@ -24,14 +24,14 @@ func (e *Enrollment) Remove(ctx context.Context, removal plan.Removal, limits Li
 		return node, err
 	}
 	r.arrived = removal.GivesUp
-	r.prepare = func(step provision.Step) error {
+	r.prepare = func(step provision.Step) result {
 		if step.Action != provision.Done {
-			return nil
+			return done
 		}
 		if e.Node.Reservation != "" {
-			return e.settled()
+			return ended(e.settled())
 		}
-		return e.client.DeleteNode(ctx, e.Node.UUID)
+		return ended(e.client.DeleteNode(ctx, e.Node.UUID))
 	}
 	err := e.reconcile(ctx, r)
 	if errors.Is(err, ironic.ErrNotFound) {

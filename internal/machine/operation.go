@@ -12,47 +12,47 @@ import (
 
 // Perform sends one verb to a node that rests in a state which takes it, and waits for the outcome.
 func (m *Machine) Perform(ctx context.Context, transition ironic.Transition) error {
-	return m.perform(ctx, transition, func() error { return nil })
+	return m.perform(ctx, transition, func() result { return done })
 }
 
 // perform calls prepare on the read that the verb follows.
-func (m *Machine) perform(ctx context.Context, transition ironic.Transition, prepare func() error) error {
+func (m *Machine) perform(ctx context.Context, transition ironic.Transition, prepare func() result) error {
 	var sent *sentVerb
-	return m.explain(m.loop(ctx, func() error {
+	return m.explain(m.loop(ctx, func() result {
 		state := m.Node.ProvisionState
 		began := sent != nil && (sent.accepted || m.Node.WorkedSince(sent.since))
 		if m.Node.Maintenance && !began {
-			return m.refused(provision.InMaintenance)
+			return ended(m.refused(provision.InMaintenance))
 		}
 		if err := m.settled(); err != nil {
-			return err
+			return ended(err)
 		}
 		_, accepted := state.After(transition.Target)
 		switch {
 		case began && state.Failed():
-			return m.failure("Repair the cause, and try again.", "%q failed", transition.Target)
+			return ended(m.failure("Repair the cause, and try again.", "%q failed", transition.Target))
 		case state.Held():
 			advice := "Ironic goes on once an operator unholds the node. Until then %s is not finished."
 			if !began {
 				advice = "Nothing was done to it. Unhold or abort the step in Ironic, and try %s again."
 			}
-			return m.failure(fmt.Sprintf(advice, transition.Target.Work()), "%s", provision.OnHold)
+			return ended(m.failure(fmt.Sprintf(advice, transition.Target.Work()), "%s", provision.OnHold))
 		case began:
-			return nil
+			return done
 		case !accepted:
-			return m.failure("Nothing was done to it.", "Ironic does not take %q in this state", transition.Target)
+			return ended(m.failure("Nothing was done to it.", "Ironic does not take %q in this state", transition.Target))
 		}
 		if err := m.CheckParent(); err != nil {
-			return err
+			return ended(err)
 		}
-		if err := prepare(); err != nil {
-			return err
+		if next := prepare(); !next.isDone() {
+			return next
 		}
 		err := m.client.Provision(ctx, m.Node, transition)
 		if !ironic.Rejected(err) {
 			sent = m.sent(transition.Target, err)
 		}
-		return wrote(err)
+		return afterWrite(err)
 	}))
 }
 

@@ -14,26 +14,26 @@ func (m *Machine) setPower(ctx context.Context, target string, maxAttempts int) 
 		return nil
 	}
 	attempts := 0
-	return m.loop(ctx, func() error {
+	return m.loop(ctx, func() result {
 		switch {
 		case m.Node.ProvisionState.Busy():
-			return nil
+			return done
 		case m.Node.Reservation != "":
-			return m.settled()
+			return ended(m.settled())
 		case m.Node.TargetPowerState != "":
-			return wait.Againf("the node is still going to %q", m.Node.TargetPowerState)
+			return ended(wait.Againf("the node is still going to %q", m.Node.TargetPowerState))
 		case m.Node.PowerState == PowerAfter(target):
-			return nil
+			return done
 		case attempts >= maxAttempts:
 			failure := m.failure("Check its BMC, and apply again.", "%q failed %s", target, times(attempts))
 			failure.Hardware = true
-			return failure
+			return ended(failure)
 		}
 		err := m.client.SetPower(ctx, m.Node.UUID, target)
 		if err == nil {
 			attempts++
 		}
-		return wrote(err)
+		return afterWrite(err)
 	})
 }
 
@@ -48,23 +48,23 @@ func PowerAfter(target string) string {
 // SwitchPower sends a power target once, whatever the power state, and waits for its outcome.
 func (m *Machine) SwitchPower(ctx context.Context, target string) error {
 	sent := false
-	return m.explain(m.loop(ctx, func() error {
+	return m.explain(m.loop(ctx, func() result {
 		if err := m.settled(); err != nil {
-			return err
+			return ended(err)
 		}
 		switch {
 		case m.Node.TargetPowerState != "":
-			return wait.Againf("the node is still going to %q", m.Node.TargetPowerState)
+			return ended(wait.Againf("the node is still going to %q", m.Node.TargetPowerState))
 		case sent && (m.Node.LastError != "" || m.Node.PowerState != PowerAfter(target)):
-			return m.failure("Check its BMC, and try again.", "%q failed", target)
+			return ended(m.failure("Check its BMC, and try again.", "%q failed", target))
 		case sent:
-			return nil
+			return done
 		}
 		err := m.client.SetPower(ctx, m.Node.UUID, target)
 		if sent = err == nil; !sent && !ironic.Rejected(err) && strings.HasSuffix(target, "rebooting") {
 			// Nothing on the node shows whether it did reboot. %v keeps Retry from seeing a reason to repeat it.
-			return m.failure("Look at the machine before you try again.", "it may or may not have rebooted: %v", err)
+			return ended(m.failure("Look at the machine before you try again.", "it may or may not have rebooted: %v", err))
 		}
-		return wrote(err)
+		return afterWrite(err)
 	}))
 }

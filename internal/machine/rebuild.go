@@ -18,20 +18,20 @@ func (m *Machine) RebuildReach(ctx context.Context) disks.Reach {
 
 // Rebuild installs the image and config drive that Ironic holds for the node again.
 func (m *Machine) Rebuild(ctx context.Context, mayErase bool) error {
-	err := m.perform(ctx, ironic.Transition{Target: provision.VerbRebuild}, func() error {
+	err := m.perform(ctx, ironic.Transition{Target: provision.VerbRebuild}, func() result {
 		if erasures := m.RebuildReach(ctx).Erasures; len(erasures) > 0 && !mayErase {
-			return m.failure(strings.Join(erasures, "\n\n")+"\n\nNothing was done to it. If that data may go, set allow_erase = true on the action.",
-				"a rebuild may erase more than its root disk")
+			return ended(m.failure(strings.Join(erasures, "\n\n")+"\n\nNothing was done to it. If that data may go, set allow_erase = true on the action.",
+				"a rebuild may erase more than its root disk"))
 		}
 		return m.restoreChecksums(ctx)
 	})
 	if err != nil {
 		return err
 	}
-	return m.explain(m.loop(ctx, func() error {
+	return m.explain(m.loop(ctx, func() result {
 		mark, live := m.Deployment()
 		if !live || mark.Request != nil {
-			return nil
+			return done
 		}
 		mark.Root = disks.Root{Hint: m.install(ctx, m.Node.InstanceInfo, nil).Hint(m.disks())}
 		return m.patch(ctx, marker.Write(m.Node.Extra, marker.DeploymentKey, mark))
@@ -39,15 +39,15 @@ func (m *Machine) Rebuild(ctx context.Context, mayErase bool) error {
 }
 
 // restoreChecksums puts back what the deploy sent, where Ironic has replaced it with the checksum of its own raw copy.
-func (m *Machine) restoreChecksums(ctx context.Context) error {
+func (m *Machine) restoreChecksums(ctx context.Context) result {
 	if !disks.Converted(m.Node.InstanceInfo) {
-		return nil
+		return done
 	}
 	mark, live := m.Deployment()
 	if !live || len(mark.Checksums) == 0 {
-		return m.failure("Nothing was done to it. Reinstall it through its ironic_deployment, by changing a setting such as metadata. "+
+		return ended(m.failure("Nothing was done to it. Reinstall it through its ironic_deployment, by changing a setting such as metadata. "+
 			"Or set image_checksum in its instance_info again, and remove image_os_hash_algo, image_os_hash_value and image_disk_format.",
-			"Ironic has replaced the image's checksum with that of its own raw copy, so a rebuild could fail and leave the machine off")
+			"Ironic has replaced the image's checksum with that of its own raw copy, so a rebuild could fail and leave the machine off"))
 	}
 	var ops []declared.Op
 	for _, key := range disks.ChecksumKeys {

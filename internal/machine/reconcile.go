@@ -1,9 +1,7 @@
 package machine
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"time"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/impact"
@@ -29,7 +27,7 @@ type reconciler struct {
 	// arrived, if set, ends the reconciler short of its goal.
 	arrived func(provision.Node) bool
 	// prepare writes what must be on the node before a step other than a wait.
-	prepare func(provision.Step) error
+	prepare func(provision.Step) result
 	// arguments returns those of a deploy, a rebuild or a manual clean.
 	arguments func() ironic.Transition
 	// keeps is set if the reconciler's end destroys nothing and drops nothing from state, so that a list may show it.
@@ -64,17 +62,17 @@ func (m *Machine) sent(verb provision.Verb, err error) *sentVerb {
 
 func (m *Machine) reconcile(ctx context.Context, r *reconciler) error {
 	r.failures, r.busySince = map[provision.State]int{}, time.Now()
-	err := m.loop(ctx, func() error { return m.step(ctx, r) })
+	err := m.loop(ctx, func() result { return m.step(ctx, r) })
 	m.fresh = err == nil && r.keeps
 	return err
 }
 
 // poll ends the turn once the node has been read again.
-func (m *Machine) poll(ctx context.Context, r *reconciler, reason error) error {
-	return cmp.Or(wait.Because(m.seeRead(m.client.Poll(ctx, m.Node, time.Since(r.busySince))), reason), errWaited)
+func (m *Machine) poll(ctx context.Context, r *reconciler, why error) result {
+	return after(waited, wait.Because(m.seeRead(m.client.Poll(ctx, m.Node, time.Since(r.busySince))), why))
 }
 
-func (m *Machine) step(ctx context.Context, r *reconciler) error {
+func (m *Machine) step(ctx context.Context, r *reconciler) result {
 	node, err := r.observe()
 	step, unknown := provision.Next(node, r.goal)
 	if err == nil && r.arrived != nil && r.arrived(node) {
@@ -83,11 +81,11 @@ func (m *Machine) step(ctx context.Context, r *reconciler) error {
 	harmless := err == nil && unknown == nil && (step.Action == provision.Wait || step.Action == provision.Done && r.keeps)
 	switch {
 	case m.Node.Listed && !harmless:
-		return errWaited
+		return result{again: waited}
 	case err != nil:
-		return err
+		return ended(err)
 	case unknown != nil:
-		return m.failure("Upgrade the provider, or move the node with Ironic's own client.", "%w", unknown)
+		return ended(m.failure("Upgrade the provider, or move the node with Ironic's own client.", "%w", unknown))
 	}
 	r.vacated = r.vacated || !node.State.Deployed()
 	if step.Action == provision.Wait {
@@ -99,27 +97,27 @@ func (m *Machine) step(ctx context.Context, r *reconciler) error {
 	r.countOutcome(m.Node)
 	if failures := r.failures[node.State]; failures >= r.MaxAttempts {
 		if route, _ := provision.Plan(node, r.goal); route.Repeats(node.State) {
-			return m.exhausted(failures)
+			return ended(m.exhausted(failures))
 		}
 	}
 	if !r.permits(step, m.Node) {
-		return m.changedSincePlan("the next step (%q) would overwrite disks in a way that the plan did not warn about", step.Verb)
+		return ended(m.changedSincePlan("the next step (%q) would overwrite disks in a way that the plan did not warn about", step.Verb))
 	}
 	if r.prepare != nil {
-		if err := r.prepare(step); err != nil {
-			return err
+		if next := r.prepare(step); !next.isDone() {
+			return next
 		}
 	}
 
 	switch step.Action {
 	case provision.Refuse:
-		return m.refused(step.Refusal)
+		return ended(m.refused(step.Refusal))
 	case provision.ClearMaintenance:
-		return wrote(m.client.ClearMaintenance(ctx, m.Node.UUID))
+		return afterWrite(m.client.ClearMaintenance(ctx, m.Node.UUID))
 	case provision.Send:
 		return m.send(ctx, r, step)
 	}
-	return nil
+	return done
 }
 
 func (r *reconciler) permits(step provision.Step, node *ironic.Node) bool {
@@ -133,10 +131,10 @@ func (r *reconciler) permits(step provision.Step, node *ironic.Node) bool {
 	return r.Permit.Harm.Covers(step.Harm)
 }
 
-func (m *Machine) send(ctx context.Context, r *reconciler, step provision.Step) error {
+func (m *Machine) send(ctx context.Context, r *reconciler, step provision.Step) result {
 	// The bug must not keep a node from being undeployed or deleted.
 	if err := m.CheckParent(); err != nil && r.goal.Target != provision.ToUndeployed && r.goal.Target != provision.ToRemovable {
-		return err
+		return ended(err)
 	}
 	var transition ironic.Transition
 	if step.Verb.TakesArguments() {
@@ -155,16 +153,16 @@ func (m *Machine) send(ctx context.Context, r *reconciler, step provision.Step) 
 	}
 	if ironic.IsAtConcurrencyLimit(err) {
 		r.refusals++
-		return cmp.Or(wait.Because(m.client.AwaitCapacity(ctx, r.refusals), err), errWaited)
+		return after(waited, wait.Because(m.client.AwaitCapacity(ctx, r.refusals), err))
 	} else if err != nil {
-		return err
+		return ended(err)
 	}
 	r.busySince = time.Now()
-	if err := m.poll(ctx, r, nil); !errors.Is(err, errWaited) {
+	if err := m.poll(ctx, r, nil).err; err != nil {
 		m.finalRead(ctx) // or the state would show the node as it was before the verb
-		return wait.Because(err, m.settled())
+		return ended(wait.Because(err, m.settled()))
 	}
-	return errWrote
+	return result{again: wrote}
 }
 
 // countOutcome counts the verb last sent as a failed attempt, if that is how it ended.

@@ -2,7 +2,6 @@ package machine
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
@@ -25,13 +24,13 @@ func (i *Instance) Record(ctx context.Context, r Recording) error {
 	if r.HasConfigDrive {
 		keys = append(keys, "configdrive")
 	}
-	return i.explain(i.loop(ctx, func() error {
+	return i.explain(i.loop(ctx, func() result {
 		if _, err := i.observe(); err != nil {
-			return err
+			return ended(err)
 		}
 		installed := i.Installed()
 		if !unmarked && (!i.Node.ProvisionState.Running() || installed != r.Planned && installed != r.Digest) {
-			return i.changedSincePlan("no longer runs what the plan saw")
+			return ended(i.changedSincePlan("no longer runs what the plan saw"))
 		}
 		var ops []declared.Op
 		if r.Restore {
@@ -39,12 +38,12 @@ func (i *Instance) Record(ctx context.Context, r Recording) error {
 			delete(previous, "configdrive")
 			var err error
 			if ops, err = declared.Patch("instance_info", i.Node.InstanceInfo, previous, r.InstanceInfo); err != nil {
-				return err
+				return ended(err)
 			}
 		}
 		i.mark.Keys = slices.Compact(slices.Sorted(slices.Values(slices.Concat(i.mark.Keys, keys))))
-		err := i.finish(ctx, r.Digest, ops)
-		r.Restore = r.Restore && !errors.Is(err, errWrote)
-		return err
+		next := i.finish(ctx, r.Digest, ops)
+		r.Restore = r.Restore && next.again != wrote
+		return next
 	}))
 }

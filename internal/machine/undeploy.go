@@ -30,14 +30,14 @@ func (i *Instance) Undeploy(ctx context.Context, limits Limits) (lost, err error
 	r.arrived = func(node provision.Node) bool {
 		return released && node.State.Deployed() && node.State != provision.Error
 	}
-	r.prepare = func(step provision.Step) error {
+	r.prepare = func(step provision.Step) result {
 		if step.Verb != provision.VerbUndeploy {
-			return nil
+			return done
 		}
 		return i.keepAllocation(ctx, step)
 	}
 	if i.Node.ProvisionState.Idle() && i.Node.Stale() {
-		err = i.loop(ctx, func() error { return nil })
+		err = i.loop(ctx, func() result { return done })
 	}
 	if err == nil && !i.Node.ProvisionState.Idle() {
 		err = i.reconcile(ctx, r)
@@ -54,14 +54,14 @@ func (i *Instance) Undeploy(ctx context.Context, limits Limits) (lost, err error
 
 // forget removes the marker of an instance that is gone, and what a deploy that never began left on the node.
 func (i *Instance) forget(ctx context.Context) error {
-	return i.loop(ctx, func() error {
+	return i.loop(ctx, func() result {
 		found, live := i.Deployment()
 		if !live || found.Token != i.mark.Token || !i.Node.ProvisionState.Idle() {
-			return nil
+			return done
 		}
 		ops, err := declared.Patch("instance_info", i.Node.InstanceInfo, declared.FromKeys(found.Keys), nil)
 		if err != nil {
-			return err
+			return ended(err)
 		}
 		// Removing an allocation's instance_uuid would delete the allocation.
 		if i.Node.InstanceUUID != "" && i.Node.AllocationUUID == "" {
@@ -73,9 +73,9 @@ func (i *Instance) forget(ctx context.Context) error {
 
 // KeepForResume leaves the instance for the next create to take over.
 func (i *Instance) KeepForResume(ctx context.Context) error {
-	return i.explain(i.loop(ctx, func() error {
+	return i.explain(i.loop(ctx, func() result {
 		if _, err := i.observe(); err != nil || i.mark.ResumableBy(i.owner.id) {
-			return err
+			return ended(err)
 		}
 		// The create's last write got through though its answer did not, or owner_id has changed.
 		mark := i.mark
