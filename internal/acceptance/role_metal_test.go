@@ -196,7 +196,7 @@ func TestNoMachineOfARoleIsOrphaned(t *testing.T) {
 		return e.config(role(fmt.Sprint("size = ", size), pool(`resource_class = null`, `candidate_nodes = [for i in `+candidates+` : "NAME-${i}"]`)))
 	}
 	from(2, "[1, 2]").applyFails()
-	from(0, "[1, 2]").applyFails().says("the machines of web-01 would be in no state", "terraform untaint")
+	from(0, "[1, 2]").applyFails().says("the machines of web-01 would drop out of the Terraform state", "terraform untaint")
 	from(2, "[3, 4]").apply()
 	e.sent("active")
 

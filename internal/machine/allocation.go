@@ -62,7 +62,7 @@ func resumeAllocation(ctx context.Context, client *ironic.Client, owner *Owner, 
 	if err != nil || markers.Claim == nil {
 		return nil, err
 	}
-	if !owner.mayResume(*markers.Claim) {
+	if !owner.MayResume(*markers.Claim) {
 		if found.Text("node_uuid") == "" {
 			return nil, nil
 		}

@@ -119,7 +119,7 @@ func (m *Machine) Admission(owner *Owner) Admission {
 	state := m.Node.ProvisionState
 	mark, live := m.Deployment()
 	switch {
-	case live && mark.Member == nil && owner.mayResume(mark.Claim):
+	case live && mark.Member == nil && owner.MayResume(mark.Claim):
 		return Resumable
 	case live && mark.Member == nil && owner.overlaps(mark.Claim), state.Deployed(), m.Node.InstanceUUID != "" && m.Node.AllocationUUID == "":
 		return Taken

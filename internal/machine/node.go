@@ -37,9 +37,12 @@ func (m *Machine) Enrolled(owner *Owner, token string, previous NodeSettings) *E
 	return &Enrollment{Machine: m, holder: holder{Token: token, owner: owner}, previous: previous}
 }
 
-// OwnsNode reports whether no other create has taken the node over since the one with this token.
-func (m *Machine) OwnsNode(token string) bool {
-	return m.Markers.Node == nil || token == "" || m.Markers.Node.Token == token
+// NodeClaim returns the claim of the ironic_node that has the node, if any has.
+func (m *Machine) NodeClaim() marker.Claim {
+	if m.Markers.Node == nil {
+		return marker.Claim{}
+	}
+	return m.Markers.Node.Claim
 }
 
 // Enroll creates a node, or takes over the one that an unfinished create left.
@@ -61,7 +64,7 @@ func Enroll(ctx context.Context, client *ironic.Client, owner *Owner, spec NodeS
 		return nil, err
 	}
 	found := m.Markers.Node
-	if found == nil || !owner.mayResume(found.Claim) && !m.killedWhileDeploying(owner, found.Claim) {
+	if found == nil || !owner.MayResume(found.Claim) && !m.killedWhileDeploying(owner, found.Claim) {
 		return nil, nameTaken(spec.Name(), fmt.Errorf("it belongs to node %s, in %q", m.Node.UUID, m.Node.ProvisionState))
 	}
 	e := m.Enrolled(owner, found.Token, NodeSettings{})
@@ -71,11 +74,11 @@ func Enroll(ctx context.Context, client *ironic.Client, owner *Owner, spec NodeS
 
 // killedWhileDeploying reports whether the run that made an object went on to
 // deploy this node, and never returned. OpenTofu and remote backends store state
-// only now and then, so that run's finished object is in no state either. A run
+// only now and then, so that run's finished object is not in the Terraform state either. A run
 // that timed out in a wait looks the same, so this takes an owner_id to keep copies out.
 func (m *Machine) killedWhileDeploying(owner *Owner, made marker.Claim) bool {
 	mark, live := m.Deployment()
-	return owner.id != "" && live && owner.mayResume(mark.Claim) && mark.Run != "" && mark.Run == made.Run
+	return owner.id != "" && live && owner.MayResume(mark.Claim) && mark.Run != "" && mark.Run == made.Run
 }
 
 func nameTaken(name string, cause error) error {
@@ -124,17 +127,10 @@ func nodeMarker(claim marker.Claim, settings NodeSettings) marker.Node {
 	return mark
 }
 
-func (e *Enrollment) found() marker.Claim {
-	if e.Markers.Node == nil {
-		return marker.Claim{}
-	}
-	return e.Markers.Node.Claim
-}
-
 // observe fails once the node is someone else's.
 func (e *Enrollment) observe() (provision.Node, error) {
-	e.stamped(e.found())
-	if !e.OwnsNode(e.Token) {
+	e.stamped(e.NodeClaim())
+	if e.NodeClaim().Foreign(e.Token) {
 		return provision.Node{}, e.failure("Give each workspace its own owner_id. To take the node back, remove it from this state and import it.",
 			"another create has taken it over")
 	}
@@ -143,14 +139,14 @@ func (e *Enrollment) observe() (provision.Node, error) {
 
 // mark returns the patch that brings the node's marker up to date.
 func (e *Enrollment) mark(settings NodeSettings) []declared.Op {
-	return marker.Write(e.Node.Extra, marker.NodeKey, nodeMarker(e.claim(e.found(), e.creating), settings))
+	return marker.Write(e.Node.Extra, marker.NodeKey, nodeMarker(e.claim(e.NodeClaim(), e.creating), settings))
 }
 
 // Converge gives the node its settings, takes it to its goal, and sets its power.
 func (e *Enrollment) Converge(ctx context.Context, spec NodeSpec) error {
 	err := e.converge(ctx, spec)
 	if err != nil && e.takeover != nil && e.finalRead(ctx) {
-		e.stamped(e.found())
+		e.stamped(e.NodeClaim())
 	}
 	return e.explain(err)
 }
@@ -208,10 +204,9 @@ func (e *Enrollment) KeepForResume(ctx context.Context) error {
 		if _, err := e.observe(); err != nil {
 			return ended(err)
 		}
-		if e.found().ResumableBy(e.owner.id) {
+		if e.NodeClaim().ResumableBy(e.owner.id) {
 			return done
 		}
-		// The create's last write got through though its answer did not, or owner_id has changed.
 		e.creating = true
 		return e.patch(ctx, e.mark(e.previous))
 	}))

@@ -34,8 +34,8 @@ func (o *Owner) Claim(kind, identity string) (claim marker.Claim, first bool) {
 	return marker.Claim{Token: uuid.NewString(), Owner: o.id, Run: o.run, Host: o.host, At: time.Now().UnixMilli(), Unfinished: true}, !again
 }
 
-// mayResume reports whether a create may take over the work under this claim.
-func (o *Owner) mayResume(claim marker.Claim) bool {
+// MayResume reports whether a create may take over the work under this claim.
+func (o *Owner) MayResume(claim marker.Claim) bool {
 	return claim.ResumableBy(o.id) && !o.overlaps(claim)
 }
 
@@ -43,6 +43,12 @@ func (o *Owner) mayResume(claim marker.Claim) bool {
 // provider alias does. That work is under way, and not left over. Only one computer's times compare.
 func (o *Owner) overlaps(claim marker.Claim) bool {
 	return claim.Unfinished && claim.Run != o.run && claim.Host == o.host && claim.At >= o.started.UnixMilli() && claim.At <= time.Now().UnixMilli()
+}
+
+// Hold returns the finished claim that the resource with this token writes in place of found. After an import it takes the token that it finds, or a new one.
+func (o *Owner) Hold(found marker.Claim, token string) marker.Claim {
+	found.Token, found.Owner, found.Unfinished = cmp.Or(token, found.Token, uuid.NewString()), o.id, false
+	return found
 }
 
 // ID is the provider's owner_id.
@@ -70,10 +76,10 @@ func (h *holder) claim(found marker.Claim, unfinished bool) marker.Claim {
 	if h.takeover != nil {
 		found = *h.takeover
 	} else {
-		h.Token = cmp.Or(h.Token, found.Token, uuid.NewString())
-		found.Token = h.Token
+		found = h.owner.Hold(found, h.Token)
+		h.Token = found.Token
 	}
-	found.Owner, found.Unfinished = h.owner.id, unfinished
+	found.Unfinished = unfinished
 	return found
 }
 

@@ -77,7 +77,6 @@ func (i *Instance) KeepForResume(ctx context.Context) error {
 		if _, err := i.observe(); err != nil || i.mark.ResumableBy(i.owner.id) {
 			return ended(err)
 		}
-		// The create's last write got through though its answer did not, or owner_id has changed.
 		mark := i.mark
 		mark.Claim = i.claim(mark.Claim, true)
 		return i.patch(ctx, marker.Write(i.Node.Extra, marker.DeploymentKey, mark))

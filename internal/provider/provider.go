@@ -3,6 +3,7 @@ package provider
 
 import (
 	"context"
+	"slices"
 
 	"github.com/hashicorp/terraform-plugin-framework/action"
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
@@ -14,6 +15,7 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/baremetal"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/cluster"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/hardware"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/legacy"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/service"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/virt"
 )
@@ -31,11 +33,9 @@ func (p *ironicProvider) Metadata(_ context.Context, _ provider.MetadataRequest,
 }
 
 func (*ironicProvider) Resources(context.Context) []func() resource.Resource {
-	return append([]func() resource.Resource{
-		baremetal.NewNode, baremetal.NewDeployment, baremetal.NewPort, baremetal.NewPortgroup, baremetal.NewAllocation, baremetal.NewDeployTemplate,
-		baremetal.NewNodeV1, baremetal.NewPortV1, baremetal.NewAllocationV1, cluster.NewRole,
-		service.NewRegistration, service.NewCatalogService,
-	}, virt.Resources()...)
+	return slices.Concat([]func() resource.Resource{
+		baremetal.NewDeployment, baremetal.NewPortgroup, baremetal.NewDeployTemplate, cluster.NewRole, service.NewRegistration, service.NewCatalogService,
+	}, legacy.Resources(), virt.Resources())
 }
 
 func (*ironicProvider) DataSources(context.Context) []func() datasource.DataSource {

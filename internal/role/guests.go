@@ -218,7 +218,7 @@ func (g guests) begin(ctx context.Context, m *Member) (parts, error) {
 	switch {
 	case err != nil:
 		return parts{}, err
-	case g.owns(m, mark.Member), g.found(mark.Member, Machine{}) != nil && mark.ResumableBy(g.Owner.ID()) && !g.Owner.SeesUnderWay(mark.Member):
+	case g.owns(m, mark.Member), g.found(mark.Member, Machine{}) != nil && g.Owner.MayResume(mark.Claim):
 		// Its hypervisor was out of reach when the role looked for it.
 		m.Member = mark.Member
 		return g.read(ctx, on, mark)

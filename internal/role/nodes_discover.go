@@ -49,7 +49,7 @@ func (n *nodes) discover(ctx context.Context, known Members) (found []*Member, _
 }
 
 // marked returns the reserved nodes that carry this role's name. A node that a killed
-// or failed apply has taken is in no state, and the pool may have changed since.
+// or failed apply has taken is not in the Terraform state, and the pool may have changed since.
 func (n *nodes) marked(ctx context.Context) (uuids []string, _ error) {
 	client, err := n.Ironic(ctx)
 	if err != nil {

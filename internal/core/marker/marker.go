@@ -44,6 +44,17 @@ type Claim struct {
 // ResumableBy reports whether a create with this owner_id may take over.
 func (c Claim) ResumableBy(owner string) bool { return c.Unfinished && c.Owner == owner }
 
+// Foreign reports whether another create than the one with this token has claimed the object.
+// A resource has no token after an import, and an object has none before its first claim.
+func (c Claim) Foreign(token string) bool { return token != "" && c.Token != "" && c.Token != token }
+
+// KeptFor returns the claim that leaves the object to the next create with this owner_id.
+// The create that failed may have marked it as finished, with a write whose answer was lost.
+func (c Claim) KeptFor(owner string) Claim {
+	c.Owner, c.Unfinished = owner, true
+	return c
+}
+
 // Node is the marker of an enrolled node.
 type Node struct {
 	Claim

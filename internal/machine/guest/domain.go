@@ -122,7 +122,7 @@ func (d *Domain) Update(ctx context.Context, token string, spec blueprint.Domain
 // KeepForResume leaves the domain for the next create to take over.
 func (d *Domain) KeepForResume(ctx context.Context) error {
 	next := d.Marker
-	next.Claim = d.on.spared(next.Claim)
+	next.Claim = next.KeptFor(d.on.Owner.ID())
 	return d.mark(ctx, next)
 }
 

@@ -5,15 +5,12 @@
 package guest
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/google/uuid"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
@@ -30,11 +27,6 @@ type Hypervisor struct {
 // ErrTakenOver refuses a change to an object that another create has claimed.
 var ErrTakenOver = errors.New("another create has claimed it or taken its place, so nothing was changed. " +
 	"Give each workspace its own owner_id, and remove this resource with terraform state rm")
-
-// Foreign reports whether another create than the token's has claimed an object. After an import there is no token.
-func Foreign(found marker.Claim, token string) bool {
-	return token != "" && found.Token != "" && found.Token != token
-}
 
 // claim returns a new claim on a name.
 func (h Hypervisor) claim(kind, name string) (marker.Claim, error) {
@@ -57,7 +49,7 @@ func begin[T interface{ claim() marker.Claim }](
 	switch {
 	case err != nil:
 		return claim, none, libvirt.IgnoreNotFound(err)
-	case !left.claim().ResumableBy(h.Owner.ID()):
+	case !h.Owner.MayResume(left.claim()):
 		return claim, none, h.taken(kind, name)
 	}
 	return claim, left, nil
@@ -65,17 +57,10 @@ func begin[T interface{ claim() marker.Claim }](
 
 // hold returns the finished claim that an update stamps in place of found.
 func (h Hypervisor) hold(found marker.Claim, token string) (marker.Claim, error) {
-	if Foreign(found, token) {
+	if found.Foreign(token) {
 		return found, ErrTakenOver
 	}
-	found.Token, found.Owner, found.Unfinished = cmp.Or(token, found.Token, uuid.NewString()), h.Owner.ID(), false
-	return found, nil
-}
-
-// spared is unfinished even if the create has failed after its last step.
-func (h Hypervisor) spared(found marker.Claim) marker.Claim {
-	found.Owner, found.Unfinished = h.Owner.ID(), true
-	return found
+	return h.Owner.Hold(found, token), nil
 }
 
 func (h Hypervisor) taken(kind, id string) error {

@@ -176,7 +176,7 @@ func (n *Network) attached(running bool) use {
 
 // KeepForResume leaves the network for the next create to take over.
 func (n *Network) KeepForResume(ctx context.Context) error {
-	return n.mark(ctx, n.on.spared(n.Marker.Claim))
+	return n.mark(ctx, n.Marker.KeptFor(n.on.Owner.ID()))
 }
 
 // Remove refuses while any domain is on the network.

@@ -131,7 +131,7 @@ func (p *Pool) Update(ctx context.Context, token string, spec blueprint.Pool) er
 
 // KeepForResume leaves the pool for the next create to take over.
 func (p *Pool) KeepForResume(ctx context.Context) error {
-	return p.mark(ctx, p.on.spared(p.Marker.Claim))
+	return p.mark(ctx, p.Marker.KeptFor(p.on.Owner.ID()))
 }
 
 // Remove leaves every volume, and a directory that was there before. moves is

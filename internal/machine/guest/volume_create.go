@@ -26,7 +26,7 @@ func (h Hypervisor) CreateVolume(ctx context.Context, spec blueprint.Volume) (*V
 	switch {
 	case libvirt.IgnoreNotFound(err) != nil:
 		return nil, err
-	case err == nil && !v.Marker.ResumableBy(h.Owner.ID()):
+	case err == nil && !h.Owner.MayResume(v.Marker.Claim):
 		return nil, h.taken(volumeKind, spec.Pool+"/"+spec.Name)
 	case err == nil && !v.Marker.Partial && v.Marker.Settings == spec.Digest() && (spec.Bytes() == 0 || spec.Bytes() >= v.Bytes):
 		v.Marker.Claim = claim

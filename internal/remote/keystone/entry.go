@@ -135,7 +135,7 @@ func (e *Entry) observe(ctx context.Context) (Service, []catalog.Endpoint, error
 	if err != nil {
 		return service, nil, err
 	}
-	if token := service.claim().Token; e.Claim.Token != "" && token != "" && token != e.Claim.Token {
+	if service.claim().Foreign(e.Claim.Token) {
 		return service, nil, ErrForeign
 	}
 	endpoints, err := e.Client.endpoints(ctx, e.ID)
@@ -201,6 +201,16 @@ func (e *Entry) apply(ctx context.Context, changes catalog.Changes) error {
 	return nil
 }
 
+// StoredClaim reads the claim on the service.
+func (e *Entry) StoredClaim(ctx context.Context) (claim marker.Claim, err error) {
+	err = retry(ctx, func() error {
+		service, err := e.Client.service(ctx, e.ID)
+		claim = service.claim()
+		return err
+	})
+	return claim, err
+}
+
 // Delete leaves a service that has endpoints of others, which would go with it, and returns those.
 // The next create of its name takes such a service over, as that of a replacement must.
 func (e *Entry) Delete(ctx context.Context) (foreign []catalog.Endpoint, err error) {
@@ -233,8 +243,7 @@ func (e *Entry) KeepForResume(ctx context.Context) error {
 }
 
 func (e *Entry) leave(ctx context.Context, service Service) error {
-	claim := e.Claim
-	claim.Unfinished = true
+	claim := e.Claim.KeptFor(e.Claim.Owner)
 	_, err := e.Client.write(ctx, "service", e.ID, Service{Settings: service.Settings, Marker: marker.Encode(claim), Declared: slices.Concat(service.Declared, e.Owned)})
 	return err
 }

@@ -35,7 +35,8 @@ type nodeAction struct {
 
 var _ action.ActionWithModifyPlan = (*nodeAction)(nil)
 
-var powerTargets = []string{"power on", "power off", "soft power off", "rebooting", "soft rebooting"}
+// PowerTargets are the power changes that Ironic takes.
+var PowerTargets = []string{"power on", "power off", "soft power off", "rebooting", "soft rebooting"}
 
 // Actions lists the actions on a node.
 func Actions() (all []func() action.Action) {
@@ -43,7 +44,7 @@ func Actions() (all []func() action.Action) {
 		{
 			verb: "power", description: "Switches a node's power, or reboots it. A `target_power_state` on its `ironic_node` switches it back.",
 			arguments: map[string]schema.Attribute{"target": schema.StringAttribute{
-				Required: true, Validators: values.OneOf(powerTargets...), MarkdownDescription: "`" + strings.Join(powerTargets, "`, `") + "`.",
+				Required: true, Validators: values.OneOf(PowerTargets...), MarkdownDescription: "`" + strings.Join(PowerTargets, "`, `") + "`.",
 			}},
 			run: func(ctx context.Context, m *machine.Machine, config ironic.Record) error {
 				return m.SwitchPower(ctx, values.Lower(config.Text("target")))
@@ -57,7 +58,7 @@ func Actions() (all []func() action.Action) {
 		{
 			verb: "clean", description: "Cleans a node that holds no instance, which erases disks. A node that was available is so again.",
 			arguments: map[string]schema.Attribute{"steps": schema.DynamicAttribute{
-				Optional: true, Validators: values.ParsesDocument(cleanStep.parseList),
+				Optional: true, Validators: values.ParsesDocument(cleanStep.ParseList),
 				MarkdownDescription: "A list of clean steps, or its JSON text. Each has `interface`, `step` and optional `args`. Unset, the disks' partition tables and signatures are erased, " +
 					"and then automated cleaning runs, if the conductor has it switched on.",
 			}},
@@ -66,7 +67,7 @@ func Actions() (all []func() action.Action) {
 			},
 			run: func(ctx context.Context, m *machine.Machine, config ironic.Record) error {
 				document, _ := values.Parsed(config["steps"])
-				steps, _ := cleanStep.parseList(document)
+				steps, _ := cleanStep.ParseList(document)
 				return m.Clean(ctx, steps)
 			},
 		},

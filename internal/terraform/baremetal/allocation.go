@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework-validators/listvalidator"
 	"github.com/hashicorp/terraform-plugin-framework-validators/setvalidator"
@@ -18,24 +17,28 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/attribute"
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/call"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/identity"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/lifecycle"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
 
-// allocationResource is a record that takes time to make, and that an undeploy deletes for a while.
-type allocationResource struct{ recordResource }
+// Allocation is a record that takes time to make, and that an undeploy deletes for a while.
+type Allocation struct {
+	Record
+	// EmptyAllowsAny reads an empty candidate_nodes as Ironic does, and as the earlier provider did.
+	EmptyAllowsAny bool
+}
 
 // NewAllocation returns ironic_allocation.
-func NewAllocation() resource.Resource {
-	return &allocationResource{recordResource{
-		name: "_allocation", kind: ironic.Allocations, fields: allocationFields(),
-		description: "A free node that Ironic picks and reserves. It keeps its UUID and its node when the node's deployment is retried or replaced.",
+func NewAllocation() *Allocation {
+	return &Allocation{Record: Record{
+		Name: "_allocation", kind: ironic.Allocations, Fields: allocationFields(),
+		Description: "A free node that Ironic picks and reserves. It keeps its UUID and its node when the node's deployment is retried or replaced.",
 	}}
 }
 
-func allocationFields() recordFields {
-	return recordFields{
+func allocationFields() RecordFields {
+	return RecordFields{
 		"name": nameField("Its name, unique in Ironic. Only a named allocation is found again after `kill -9`."),
 		"resource_class": {
 			Attribute: attribute.RequiredText("The node's resource class. A change picks another node.", stringvalidator.UTF8LengthBetween(1, 80)),
@@ -43,7 +46,7 @@ func allocationFields() recordFields {
 		},
 		"traits": {
 			Attribute: schema.SetAttribute{
-				Optional: true, ElementType: types.StringType, Validators: []validator.Set{setvalidator.NoNullValues(), setvalidator.ValueStringsAre(traitValidators...)},
+				Optional: true, ElementType: types.StringType, Validators: []validator.Set{setvalidator.NoNullValues(), setvalidator.ValueStringsAre(TraitValidators...)},
 				MarkdownDescription: "Traits that the node must have. Adding one that the present node lacks picks another.",
 			},
 			spell: values.Unordered(values.Spelt(values.Upper)), replaces: lacksTrait,
@@ -83,11 +86,10 @@ func isNoCandidate(c fieldChange) bool {
 		(c.node() == nil || !slices.Contains(candidates, any(c.node().Name())))
 }
 
-func (r *allocationResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
+func (r *Allocation) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
 	r.create(ctx, req, resp, func(op *operation, want declared.Object) (ironic.Record, error) {
-		// Ironic would take an empty list for any node. The earlier provider's users count on that.
 		candidates, isSet := values.Attributes(req.Plan.Raw)["candidate_nodes"].([]any)
-		if isSet && len(candidates) == 0 && !strings.HasSuffix(r.name, legacySuffix) {
+		if isSet && len(candidates) == 0 && !r.EmptyAllowsAny {
 			return nil, errors.New("candidate_nodes is empty, which allows no node. Name some nodes, or set it to null to allow any")
 		}
 		return machine.Allocate(op.Ctx, op.client, r.Owner, want)
@@ -107,14 +109,14 @@ func (c recordCall) holder() (*machine.Machine, error) {
 	return m, err
 }
 
-func (r *allocationResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
+func (r *Allocation) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
 	r.read(ctx, req, resp, func(c recordCall) (bool, error) {
 		m, err := c.holder()
 		return m != nil && (m.Awaits(c.id) || m.Node.AllocationUUID == c.id), err
 	})
 }
 
-func (r *allocationResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
+func (r *Allocation) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
 	c := r.begin(ctx, req.State, &resp.Diagnostics)
 	defer c.Close()
 	identity.Set(ctx, resp.Identity, c.id, c.Diags)
@@ -125,11 +127,11 @@ func (r *allocationResource) Update(ctx context.Context, req resource.UpdateRequ
 		return m.RestoreAllocation(c.Ctx)
 	})
 	if !c.Failed("was not updated", err) {
-		r.recordResource.Update(ctx, req, resp)
+		r.Record.Update(ctx, req, resp)
 	}
 }
 
-func (r *allocationResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
+func (r *Allocation) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
 	c := r.begin(ctx, req.State, &resp.Diagnostics)
 	defer c.Close()
 	c.Failed("was not destroyed", r.withHolder(c, c.timeouts.Delete, func(m *machine.Machine) error {
@@ -140,8 +142,8 @@ func (r *allocationResource) Delete(ctx context.Context, req resource.DeleteRequ
 	}))
 }
 
-func (r *allocationResource) withHolder(c recordCall, timeout call.Deadline, use func(*machine.Machine) error) error {
-	if err := r.connect(c, timeout, call.WriteTimeout); err != nil {
+func (r *Allocation) withHolder(c recordCall, timeout lifecycle.Deadline, use func(*machine.Machine) error) error {
+	if err := r.connect(c, timeout, lifecycle.WriteTimeout); err != nil {
 		return err
 	}
 	m, err := c.holder()

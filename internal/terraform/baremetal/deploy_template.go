@@ -16,16 +16,16 @@ import (
 
 // NewDeployTemplate returns ironic_deploy_template.
 func NewDeployTemplate() resource.Resource {
-	return &recordResource{
-		name: "_deploy_template", kind: ironic.DeployTemplates,
-		description: "Deploy steps that run on each deployment whose `instance_info.traits` names the template. The node needs that trait too.",
+	return &Record{
+		Name: "_deploy_template", kind: ironic.DeployTemplates,
+		Description: "Deploy steps that run on each deployment whose `instance_info.traits` names the template. The node needs that trait too.",
 		features:    func(declared.Object) []string { return []string{"a deploy template"} },
 		remember: func(b *backend.Backend, planned declared.Object) {
 			document, _ := values.Parsed(planned["steps"])
 			b.RememberTemplate(values.Upper(ironic.Record(planned).Text("name")), plannedSteps(document))
 		},
-		fields: recordFields{
-			"name": {Attribute: attribute.RequiredText("The trait that selects it, such as `CUSTOM_RAID1`.", traitValidators...), spell: values.Spelt(values.Upper)},
+		Fields: RecordFields{
+			"name": {Attribute: attribute.RequiredText("The trait that selects it, such as `CUSTOM_RAID1`.", TraitValidators...), spell: values.Spelt(values.Upper)},
 			"steps": {
 				Attribute: schema.DynamicAttribute{
 					Required: true, Validators: values.CheckDocument(checkTemplateSteps),

@@ -17,8 +17,8 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/backend"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/identity"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/lifecycle"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/permit"
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
 )
 
 type deploymentResource struct {
@@ -60,13 +60,13 @@ func (r *deploymentResource) Create(ctx context.Context, req resource.CreateRequ
 		op.Failed("was not deployed", err)
 		return
 	}
-	op.Failed("was not deployed", err, resume.Kept)
+	op.Failed("was not deployed", err, lifecycle.Kept)
 
 	var last finish
 	if err == nil {
 		last = plan.finishOf(ctx, m.Node, plan.digest(ctx, plan.node()))
 	}
-	plan.Status = resume.NewStatus(instance.Token, err != nil)
+	plan.Status = lifecycle.NewStatus(instance.Token, err != nil)
 	identity.Set(ctx, resp.Identity, m.Node.UUID, diags)
 	planned := plan.ProvisionState
 	plan.observe(op, instance)
@@ -100,7 +100,7 @@ func userDataError(err error) error {
 	return fmt.Errorf("user_data_url: %w. The node was not touched: correct the URL, its CA or its headers, and apply again", err)
 }
 
-func (d *deploymentModel) save(op *operation, instance *machine.Instance, last finish, state *tfsdk.State, private resume.Private) {
+func (d *deploymentModel) save(op *operation, instance *machine.Instance, last finish, state *tfsdk.State, private lifecycle.Private) {
 	d.UserDataWO, d.Flags = types.StringNull(), permit.Flags{}
 	deploymentKey.Set(op.Ctx, private, snapshotOf(instance, last), op.Diags)
 	op.Diags.Append(state.Set(op.Ctx, d)...)
@@ -116,7 +116,7 @@ func (r *deploymentResource) Update(ctx context.Context, req resource.UpdateRequ
 		// The plan may have kept the old line ends. The machine gets the text as it is written now.
 		diags.Append(req.Config.GetAttribute(ctx, path.Root("user_data"), &plan.UserDataWO)...)
 	}
-	intent, _ := resume.IntentKey.Get(ctx, req.Private, diags)
+	intent, _ := lifecycle.IntentKey.Get(ctx, req.Private, diags)
 	seen, _ := deploymentKey.Get(ctx, req.Private, diags)
 	deploys, _ := deploysKey.Get(ctx, req.Private, diags)
 	if diags.HasError() {
@@ -153,7 +153,7 @@ func (r *deploymentResource) Update(ctx context.Context, req resource.UpdateRequ
 		state.deploymentPolicy = plan.deploymentPolicy
 		plan, last = state, seen.Last
 	} else {
-		plan.Status = resume.NewStatus(instance.Token, false)
+		plan.Status = lifecycle.NewStatus(instance.Token, false)
 	}
 	plan.observe(op, instance)
 	plan.save(op, instance, last, &resp.State, resp.Private)
@@ -181,7 +181,7 @@ func (r *deploymentResource) Delete(ctx context.Context, req resource.DeleteRequ
 	var state deploymentModel
 	diags := &resp.Diagnostics
 	diags.Append(req.State.Get(ctx, &state)...)
-	intent, _ := resume.IntentKey.Get(ctx, req.Private, diags)
+	intent, _ := lifecycle.IntentKey.Get(ctx, req.Private, diags)
 	next, _ := nextSourceKey.Get(ctx, req.Private, diags)
 	if diags.HasError() {
 		return
@@ -194,13 +194,10 @@ func (r *deploymentResource) Delete(ctx context.Context, req resource.DeleteRequ
 	}
 
 	instance := state.instance(m, r.Owner)
+	gone := !instance.Held() && m.Node.ProvisionState.Known()
 	switch {
-	case !instance.Held() && m.Node.ProvisionState.Known():
-		if m.Node.ProvisionState.Deployed() {
-			op.SkipForeign(state.Status)
-		}
-	case intent.KeepsForResume(state.Status, state.node()):
-		op.KeptForResume(intent, instance.KeepForResume(op.Ctx))
+	case gone && !m.Node.ProvisionState.Deployed():
+	case !op.MayDestroy(intent, lifecycle.Object{Status: state.Status, Foreign: gone, Identity: state.node(), KeepForResume: instance.KeepForResume}):
 	case intent.Resumes && state.Incomplete.ValueBool() && !m.Node.ProvisionState.Idle():
 		// The plan of the create on the new node could not warn about this one.
 		op.Warn("was left as it is", fmt.Errorf("its unfinished deployment has moved to another node, and it stays in %q", m.Node.ProvisionState),

@@ -21,8 +21,8 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/download"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/backend"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/lifecycle"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/permit"
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
 
@@ -36,7 +36,7 @@ type deploymentModel struct {
 	ProvisionState types.String `tfsdk:"provision_state"`
 	LastError      types.String `tfsdk:"last_error"`
 	InstanceUUID   types.String `tfsdk:"instance_uuid"`
-	resume.Status
+	lifecycle.Status
 	permit.Flags
 }
 

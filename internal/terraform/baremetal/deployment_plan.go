@@ -13,16 +13,16 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/download"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/lifecycle"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/permit"
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
 
 // nextSourceKey lets the Delete of a replacement try the new user_data_url before it erases anything.
-const nextSourceKey resume.Key[download.Source] = "next_source"
+const nextSourceKey lifecycle.Key[download.Source] = "next_source"
 
 // deploysKey tells an Update that installs from one that only records.
-const deploysKey resume.Key[bool] = "deploys"
+const deploysKey lifecycle.Key[bool] = "deploys"
 
 func (r *deploymentResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	var plan, state *deploymentModel
@@ -41,9 +41,9 @@ func (r *deploymentResource) ModifyPlan(ctx context.Context, req resource.Modify
 		}
 	}
 
-	var intent resume.Intent
+	var intent lifecycle.Intent
 	var next download.Source
-	previous, _ := resume.IntentKey.Get(ctx, req.Private, diags)
+	previous, _ := lifecycle.IntentKey.Get(ctx, req.Private, diags)
 	switch {
 	case plan == nil && state.DeletionProtection.ValueBool(), state == nil && wasSeen && previous.Protected:
 		permit.RefuseProtected(diags, "The deployment on node "+seen.Name)
@@ -53,7 +53,7 @@ func (r *deploymentResource) ModifyPlan(ctx context.Context, req resource.Modify
 		diags.AddAttributeError(path.Root("adopt"), "Invalid adopt", "Replacing this deployment would wipe node "+seen.Name+
 			", and then adopt it empty. Set adopt = false to install it afresh.")
 	case state == nil:
-		intent = resume.Intent{Resumes: !wasSeen, Keep: plan.node()}
+		intent = lifecycle.Intent{Resumes: !wasSeen, Keep: plan.node()}
 		intent.Destroy = r.planCreate(ctx, plan, !wasSeen, diags)
 		if wasSeen {
 			intent.Destroy = previous.Destroy
@@ -66,7 +66,7 @@ func (r *deploymentResource) ModifyPlan(ctx context.Context, req resource.Modify
 		intent = r.planUpdate(ctx, plan, state, seen, req, resp)
 		intent.Protected = state.DeletionProtection.ValueBool()
 	}
-	resume.IntentKey.Set(ctx, resp.Private, intent, diags)
+	lifecycle.IntentKey.Set(ctx, resp.Private, intent, diags)
 	nextSourceKey.Set(ctx, resp.Private, next, diags)
 }
 
@@ -162,7 +162,7 @@ func outdated(ctx context.Context, plan, state *deploymentModel, seen deployment
 
 func (r *deploymentResource) planUpdate(ctx context.Context, plan, state *deploymentModel, seen deploymentSnapshot,
 	req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse,
-) (intent resume.Intent) {
+) (intent lifecycle.Intent) {
 	diags := &resp.Diagnostics
 	if !plan.UserData.IsUnknown() && !plan.UserData.IsNull() && !state.UserData.IsNull() && withLF(plan.UserData.ValueString()) == withLF(state.UserData.ValueString()) {
 		plan.UserData = state.UserData

@@ -19,7 +19,7 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/download"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/identity"
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/lifecycle"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
 
@@ -49,7 +49,7 @@ type finish struct {
 	Upgraded string `json:"upgraded,omitempty"`
 }
 
-const deploymentKey resume.Key[deploymentSnapshot] = "deployment"
+const deploymentKey lifecycle.Key[deploymentSnapshot] = "deployment"
 
 func (r *deploymentResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
 	var state deploymentModel
@@ -81,7 +81,7 @@ func (r *deploymentResource) Read(ctx context.Context, req resource.ReadRequest,
 	}
 	instance := state.instance(m, r.Owner)
 	if state.Incomplete.ValueBool() {
-		warnings{diags, m.Name()}.add(": its deployment is not finished", "It is in %q. %s", m.Node.ProvisionState, resume.Kept)
+		warnings{diags, m.Name()}.add(": its deployment is not finished", "It is in %q. %s", m.Node.ProvisionState, lifecycle.Kept)
 	}
 	if state.unread() {
 		before.Last = state.completeUpgrade(ctx, m.Node)
@@ -160,13 +160,13 @@ func (d *deploymentModel) importFrom(ctx context.Context, m *machine.Machine) er
 	}
 	d.NodeUUID, d.InstanceUUID = types.StringValue(m.Node.UUID), values.Text(m.Node.InstanceUUID)
 	d.deploymentPolicy = defaultDeploymentPolicy(d.Timeouts)
-	d.Status = resume.NewStatus("", false)
+	d.Status = lifecycle.NewStatus("", false)
 	return nil
 }
 
 func defaultDeploymentPolicy(none timeouts.Value) deploymentPolicy {
 	return deploymentPolicy{
-		MaxAttempts: types.Int64Value(defaultAttempts), RetryVia: types.StringValue("redeploy"),
+		MaxAttempts: types.Int64Value(DefaultAttempts), RetryVia: types.StringValue("redeploy"),
 		OnFailure: types.StringValue("keep"), OnChange: types.StringValue("rebuild"), Adopt: types.BoolValue(false), Timeouts: none,
 	}
 }

@@ -16,8 +16,8 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/download"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/attribute"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/lifecycle"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/permit"
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
 
@@ -35,7 +35,7 @@ func (*deploymentResource) Schema(ctx context.Context, _ resource.SchemaRequest,
 		Version: 1,
 		MarkdownDescription: "An operating system on a node. It retries a failed deploy, reinstalls when what is installed changes, " +
 			"and undeploys on destroy, which erases the node's disks.",
-		Attributes: permit.AddAttributes(resume.AddAttributes(map[string]schema.Attribute{
+		Attributes: permit.AddAttributes(lifecycle.AddAttributes(map[string]schema.Attribute{
 			"node_uuid": schema.StringAttribute{
 				Required: true, Validators: values.Parses(values.ParseUUID),
 				MarkdownDescription: "The node, which must be available or quarantined. A change undeploys the old node.",

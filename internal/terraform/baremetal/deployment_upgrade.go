@@ -1,46 +1,23 @@
 package baremetal
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"maps"
 	"strings"
 
-	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
-	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-framework/types"
-	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
-	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
 
-// storedAttributes reads a state of another schema. A dynamic attribute is stored as its value and its type.
-func storedAttributes(raw *tfprotov6.RawState, diags *diag.Diagnostics) (attributes declared.Object) {
-	decoder := json.NewDecoder(bytes.NewReader(raw.JSON))
-	decoder.UseNumber()
-	if err := decoder.Decode(&attributes); err != nil {
-		diags.AddError("Cannot read the old state", "Apply it once with Terraform 0.12 or later and the earlier provider first: "+err.Error())
-	}
-	for name, value := range attributes {
-		object, _ := value.(declared.Object)
-		content, hasValue := object["value"]
-		if _, isComposite := object["type"].([]any); hasValue && len(object) == 2 && (isComposite || object["type"] == "string") {
-			attributes[name] = content
-		}
-	}
-	return attributes
-}
-
 // UpgradeState opens the state of both earlier providers.
 func (*deploymentResource) UpgradeState(context.Context) map[int64]resource.StateUpgrader {
 	return map[int64]resource.StateUpgrader{0: {
 		StateUpgrader: func(ctx context.Context, req resource.UpgradeStateRequest, resp *resource.UpgradeStateResponse) {
-			old := storedAttributes(req.RawState, &resp.Diagnostics)
+			old := values.Stored(req.RawState, &resp.Diagnostics)
 			if resp.Diagnostics.HasError() {
 				return
 			}
@@ -50,7 +27,7 @@ func (*deploymentResource) UpgradeState(context.Context) map[int64]resource.Stat
 			if old["last_error"] == "" {
 				old["last_error"] = nil
 			}
-			resp.State.Raw = nothing(ctx, resp.State)
+			resp.State.Raw = values.Null(ctx, resp.State)
 			resp.Diagnostics.Append(values.Put(ctx, &resp.State, old)...)
 			var state deploymentModel
 			if resp.Diagnostics.Append(resp.State.Get(ctx, &state)...); !resp.Diagnostics.HasError() {
@@ -94,9 +71,4 @@ func (d *deploymentModel) completeUpgrade(ctx context.Context, node *ironic.Node
 	last := d.finishOf(ctx, node, d.digest(ctx, node.UUID))
 	last.Upgraded = asStored
 	return last
-}
-
-// nothing returns the null value of a state's schema.
-func nothing(ctx context.Context, state tfsdk.State) tftypes.Value {
-	return tftypes.NewValue(state.Schema.Type().TerraformType(ctx), nil)
 }

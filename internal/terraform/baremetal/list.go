@@ -17,21 +17,21 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/backend"
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/call"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/hardware"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/identity"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/lifecycle"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
 
 // Lists returns the list resources, which `terraform query` reads.
 func Lists() []func() list.ListResource {
 	return []func() list.ListResource{
-		func() list.ListResource { return &nodeResource{} },
+		func() list.ListResource { return &Node{} },
 		func() list.ListResource { return &deploymentResource{} },
 	}
 }
 
-func (*nodeResource) ListResourceConfigSchema(_ context.Context, _ list.ListResourceSchemaRequest, resp *list.ListResourceSchemaResponse) {
+func (*Node) ListResourceConfigSchema(_ context.Context, _ list.ListResourceSchemaRequest, resp *list.ListResourceSchemaResponse) {
 	resp.Schema = schema.Schema{MarkdownDescription: "The nodes that match all filters, to import.", Attributes: hardware.ListFilters()}
 }
 
@@ -39,7 +39,7 @@ func (*deploymentResource) ListResourceConfigSchema(_ context.Context, _ list.Li
 	resp.Schema = schema.Schema{MarkdownDescription: "The instances on the nodes that match all filters, to import.", Attributes: hardware.ListFilters()}
 }
 
-func (r *nodeResource) List(ctx context.Context, req list.ListRequest, stream *list.ListResultsStream) {
+func (r *Node) List(ctx context.Context, req list.ListRequest, stream *list.ListResultsStream) {
 	everyNode := func(provision.State) bool { return true }
 	stream.Results = listNodes(ctx, r.Backend, req, everyNode, (*nodeModel).refresh)
 }
@@ -60,7 +60,7 @@ func listNodes[M any](ctx context.Context, from *backend.Backend, req list.ListR
 	op := newOperation(ctx, &diags, "Ironic's nodes", nil)
 	defer op.Close()
 	var nodes []*ironic.Node
-	err := op.connect(from, call.Default, hardware.ListTimeout)
+	err := op.connect(from, lifecycle.Default, hardware.ListTimeout)
 	if err == nil {
 		nodes, err = hardware.SelectNodes(op.Ctx, op.client, values.Attributes(req.Config.Raw))
 	}
@@ -104,7 +104,7 @@ func listNodes[M any](ctx context.Context, from *backend.Backend, req list.ListR
 
 func describe[M any](ctx context.Context, client *ironic.Client, node *ironic.Node, result *list.ListResult, imports func(*M, *operation, *machine.Machine) error) {
 	op := newOperation(ctx, &result.Diagnostics, "Node "+result.DisplayName, nil)
-	op.Limit(call.Default, call.ReadTimeout)
+	op.Limit(lifecycle.Default, lifecycle.ReadTimeout)
 	defer op.Close()
 	var model M
 	op.Diags.Append(result.Resource.SetAttribute(ctx, path.Root("id"), node.UUID)...)

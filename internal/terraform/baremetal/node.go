@@ -17,30 +17,27 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/backend"
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/call"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/identity"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/lifecycle"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/permit"
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
 
-type nodeResource struct {
+// Node is the resource ironic_node.
+type Node struct {
 	backend.User
 	identity.ByUUID
-	// legacy is set when it serves ironic_node_v1.
-	legacy bool
+	// OpenEnded lets whoever deploys a node make it available first, as the earlier provider did.
+	OpenEnded bool
 }
 
 var (
-	_ resource.ResourceWithModifyPlan     = (*nodeResource)(nil)
-	_ resource.ResourceWithImportState    = (*nodeResource)(nil)
-	_ resource.ResourceWithValidateConfig = (*nodeResource)(nil)
+	_ resource.ResourceWithModifyPlan     = (*Node)(nil)
+	_ resource.ResourceWithImportState    = (*Node)(nil)
+	_ resource.ResourceWithValidateConfig = (*Node)(nil)
 )
 
-// NewNode returns ironic_node.
-func NewNode() resource.Resource { return &nodeResource{} }
-
-func (*nodeResource) Metadata(_ context.Context, req resource.MetadataRequest, resp *resource.MetadataResponse) {
+func (*Node) Metadata(_ context.Context, req resource.MetadataRequest, resp *resource.MetadataResponse) {
 	resp.TypeName = req.ProviderTypeName + "_node"
 }
 
@@ -56,7 +53,7 @@ func (n *nodeModel) writeOnlyKeys() []string {
 	return slices.Sorted(maps.Keys(values.TextMap(n.DriverSecretsWO)))
 }
 
-func (r *nodeResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
+func (r *Node) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
 	var plan nodeModel
 	diags := &resp.Diagnostics
 	diags.Append(req.Plan.Get(ctx, &plan)...)
@@ -65,11 +62,11 @@ func (r *nodeResource) Create(ctx context.Context, req resource.CreateRequest, r
 		return
 	}
 	spec := plan.spec(ctx, plan.ForCreate())
-	spec.OpenEnded = r.legacy
+	spec.OpenEnded = r.OpenEnded
 
 	op := newOperation(ctx, diags, plan.subject(), plan.secrets())
 	defer op.Close()
-	if op.Failed("cannot be enrolled", op.connect(r.Backend, plan.Timeouts.Create, call.WriteTimeout)) {
+	if op.Failed("cannot be enrolled", op.connect(r.Backend, plan.Timeouts.Create, lifecycle.WriteTimeout)) {
 		return
 	}
 	node, err := machine.Enroll(op.Ctx, op.client, r.Owner, spec)
@@ -91,29 +88,29 @@ func (r *nodeResource) Create(ctx context.Context, req resource.CreateRequest, r
 		finished = node.Recorded && !node.Node.ProvisionState.Busy() && node.Finish(op.Ctx, spec.NodeSettings) == nil
 		err = nil
 	}
-	op.Failed("did not reach its target", err, resume.Kept)
+	op.Failed("did not reach its target", err, lifecycle.Kept)
 
-	plan.Status = resume.NewStatus(node.Token, !finished)
+	plan.Status = lifecycle.NewStatus(node.Token, !finished)
 	identity.Set(ctx, resp.Identity, node.Node.UUID, diags)
 	r.RememberSecrets(node.Node.UUID, op.Secrets)
 	plan.save(op, node, nodeMemory{plan.writeOnlyKeys(), new(spec.Permit.Harm.Any(impact.Cleans))}, &resp.State, resp.Private)
 }
 
-func (n *nodeModel) save(op *operation, node *machine.Enrollment, memory nodeMemory, state *tfsdk.State, private resume.Private) {
+func (n *nodeModel) save(op *operation, node *machine.Enrollment, memory nodeMemory, state *tfsdk.State, private lifecycle.Private) {
 	n.observe(op, node.Machine)
 	n.DriverSecretsWO, n.Flags = types.MapNull(types.StringType), permit.Flags{}
 	nodeKey.Set(op.Ctx, private, n.snapshot(node.Machine, memory), op.Diags)
 	op.Diags.Append(state.Set(op.Ctx, n)...)
 }
 
-func (r *nodeResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
+func (r *Node) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
 	var plan, state, config nodeModel
 	diags := &resp.Diagnostics
 	diags.Append(req.Plan.Get(ctx, &plan)...)
 	diags.Append(req.State.Get(ctx, &state)...)
 	diags.Append(req.Config.Get(ctx, &config)...)
 	plan.DriverSecretsWO = config.DriverSecretsWO
-	intent, _ := resume.IntentKey.Get(ctx, req.Private, diags)
+	intent, _ := lifecycle.IntentKey.Get(ctx, req.Private, diags)
 	seen, _ := nodeKey.Get(ctx, req.Private, diags)
 	if diags.HasError() {
 		return
@@ -137,7 +134,7 @@ func (r *nodeResource) Update(ctx context.Context, req resource.UpdateRequest, r
 			delete(previous.Fields, field)
 		}
 	}
-	spec.OpenEnded, previous.OpenEnded = r.legacy, r.legacy
+	spec.OpenEnded, previous.OpenEnded = r.OpenEnded, r.OpenEnded
 	node := m.Enrolled(r.Owner, state.ClaimID.ValueString(), previous)
 	err = node.Converge(op.Ctx, spec)
 	if spec.Permit.Harm.Any(impact.Cleans) {
@@ -160,15 +157,15 @@ func (r *nodeResource) Update(ctx context.Context, req resource.UpdateRequest, r
 		state.save(op, node, seen.nodeMemory, &resp.State, resp.Private)
 		return
 	}
-	plan.Status = resume.NewStatus(node.Token, state.Incomplete.ValueBool() && !node.Recorded)
+	plan.Status = lifecycle.NewStatus(node.Token, state.Incomplete.ValueBool() && !node.Recorded)
 	plan.save(op, node, nodeMemory{plan.writeOnlyKeys(), seen.GivenUp}, &resp.State, resp.Private)
 }
 
-func (r *nodeResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
+func (r *Node) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
 	var state nodeModel
 	diags := &resp.Diagnostics
 	diags.Append(req.State.Get(ctx, &state)...)
-	intent, _ := resume.IntentKey.Get(ctx, req.Private, diags)
+	intent, _ := lifecycle.IntentKey.Get(ctx, req.Private, diags)
 	if diags.HasError() {
 		return
 	}
@@ -179,14 +176,8 @@ func (r *nodeResource) Delete(ctx context.Context, req resource.DeleteRequest, r
 		return
 	}
 	token := state.ClaimID.ValueString()
-	if !m.OwnsNode(token) {
-		op.SkipForeign(state.Status)
-		return
-	}
 	node := m.Enrolled(r.Owner, token, state.settings(ctx))
-	if intent.KeepsForResume(state.Status, m.Node.Name) && m.Node.Name != "" {
-		op.KeptForResume(intent, node.KeepForResume(op.Ctx))
-		return
+	if op.MayDestroy(intent, lifecycle.Object{Status: state.Status, Foreign: m.NodeClaim().Foreign(token), Identity: m.Node.Name, KeepForResume: node.KeepForResume}) {
+		op.Failed("was not destroyed", node.Remove(op.Ctx, state.removal(), state.limits(intent.Destroy)), intent.TaintNote()...)
 	}
-	op.Failed("was not destroyed", node.Remove(op.Ctx, state.removal(), state.limits(intent.Destroy)), intent.TaintNote()...)
 }

@@ -8,47 +8,48 @@ import (
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/shape"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
 
 func (n *nodeModel) hardware(ctx context.Context) (settings marker.HardwareSettings) {
 	if raid, _ := values.Document(ctx, n.RAID); raid != nil && values.Known(ctx, n.RAID) {
-		disks, _ := parseRAID(raid)
+		disks, _ := ParseRAID(raid)
 		encoded, _ := json.Marshal(disks)
 		settings.RAID = string(encoded)
 	}
 	if bios, _ := values.Document(ctx, n.BIOSSettings); bios != nil && values.Known(ctx, n.BIOSSettings) {
-		settings.BIOS, _ = parseBIOS(bios)
+		settings.BIOS, _ = ParseBIOS(bios)
 	}
 	return settings
 }
 
 var (
-	diskCount   = number("a whole number from 1", `^[1-9]\d{0,8}$`)
-	logicalDisk = shape{"logical disk", map[string]fieldRule{
-		"raid_level": keyword("JBOD", "0", "1", "2", "5", "6", "1+0", "5+0", "6+0"),
-		"size_gb": {"a whole number from 1, or \"MAX\"", func(value any) any {
-			if size := diskCount.parse(value); size != nil {
+	diskCount   = shape.Number("a whole number from 1", `^[1-9]\d{0,8}$`)
+	logicalDisk = shape.Object{Noun: "logical disk", Fields: map[string]shape.Rule{
+		"raid_level": shape.Keyword("JBOD", "0", "1", "2", "5", "6", "1+0", "5+0", "6+0"),
+		"size_gb": {Allowed: `a whole number from 1, or "MAX"`, Parse: func(value any) any {
+			if size := diskCount.Parse(value); size != nil {
 				return size
 			}
-			return keyword("MAX").parse(value)
+			return shape.Keyword("MAX").Parse(value)
 		}},
-		"volume_name": someText, "controller": someText, "is_root_volume": truth, "share_physical_disks": truth,
-		"disk_type": keyword("hdd", "ssd"), "interface_type": keyword("sata", "scsi", "sas"),
-		"number_of_physical_disks": diskCount, "physical_disks": anyOf[[]any]("a list"),
-	}, []string{"raid_level", "size_gb"}}
+		"volume_name": shape.Text, "controller": shape.Text, "is_root_volume": shape.Flag, "share_physical_disks": shape.Flag,
+		"disk_type": shape.Keyword("hdd", "ssd"), "interface_type": shape.Keyword("sata", "scsi", "sas"),
+		"number_of_physical_disks": diskCount, "physical_disks": shape.AnyOf[[]any]("a list"),
+	}, Required: []string{"raid_level", "size_gb"}}
 
 	fewestDisks = map[any]int64{"1": 2, "2": 3, "5": 3, "6": 4, "1+0": 4, "5+0": 6, "6+0": 8}
 )
 
-// parseRAID returns the logical disks of { logical_disks = [...] }, or of the bare list.
-func parseRAID(document any) ([]any, error) {
+// ParseRAID returns the logical disks of { logical_disks = [...] }, or of the bare list.
+func ParseRAID(document any) ([]any, error) {
 	if config, ok := document.(declared.Object); ok {
 		if document = config["logical_disks"]; document == nil || len(config) > 1 {
 			return nil, errors.New("it takes one key, logical_disks, with a list")
 		}
 	}
-	disks, err := logicalDisk.parseList(document)
+	disks, err := logicalDisk.ParseList(document)
 	roots := 0
 	for i, item := range disks {
 		disk, _ := item.(declared.Object)
@@ -83,10 +84,10 @@ func checkDiskCount(disk declared.Object) error {
 	return nil
 }
 
-var biosSetting = shape{"setting", map[string]fieldRule{
-	"name":  someText,
-	"value": {"text, a number or a boolean", scalarText},
-}, []string{"name", "value"}}
+var biosSetting = shape.Object{Noun: "setting", Fields: map[string]shape.Rule{
+	"name":  shape.Text,
+	"value": {Allowed: "text, a number or a boolean", Parse: scalarText},
+}, Required: []string{"name", "value"}}
 
 func scalarText(value any) any {
 	if text, ok := declared.Untyped(value).(string); ok {
@@ -95,8 +96,8 @@ func scalarText(value any) any {
 	return nil
 }
 
-// parseBIOS reads an object of settings, or Ironic's list of names and values.
-func parseBIOS(document any) (map[string]string, error) {
+// ParseBIOS reads an object of settings, or Ironic's list of names and values.
+func ParseBIOS(document any) (map[string]string, error) {
 	if object, ok := document.(declared.Object); ok {
 		list := []any{}
 		for _, name := range declared.Keys(object) {
@@ -106,7 +107,7 @@ func parseBIOS(document any) (map[string]string, error) {
 		}
 		document = list
 	}
-	list, err := biosSetting.parseList(document)
+	list, err := biosSetting.ParseList(document)
 	settings := map[string]string{}
 	for _, item := range list {
 		setting, _ := item.(declared.Object)

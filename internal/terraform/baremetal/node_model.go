@@ -15,8 +15,8 @@ import (
 	planner "github.com/terraformproviderironic/terraform-provider-ironic/internal/core/plan"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/lifecycle"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/permit"
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
 
@@ -67,7 +67,7 @@ type nodeModel struct {
 	ProvisionRoute types.List   `tfsdk:"provision_route"`
 	nodePolicy
 	nodeObserved
-	resume.Status
+	lifecycle.Status
 	permit.Flags
 }
 
@@ -126,7 +126,8 @@ var textSpelling = func() map[string]func(string) string {
 	return spelling
 }()
 
-var nodeSpelling = func() values.Spelling {
+// NodeSpelling says which spellings of a node's attributes are the same.
+var NodeSpelling = func() values.Spelling {
 	spelling := values.Spelling{
 		"traits": values.Unordered(values.Spelt(values.Upper)),
 		"ports":  values.Unordered(values.Within("address", values.Spelt(values.MAC))),

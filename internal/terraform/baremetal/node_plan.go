@@ -19,13 +19,13 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/backend"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/lifecycle"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/permit"
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
 
 // ModifyPlan reads nothing: the route follows from prior state and configuration alone.
-func (r *nodeResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+func (r *Node) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	var plan, state, config *nodeModel
 	diags := &resp.Diagnostics
 	diags.Append(req.Plan.Get(ctx, &plan)...)
@@ -40,14 +40,14 @@ func (r *nodeResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 		seen.snapshot = snapshot{Name: state.Name.ValueString(), Node: provision.Node{State: provision.State(state.ProvisionState.ValueString())}}
 	}
 
-	var intent resume.Intent
+	var intent lifecycle.Intent
 	switch {
 	case plan == nil:
 		intent.Destroy = announce(diags, state.removal().Plan(seen.snapshot, seen.Deployed))
 	case state == nil:
 		// Only an object that is not tainted hands its private data to the plan of its replacement.
-		previous, _ := resume.IntentKey.Get(ctx, req.Private, diags)
-		intent = resume.Intent{Resumes: !wasSeen, Keep: strings.TrimSpace(plan.Name.ValueString()), Destroy: previous.Destroy}
+		previous, _ := lifecycle.IntentKey.Get(ctx, req.Private, diags)
+		intent = lifecycle.Intent{Resumes: !wasSeen, Keep: strings.TrimSpace(plan.Name.ValueString()), Destroy: previous.Destroy}
 		enrolled := nodeSnapshot{snapshot: snapshot{Node: provision.Node{State: provision.Enroll}}}
 		plan.planRoute(ctx, plan.spec(ctx, impact.Impact{}), machine.NodeSettings{}, enrolled, diags)
 		diags.Append(resp.Plan.Set(ctx, plan)...)
@@ -62,7 +62,7 @@ func (r *nodeResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 			})
 		}
 	}
-	resume.IntentKey.Set(ctx, resp.Private, intent, diags)
+	lifecycle.IntentKey.Set(ctx, resp.Private, intent, diags)
 }
 
 // rootDevice returns the hint that the update from prior leaves in properties, or "" if neither declares one.
@@ -80,7 +80,8 @@ type nodeChange struct {
 	seen                nodeSnapshot
 }
 
-var nodeReadOnly = append([]string{
+// NodeReadOnly names the attributes of a node that no configuration sets.
+var NodeReadOnly = append([]string{
 	"id", "provision_state", "power_state", "last_error", "fault", "instance_uuid", "quarantine_reason",
 	"provision_route", "incomplete", "claim_id",
 }, permit.Names...)
@@ -104,7 +105,7 @@ func planNodeUpdate(ctx context.Context, c nodeChange, req resource.ModifyPlanRe
 	diags.Append(resp.Plan.Set(ctx, plan)...)
 	moves := len(route.States) > 0 || route.Refusal != "" || !c.seen.Node.State.Known()
 	unsettled := state.Imported() || state.Incomplete.ValueBool() || c.seen.SecretLost || c.switchesPower()
-	if !moves && !unsettled && values.Same(nodeSpelling.KeepPrior(resp.Plan.Raw, req.State.Raw), req.State.Raw, nodeReadOnly...) {
+	if !moves && !unsettled && values.Same(NodeSpelling.KeepPrior(resp.Plan.Raw, req.State.Raw), req.State.Raw, NodeReadOnly...) {
 		resp.Plan.Raw = req.State.Raw
 		return impact.Impact{}
 	}
@@ -117,7 +118,7 @@ func planNodeUpdate(ctx context.Context, c nodeChange, req resource.ModifyPlanRe
 	plan.ID, plan.Status = state.ID, state.Planned()
 	plan.nodeObserved = nodeObserved{unknown, unknown, unknown, unknown, unknown, unknown}
 	diags.Append(resp.Plan.Set(ctx, plan)...)
-	resp.Plan.Raw = nodeSpelling.KeepPrior(resp.Plan.Raw, req.State.Raw)
+	resp.Plan.Raw = NodeSpelling.KeepPrior(resp.Plan.Raw, req.State.Raw)
 	return result.Impact
 }
 

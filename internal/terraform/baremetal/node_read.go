@@ -16,7 +16,7 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/identity"
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/lifecycle"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
 
@@ -45,9 +45,9 @@ func (s nodeSnapshot) givenUp() bool {
 	return *s.GivenUp
 }
 
-const nodeKey resume.Key[nodeSnapshot] = "node"
+const nodeKey lifecycle.Key[nodeSnapshot] = "node"
 
-func (r *nodeResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
+func (r *Node) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
 	var state nodeModel
 	if resp.Diagnostics.Append(req.State.Get(ctx, &state)...); resp.Diagnostics.HasError() {
 		return
@@ -65,7 +65,7 @@ func (r *nodeResource) Read(ctx context.Context, req resource.ReadRequest, resp 
 		return
 	}
 	if state.Incomplete.ValueBool() {
-		warnings{&resp.Diagnostics, m.Name()}.add(" is not finished", "It is in %q. %s", m.Node.ProvisionState, resume.Kept)
+		warnings{&resp.Diagnostics, m.Name()}.add(" is not finished", "It is in %q. %s", m.Node.ProvisionState, lifecycle.Kept)
 	}
 	r.RememberSecrets(m.Node.UUID, op.Secrets)
 	seen, _ := nodeKey.Get(ctx, req.Private, &resp.Diagnostics)
@@ -79,7 +79,7 @@ func (n *nodeModel) snapshot(m *machine.Machine, memory nodeMemory) nodeSnapshot
 	if seen.Node.SkipsCleaning || seen.Node.State == provision.AdoptFailed {
 		seen.GivenUp = new(false)
 	}
-	seen.Foreign = !m.OwnsNode(n.ClaimID.ValueString())
+	seen.Foreign = m.NodeClaim().Foreign(n.ClaimID.ValueString())
 	_, seen.Deployed = m.Deployment()
 	seen.SecretLost = slices.ContainsFunc(memory.WriteOnlyKeys, func(key string) bool { return m.Node.DriverInfo[key] == nil })
 	return seen
@@ -198,15 +198,15 @@ func (n *nodeModel) importSettings(ctx context.Context, node *ironic.Node) {
 	}
 
 	n.nodePolicy = nodePolicy{
-		TargetState: types.StringValue(string(restingTarget(node.ProvisionState))), OnFailure: types.StringValue("error"),
-		MaxAttempts: types.Int64Value(defaultAttempts), Inspect: types.BoolValue(false), AllowUndeploy: types.BoolValue(false),
+		TargetState: types.StringValue(string(RestingTarget(node.ProvisionState))), OnFailure: types.StringValue("error"),
+		MaxAttempts: types.Int64Value(DefaultAttempts), Inspect: types.BoolValue(false), AllowUndeploy: types.BoolValue(false),
 		Timeouts: n.Timeouts,
 	}
-	n.Status, n.ProvisionRoute = resume.NewStatus("", false), routeValue(provision.Route{})
+	n.Status, n.ProvisionRoute = lifecycle.NewStatus("", false), routeValue(provision.Route{})
 }
 
-// restingTarget returns the target that moves a node the least.
-func restingTarget(state provision.State) provision.Target {
+// RestingTarget returns the target that moves a node the least.
+func RestingTarget(state provision.State) provision.Target {
 	switch {
 	case state == provision.Enroll:
 		return provision.ToEnroll

@@ -23,25 +23,27 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/attribute"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/lifecycle"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/permit"
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
 
-const defaultAttempts = 3
+// DefaultAttempts is the default of max_attempts.
+const DefaultAttempts = 3
 
 const freeForm = " An object of any HCL values, or its JSON text. Only the keys given here are managed."
 
 func maxAttempts(description string) schema.Int64Attribute {
 	return schema.Int64Attribute{
-		CustomType: values.WholeNumber, Optional: true, Computed: true, Default: int64default.StaticInt64(defaultAttempts),
+		CustomType: values.WholeNumber, Optional: true, Computed: true, Default: int64default.StaticInt64(DefaultAttempts),
 		Validators: []validator.Int64{int64validator.Between(1, 100)}, MarkdownDescription: description + " From 1 to 100; 3 by default.",
 	}
 }
 
 var (
-	namePattern    = regexp.MustCompile(`^[A-Za-z0-9._~-]{1,255}$`)
-	nameValidators = values.Check(checkName)
+	namePattern = regexp.MustCompile(`^[A-Za-z0-9._~-]{1,255}$`)
+	// NameValidators check a name as Ironic does.
+	NameValidators = values.Check(checkName)
 )
 
 func checkName(name string) error {
@@ -59,13 +61,14 @@ func checkName(name string) error {
 	return nil
 }
 
-var traitValidators = values.Matching(`^(?i)[A-Z][A-Z0-9]*_[A-Z0-9_]{1,240}$`, "a standard trait, or CUSTOM_ and then letters, digits and _")
+// TraitValidators check a trait as Ironic does.
+var TraitValidators = values.Matching(`^(?i)[A-Z][A-Z0-9]*_[A-Z0-9_]{1,240}$`, "a standard trait, or CUSTOM_ and then letters, digits and _")
 
-func (*nodeResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
+func (*Node) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
 	secretValidators := []validator.Map{mapvalidator.ValueStringsAre(values.Check(values.NotTheMask)...)}
 	attributes := map[string]schema.Attribute{
 		"name": schema.StringAttribute{
-			Required: true, Validators: nameValidators, MarkdownDescription: "The node's name, unique in Ironic.",
+			Required: true, Validators: NameValidators, MarkdownDescription: "The node's name, unique in Ironic.",
 		},
 		"driver": schema.StringAttribute{
 			Required: true, Validators: values.Matching(`^\S+$`, "the name of a hardware type, such as \"ipmi\""),
@@ -80,7 +83,7 @@ func (*nodeResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp 
 
 		"driver_info": attribute.Object("How to reach the BMC, without secrets."+freeForm, noSecrets, values.NoMasks),
 		"properties":  attribute.Object("The hardware's properties, such as `root_device`." + freeForm),
-		"extra":       attribute.Object("Your own notes on the node."+freeForm, noMarkers),
+		"extra":       attribute.Object("Your own notes on the node."+freeForm, NoMarkers),
 		"driver_secrets": schema.MapAttribute{
 			Optional: true, Sensitive: true, ElementType: types.StringType, Validators: secretValidators,
 			MarkdownDescription: "The secret keys of `driver_info`, such as `ipmi_password`. They are stored in state.",
@@ -96,7 +99,7 @@ func (*nodeResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp 
 		},
 		"traits": schema.SetAttribute{
 			Optional: true, ElementType: types.StringType, MarkdownDescription: "All traits of the node, 50 at most.",
-			Validators: []validator.Set{setvalidator.SizeAtMost(50), setvalidator.ValueStringsAre(traitValidators...)},
+			Validators: []validator.Set{setvalidator.SizeAtMost(50), setvalidator.ValueStringsAre(TraitValidators...)},
 		},
 		"ports": schema.ListNestedAttribute{
 			Optional: true, MarkdownDescription: "Network ports. Those that inspection or anyone else adds are left alone.",
@@ -105,13 +108,13 @@ func (*nodeResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp 
 		},
 
 		"raid": schema.DynamicAttribute{
-			Optional: true, Validators: values.ParsesDocument(parseRAID),
+			Optional: true, Validators: values.ParsesDocument(ParseRAID),
 			MarkdownDescription: "Ironic's target RAID configuration, `{ logical_disks = [...] }`, or its JSON text. " +
 				"A change deletes all logical disks and makes these, which erases disks. An empty list only deletes. " +
 				"A change of `is_root_volume` alone waits for the next other change.",
 		},
 		"bios_settings": schema.DynamicAttribute{
-			Optional: true, Validators: values.ParsesDocument(parseBIOS),
+			Optional: true, Validators: values.ParsesDocument(ParseBIOS),
 			MarkdownDescription: "BIOS settings, as `{ Name = \"value\" }` or a list of `{ name, value }`. A change cleans the node, which erases disks.",
 		},
 
@@ -157,7 +160,7 @@ func (*nodeResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp 
 		Version: 1,
 		MarkdownDescription: "A bare-metal machine in Ironic, from enrollment up to `available`. " +
 			"It recovers the node from failed states, and warns in the plan before any step that erases disks.",
-		Attributes: permit.AddAttributes(resume.AddAttributes(attributes)),
+		Attributes: permit.AddAttributes(lifecycle.AddAttributes(attributes)),
 	}
 }
 
@@ -181,7 +184,8 @@ func noSecrets(driverInfo declared.Object) error {
 	return nil
 }
 
-func noMarkers(extra declared.Object) error {
+// NoMarkers keeps the provider's own keys out of a user's extra.
+func NoMarkers(extra declared.Object) error {
 	for _, key := range declared.Keys(extra) {
 		if strings.HasPrefix(key, marker.Prefix) {
 			return fmt.Errorf("the key %q is the provider's own: use one that does not begin with %s", key, marker.Prefix)
@@ -191,7 +195,7 @@ func noMarkers(extra declared.Object) error {
 }
 
 // ValidateConfig checks what spans attributes.
-func (*nodeResource) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
+func (*Node) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
 	var config nodeModel
 	if resp.Diagnostics.Append(req.Config.Get(ctx, &config)...); resp.Diagnostics.HasError() {
 		return

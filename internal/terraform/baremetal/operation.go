@@ -12,24 +12,24 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/backend"
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/call"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/lifecycle"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
 
 // operation is a call that speaks to Ironic.
 type operation struct {
-	*call.Call
+	*lifecycle.Operation
 	client *ironic.Client
 	// redacted is the last_error in state, which an operation that knew the write-only secrets has cleaned.
 	redacted string
 }
 
 func newOperation(ctx context.Context, diags *diag.Diagnostics, subject string, secrets []string) *operation {
-	return &operation{Call: call.New(ctx, diags, subject, secrets...)}
+	return &operation{Operation: lifecycle.Begin(ctx, diags, subject, secrets...)}
 }
 
 // connect starts the clock once Ironic is up: the wait for that has its own.
-func (o *operation) connect(from *backend.Backend, timeout call.Deadline, fallback time.Duration) (err error) {
+func (o *operation) connect(from *backend.Backend, timeout lifecycle.Deadline, fallback time.Duration) (err error) {
 	if o.client, err = from.Ironic(o.Ctx); err == nil {
 		o.Limit(timeout, fallback)
 	}
@@ -37,16 +37,16 @@ func (o *operation) connect(from *backend.Backend, timeout call.Deadline, fallba
 }
 
 // load connects and reads a node.
-func (o *operation) load(from *backend.Backend, timeout call.Deadline, ident string) (*machine.Machine, error) {
-	if err := o.connect(from, timeout, call.WriteTimeout); err != nil {
+func (o *operation) load(from *backend.Backend, timeout lifecycle.Deadline, ident string) (*machine.Machine, error) {
+	if err := o.connect(from, timeout, lifecycle.WriteTimeout); err != nil {
 		return nil, err
 	}
 	return o.read(from, o.client.Node, ident)
 }
 
 // recall is load for a refresh. The node may be from a list that all refreshes share.
-func (o *operation) recall(from *backend.Backend, timeout call.Deadline, ident string) (*machine.Machine, error) {
-	if err := o.connect(from, timeout, call.ReadTimeout); err != nil {
+func (o *operation) recall(from *backend.Backend, timeout lifecycle.Deadline, ident string) (*machine.Machine, error) {
+	if err := o.connect(from, timeout, lifecycle.ReadTimeout); err != nil {
 		return nil, err
 	}
 	return o.read(from, o.client.Recall, ident)

@@ -15,10 +15,10 @@ import (
 )
 
 // NewPort returns ironic_port.
-func NewPort() resource.Resource {
-	return &recordResource{
-		name: "_port", kind: ironic.Ports, fields: portFields(), advise: advisePort,
-		description: "A network port of a node. The port that a node boots from belongs in `ironic_node.ports`, " +
+func NewPort() *Record {
+	return &Record{
+		Name: "_port", kind: ironic.Ports, Fields: portFields(), advise: advisePort,
+		Description: "A network port of a node. The port that a node boots from belongs in `ironic_node.ports`, " +
 			"which makes it before the node is cleaned.",
 		features: func(want declared.Object) []string {
 			if want["is_smartnic"] == true {
@@ -29,28 +29,28 @@ func NewPort() resource.Resource {
 	}
 }
 
-func portFields() recordFields {
+func portFields() RecordFields {
 	wiring := portAttributes()
-	return recordFields{
+	return RecordFields{
 		"node_uuid":        nodeField(),
 		"address":          {Attribute: wiring["address"], spell: values.Spelt(values.MAC)},
-		"pxe_enabled":      {Attribute: wiring["pxe_enabled"], unset: true},
+		"pxe_enabled":      {Attribute: wiring["pxe_enabled"], Unset: true},
 		"physical_network": {Attribute: wiring["physical_network"]},
 		"local_link_connection": {
-			Attribute: wiring["local_link_connection"], spell: values.Within("switch_id", values.Spelt(values.Lower)), unset: declared.Object{},
+			Attribute: wiring["local_link_connection"], spell: values.Within("switch_id", values.Spelt(values.Lower)), Unset: declared.Object{},
 		},
 		"portgroup_uuid": {
 			Attribute: attribute.Text("The port group that it is a member of.", values.BlankOr(values.Parses(values.ParseUUID))...),
 			spell:     values.Spelt(values.UUID),
 			leads:     true,
 		},
-		"is_smartnic": {Attribute: attribute.Flag("Whether it is a smart NIC."), unset: false},
+		"is_smartnic": {Attribute: attribute.Flag("Whether it is a smart NIC."), Unset: false},
 		"extra":       extraField(),
 	}
 }
 
-func nodeField() recordField {
-	return recordField{
+func nodeField() RecordField {
+	return RecordField{
 		Attribute: attribute.RequiredText("The node. A change replaces this resource.", values.Parses(values.ParseUUID)...),
 		spell:     values.Spelt(values.UUID), replaces: always,
 	}
@@ -75,10 +75,10 @@ func advisePort(changed []string, m *machine.Machine, warn warnings) {
 
 // NewPortgroup returns ironic_portgroup.
 func NewPortgroup() resource.Resource {
-	return &recordResource{
-		name: "_portgroup", kind: ironic.Portgroups,
-		description: "A bond of a node's ports. Each `ironic_port` joins it with `portgroup_uuid`.",
-		fields: recordFields{
+	return &Record{
+		Name: "_portgroup", kind: ironic.Portgroups,
+		Description: "A bond of a node's ports. Each `ironic_port` joins it with `portgroup_uuid`.",
+		Fields: RecordFields{
 			"node_uuid": nodeField(),
 			"name":      nameField("Its name, unique in Ironic."),
 			"address": {
@@ -89,8 +89,8 @@ func NewPortgroup() resource.Resource {
 				Attribute: attribute.Text("The bonding mode, such as `802.3ad` or `active-backup`. Unset, Ironic's choice or the last one holds."),
 				spell:     values.Spelt(values.Lower), sticky: true,
 			},
-			"standalone_ports_supported": {Attribute: attribute.Flag("Whether its ports also work outside the bond. Ironic's default is `true`."), unset: true},
-			"properties":                 {Attribute: attribute.Object("Bonding options, such as `miimon`." + freeForm), keyed: true},
+			"standalone_ports_supported": {Attribute: attribute.Flag("Whether its ports also work outside the bond. Ironic's default is `true`."), Unset: true},
+			"properties":                 {Attribute: attribute.Object("Bonding options, such as `miimon`." + freeForm), Keyed: true},
 			"extra":                      extraField(),
 		},
 	}

@@ -23,18 +23,19 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/attribute"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/backend"
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/call"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/identity"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/lifecycle"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
 
-// recordResource manages an object that Ironic only stores, and that has no states to go through.
-type recordResource struct {
+// Record manages an object that Ironic only stores, and that has no states to go through.
+type Record struct {
 	backend.User
 	identity.ByUUID
-	name, description string
+	// Name follows the provider's: "_port".
+	Name, Description string
 	kind              ironic.Kind
-	fields            recordFields
+	Fields            RecordFields
 	// features names what the declared fields need of the API.
 	features func(want declared.Object) []string
 	// advise warns of a change that the state of the record's node forbids.
@@ -44,22 +45,20 @@ type recordResource struct {
 }
 
 var (
-	_ resource.ResourceWithModifyPlan   = (*recordResource)(nil)
-	_ resource.ResourceWithImportState  = (*recordResource)(nil)
-	_ resource.ResourceWithUpgradeState = (*recordResource)(nil)
-	_ resource.ResourceWithMoveState    = (*recordResource)(nil)
+	_ resource.ResourceWithModifyPlan  = (*Record)(nil)
+	_ resource.ResourceWithImportState = (*Record)(nil)
 )
 
-func (r *recordResource) Metadata(_ context.Context, req resource.MetadataRequest, resp *resource.MetadataResponse) {
-	resp.TypeName = req.ProviderTypeName + r.name
+func (r *Record) Metadata(_ context.Context, req resource.MetadataRequest, resp *resource.MetadataResponse) {
+	resp.TypeName = req.ProviderTypeName + r.Name
 }
 
-func (r *recordResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
+func (r *Record) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
 	attributes := map[string]schema.Attribute{"id": attribute.Observed("The UUID."), "timeouts": attribute.Timeouts(ctx)}
-	for name, field := range r.fields {
+	for name, field := range r.Fields {
 		attributes[name] = field.Attribute
 	}
-	resp.Schema = schema.Schema{Version: 1, MarkdownDescription: r.description, Attributes: attributes}
+	resp.Schema = schema.Schema{Version: 1, MarkdownDescription: r.Description, Attributes: attributes}
 }
 
 // recordCall is an operation on one record, and that record's attributes.
@@ -70,7 +69,7 @@ type recordCall struct {
 	timeouts   timeouts.Value
 }
 
-func (r *recordResource) begin(ctx context.Context, from tfsdk.State, diags *diag.Diagnostics) recordCall {
+func (r *Record) begin(ctx context.Context, from tfsdk.State, diags *diag.Diagnostics) recordCall {
 	c := recordCall{attributes: values.Attributes(from.Raw)}
 	stored := ironic.Record(c.attributes)
 	c.id = stored.Text("id")
@@ -80,14 +79,14 @@ func (r *recordResource) begin(ctx context.Context, from tfsdk.State, diags *dia
 	return c
 }
 
-func (r *recordResource) connect(c recordCall, timeout call.Deadline, fallback time.Duration) (err error) {
+func (r *Record) connect(c recordCall, timeout lifecycle.Deadline, fallback time.Duration) (err error) {
 	if err = c.connect(r.Backend, timeout, fallback); err == nil && r.features != nil {
-		c.client, err = c.client.AtLeast(r.features(r.fields.declare(c.attributes))...)
+		c.client, err = c.client.AtLeast(r.features(r.Fields.declare(c.attributes))...)
 	}
 	return err
 }
 
-func (r *recordResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
+func (r *Record) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
 	r.create(ctx, req, resp, func(op *operation, want declared.Object) (ironic.Record, error) {
 		id := uuid.NewString()
 		record, mayExist, err := op.client.Create(op.Ctx, r.kind, id, want)
@@ -99,26 +98,26 @@ func (r *recordResource) Create(ctx context.Context, req resource.CreateRequest,
 }
 
 // create saves whatever record send returns, also beside an error.
-func (r *recordResource) create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse,
+func (r *Record) create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse,
 	send func(*operation, declared.Object) (ironic.Record, error),
 ) {
 	c := r.begin(ctx, tfsdk.State(req.Plan), &resp.Diagnostics)
 	defer c.Close()
-	if c.Failed("was not created", r.connect(c, c.timeouts.Create, call.WriteTimeout)) {
+	if c.Failed("was not created", r.connect(c, c.timeouts.Create, lifecycle.WriteTimeout)) {
 		return
 	}
-	want := r.fields.declare(c.attributes)
+	want := r.Fields.declare(c.attributes)
 	record, err := send(c.operation, maps.Clone(want))
 	c.Failed("was not created", r.explain(c.operation, want, err))
 	if record != nil {
 		resp.State.Raw = req.Plan.Raw
-		resp.Diagnostics.Append(values.Put(ctx, &resp.State, r.fields.observe(record))...)
+		resp.Diagnostics.Append(values.Put(ctx, &resp.State, r.Fields.observe(record))...)
 		identity.Set(ctx, resp.Identity, record.Text("uuid"), c.Diags)
 	}
 }
 
 // explain adds the way out to an error.
-func (r *recordResource) explain(op *operation, want ironic.Record, err error) error {
+func (r *Record) explain(op *operation, want ironic.Record, err error) error {
 	switch {
 	case errors.Is(err, machine.ErrNoNode):
 		return fmt.Errorf("%w\n\nA node must be available, unreserved, out of maintenance and of a known power state. Apply again once one is", err)
@@ -133,16 +132,16 @@ func (r *recordResource) explain(op *operation, want ironic.Record, err error) e
 		err, cmp.Or(want.Text("name"), want.Text("address")))
 }
 
-func (r *recordResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
+func (r *Record) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
 	r.read(ctx, req, resp, func(recordCall) (bool, error) { return false, nil })
 }
 
 // read keeps a record that Ironic lacks if it is expected back.
-func (r *recordResource) read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse, expected func(recordCall) (bool, error)) {
+func (r *Record) read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse, expected func(recordCall) (bool, error)) {
 	c := r.begin(ctx, req.State, &resp.Diagnostics)
 	defer c.Close()
 	defer func() { identity.Set(ctx, resp.Identity, c.id, c.Diags) }()
-	if c.ReadFailed(r.connect(c, c.timeouts.Read, call.ReadTimeout)) {
+	if c.ReadFailed(r.connect(c, c.timeouts.Read, lifecycle.ReadTimeout)) {
 		return
 	}
 	record, err := r.find(c)
@@ -156,11 +155,11 @@ func (r *recordResource) read(ctx context.Context, req resource.ReadRequest, res
 		return
 	}
 	c.id = record.Text("uuid")
-	resp.Diagnostics.Append(values.Put(ctx, &resp.State, r.fields.refresh(c.attributes, record))...)
+	resp.Diagnostics.Append(values.Put(ctx, &resp.State, r.Fields.refresh(c.attributes, record))...)
 }
 
 // find takes a MAC for the ID of a port that is being imported.
-func (r *recordResource) find(c recordCall) (ironic.Record, error) {
+func (r *Record) find(c recordCall) (ironic.Record, error) {
 	mac, err := values.ParseMAC(c.id)
 	if err != nil || r.kind != ironic.Ports && r.kind != ironic.Portgroups {
 		return c.client.Get(c.Ctx, r.kind, c.id)
@@ -172,12 +171,12 @@ func (r *recordResource) find(c recordCall) (ironic.Record, error) {
 	return found[0], nil
 }
 
-func (r *recordResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
+func (r *Record) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
 	c := r.begin(ctx, tfsdk.State(req.Plan), &resp.Diagnostics)
 	defer c.Close()
 	identity.Set(ctx, resp.Identity, c.id, c.Diags)
-	previous, want := r.fields.declare(values.Attributes(req.State.Raw)), r.fields.declare(c.attributes)
-	err := r.connect(c, c.timeouts.Update, call.WriteTimeout)
+	previous, want := r.Fields.declare(values.Attributes(req.State.Raw)), r.Fields.declare(c.attributes)
+	err := r.connect(c, c.timeouts.Update, lifecycle.WriteTimeout)
 	if err == nil {
 		err = ironic.Retry(c.Ctx, func() error { return r.patch(c, previous, want) })
 	}
@@ -186,12 +185,12 @@ func (r *recordResource) Update(ctx context.Context, req resource.UpdateRequest,
 	}
 }
 
-func (r *recordResource) patch(c recordCall, previous, want declared.Object) error {
+func (r *Record) patch(c recordCall, previous, want declared.Object) error {
 	live, err := c.client.Get(c.Ctx, r.kind, c.id)
 	if err != nil {
 		return err
 	}
-	ops, err := r.fields.patch(live, previous, want)
+	ops, err := r.Fields.patch(live, previous, want)
 	if err != nil || len(ops) == 0 {
 		return err
 	}
@@ -204,21 +203,21 @@ func (r *recordResource) patch(c recordCall, previous, want declared.Object) err
 	return client.Patch(c.Ctx, r.kind, c.id, ops)
 }
 
-func (r *recordResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
+func (r *Record) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
 	c := r.begin(ctx, req.State, &resp.Diagnostics)
 	defer c.Close()
-	err := r.connect(c, c.timeouts.Delete, call.WriteTimeout)
+	err := r.connect(c, c.timeouts.Delete, lifecycle.WriteTimeout)
 	if err == nil {
 		err = r.remove(c)
 	}
 	c.Failed("was not destroyed", err)
 }
 
-func (r *recordResource) remove(c recordCall) error {
+func (r *Record) remove(c recordCall) error {
 	return ironic.Retry(c.Ctx, func() error { return c.client.Delete(c.Ctx, r.kind, c.id) })
 }
 
-func (r *recordResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+func (r *Record) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	if r.remember != nil && r.Backend != nil && !req.Plan.Raw.IsNull() {
 		r.remember(r.Backend, values.Attributes(req.Plan.Raw))
 	}
@@ -226,20 +225,20 @@ func (r *recordResource) ModifyPlan(ctx context.Context, req resource.ModifyPlan
 		return
 	}
 	prior := values.Attributes(req.State.Raw)
-	resp.Plan.Raw = r.fields.spelling().KeepPrior(req.Plan.Raw, req.State.Raw)
-	resp.Diagnostics.Append(values.PutPlanned(ctx, &resp.Plan, r.fields.readOnly(prior))...)
+	resp.Plan.Raw = r.Fields.spelling().KeepPrior(req.Plan.Raw, req.State.Raw)
+	resp.Diagnostics.Append(values.PutPlanned(ctx, &resp.Plan, r.Fields.ReadOnly(prior))...)
 	planned := values.Attributes(resp.Plan.Raw)
 
 	nodeUUID := ironic.Record(prior).Text("node_uuid")
 	node := sync.OnceValue(func() *machine.Machine { return peek(ctx, r.Backend, nodeUUID) })
 	var changed []string
-	for _, name := range sortedKeys(r.fields) {
-		field := r.fields[name]
+	for _, name := range sortedKeys(r.Fields) {
+		field := r.Fields[name]
 		change := fieldChange{from: field.form(prior[name]), to: field.form(planned[name]), prior: prior, node: node, planned: r.Planned(nodeUUID)}
 		if declared.Equal(change.from, change.to) {
 			continue
 		}
-		changed = append(changed, r.fields.apiName(name))
+		changed = append(changed, r.Fields.apiName(name))
 		if field.replaces != nil && field.replaces(change) {
 			resp.RequiresReplace.Append(path.Root(name))
 		}

@@ -16,23 +16,24 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
 
-// recordFields maps the attributes of a record to Ironic's fields.
-type recordFields map[string]recordField
+// RecordFields maps the attributes of a record to Ironic's fields.
+type RecordFields map[string]RecordField
 
-type recordField struct {
+// RecordField is one attribute of a record.
+type RecordField struct {
 	schema.Attribute
-	// api is Ironic's name for it, if that is another.
-	api string
+	// API is Ironic's name for it, if that is another.
+	API string
 	// spell gives a value the one form that counts.
 	spell func(any) any
-	// unset is what Ironic holds by default, and is given when the attribute is dropped.
-	unset any
+	// Unset is what Ironic holds by default, and is given when the attribute is dropped.
+	Unset any
 	// sticky is set if Ironic cannot be made to forget it.
 	sticky bool
 	// leads is set for a field that Ironic 21.4 sees only in the first operation of a patch.
 	leads bool
-	// keyed is set for an object of which only the declared keys are managed.
-	keyed bool
+	// Keyed is set for an object of which only the declared keys are managed.
+	Keyed bool
 	// replaces is set for a field that is never patched: a change replaces the record, or is only recorded.
 	replaces func(fieldChange) bool
 }
@@ -48,9 +49,9 @@ type fieldChange struct {
 
 func always(fieldChange) bool { return true }
 
-func (f recordField) isReadOnly() bool { return !f.IsOptional() && !f.IsRequired() }
+func (f RecordField) isReadOnly() bool { return !f.IsOptional() && !f.IsRequired() }
 
-func (f recordField) form(value any) any {
+func (f RecordField) form(value any) any {
 	if _, isFreeForm := f.Attribute.(schema.DynamicAttribute); isFreeForm {
 		value, _ = values.Parsed(value)
 	}
@@ -60,9 +61,9 @@ func (f recordField) form(value any) any {
 	return f.spell(value)
 }
 
-func (fs recordFields) apiName(name string) string { return cmp.Or(fs[name].api, name) }
+func (fs RecordFields) apiName(name string) string { return cmp.Or(fs[name].API, name) }
 
-func (fs recordFields) spelling() values.Spelling {
+func (fs RecordFields) spelling() values.Spelling {
 	spelling := values.Spelling{}
 	for name, field := range fs {
 		spelling[name] = field.form
@@ -71,7 +72,7 @@ func (fs recordFields) spelling() values.Spelling {
 }
 
 // declare returns what attributes declare, by Ironic's names. Empty text declares nothing.
-func (fs recordFields) declare(attributes declared.Object) declared.Object {
+func (fs RecordFields) declare(attributes declared.Object) declared.Object {
 	want := declared.Object{}
 	for name, field := range fs {
 		if value := field.form(attributes[name]); value != nil && value != "" && !field.isReadOnly() {
@@ -81,42 +82,42 @@ func (fs recordFields) declare(attributes declared.Object) declared.Object {
 	return want
 }
 
-// readOnly returns those of attributes that only Ironic sets.
-func (fs recordFields) readOnly(attributes declared.Object) declared.Object {
+// ReadOnly returns those of attributes that only Ironic sets.
+func (fs RecordFields) ReadOnly(attributes declared.Object) declared.Object {
 	kept := declared.Object{"id": attributes["id"]}
 	for name, field := range fs {
 		if field.isReadOnly() {
-			kept[name] = cmp.Or(attributes[name], field.unset)
+			kept[name] = cmp.Or(attributes[name], field.Unset)
 		}
 	}
 	return kept
 }
 
-func (fs recordFields) observe(live ironic.Record) declared.Object {
-	attributes := fs.readOnly(live)
+func (fs RecordFields) observe(live ironic.Record) declared.Object {
+	attributes := fs.ReadOnly(live)
 	attributes["id"] = live["uuid"]
 	return attributes
 }
 
 // refresh returns the attributes that live changes: those that have drifted, or on import all that are set.
-func (fs recordFields) refresh(attributes declared.Object, live ironic.Record) declared.Object {
+func (fs RecordFields) refresh(attributes declared.Object, live ironic.Record) declared.Object {
 	want, changed := fs.declare(attributes), fs.observe(live)
 	importing := len(want) == 0
 	for name, field := range fs {
 		api := fs.apiName(name)
 		shown := live[api]
-		if field.keyed {
+		if field.Keyed {
 			shown = marker.Without(live.Object(api))
 		}
 		switch wanted := want[api]; {
 		case field.isReadOnly():
 		case importing:
-			if field.IsComputed() || !isBlank(shown) && !declared.Equal(shown, field.unset) {
+			if field.IsComputed() || !declared.IsBlank(shown) && !declared.Equal(shown, field.Unset) {
 				changed[name] = shown
 			}
 		case wanted == nil, field.replaces != nil && api != "node_uuid":
 			// An allocation that is made again after an undeploy shows other criteria.
-		case field.keyed:
+		case field.Keyed:
 			if now, drifted := declared.Observe(live.Object(api), ironic.Record(want).Object(api)); drifted {
 				changed[name] = now
 			}
@@ -127,20 +128,16 @@ func (fs recordFields) refresh(attributes declared.Object, live ironic.Record) d
 	return changed
 }
 
-func isBlank(value any) bool {
-	return value == nil || slices.ContainsFunc([]any{"", declared.Object{}, []any{}}, func(blank any) bool { return declared.Equal(blank, value) })
-}
-
-func (fs recordFields) patch(live, previous, want ironic.Record) (ops []declared.Op, err error) {
+func (fs RecordFields) patch(live, previous, want ironic.Record) (ops []declared.Op, err error) {
 	for _, name := range sortedKeys(fs) {
 		field, api := fs[name], fs.apiName(name)
 		value := want[api]
 		if value == nil {
-			value = field.unset
+			value = field.Unset
 		}
 		switch {
 		case field.replaces != nil, want[api] == nil && (previous[api] == nil || field.sticky):
-		case field.keyed:
+		case field.Keyed:
 			more, err := declared.Patch(api, live.Object(api), previous.Object(api), want.Object(api))
 			if err != nil {
 				return nil, err
@@ -156,10 +153,10 @@ func (fs recordFields) patch(live, previous, want ironic.Record) (ops []declared
 	return ops, nil
 }
 
-func extraField() recordField {
-	return recordField{Attribute: attribute.Object("Your own notes."+freeForm, noMarkers), keyed: true}
+func extraField() RecordField {
+	return RecordField{Attribute: attribute.Object("Your own notes."+freeForm, NoMarkers), Keyed: true}
 }
 
-func nameField(description string) recordField {
-	return recordField{Attribute: attribute.Text(description, values.BlankOr(values.Check(checkName))...), spell: values.Spelt(strings.TrimSpace)}
+func nameField(description string) RecordField {
+	return RecordField{Attribute: attribute.Text(description, values.BlankOr(values.Check(checkName))...), spell: values.Spelt(strings.TrimSpace)}
 }

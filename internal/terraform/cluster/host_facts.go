@@ -25,7 +25,7 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ssh"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/role"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/backend"
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/call"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/lifecycle"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
 
@@ -106,7 +106,7 @@ type hostFactsModel struct {
 }
 
 func (d *hostFacts) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
-	c := call.New(ctx, &resp.Diagnostics, "Host facts")
+	c := lifecycle.Begin(ctx, &resp.Diagnostics, "Host facts")
 	if d.SSH == nil {
 		c.Failed("cannot be gathered", backend.ErrUnknownConfig, "Add depends_on, so that they are read during the apply.")
 		return
@@ -123,7 +123,7 @@ func (d *hostFacts) Read(ctx context.Context, req datasource.ReadRequest, resp *
 	gathered, unreachable := map[string]facts.Facts{}, declared.Object{}
 	role.Together(slices.Collect(maps.Keys(given.Hosts)), func(name string) {
 		const mostMiB = 8
-		ctx, cancel := context.WithTimeout(ctx, cmp.Or(timeout, call.ReadTimeout))
+		ctx, cancel := context.WithTimeout(ctx, cmp.Or(timeout, lifecycle.ReadTimeout))
 		defer cancel()
 		host := given.Hosts[name]
 		target := ssh.Target{Host: spelling(values.ParseAddress)(cmp.Or(host.Address.ValueString(), name)), Port: int(host.Port.ValueInt64())}

@@ -23,10 +23,9 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/wait"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/role"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/backend"
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/call"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/identity"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/lifecycle"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/permit"
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
 
@@ -74,7 +73,7 @@ func (r *roleResource) world(redact func(string) string) role.World {
 
 // operation is a call on a role.
 type operation struct {
-	*call.Call
+	*lifecycle.Operation
 	*role.Role
 	settings settings
 	// unready is why the role's server cannot be used, if it cannot.
@@ -83,8 +82,8 @@ type operation struct {
 
 // begin starts the clock once Ironic is up: the wait for that has its own.
 func (r *roleResource) begin(ctx context.Context, s settings, members role.Members, timeout time.Duration, diags *diag.Diagnostics) *operation {
-	c := call.New(ctx, diags, "Role "+s.ID(), s.secrets()...)
-	op := &operation{Call: c, settings: s}
+	c := lifecycle.Begin(ctx, diags, "Role "+s.ID(), s.secrets()...)
+	op := &operation{Operation: c, settings: s}
 	if members == nil {
 		members = role.Members{}
 	}
@@ -94,7 +93,7 @@ func (r *roleResource) begin(ctx context.Context, s settings, members role.Membe
 	} else if len(members)+len(s.Wanted) > 0 {
 		op.unready = op.Connect(op.Ctx)
 	}
-	op.Limit(call.Default, timeout)
+	op.Limit(lifecycle.Default, timeout)
 	return op
 }
 
@@ -147,7 +146,7 @@ func (r *roleResource) Create(ctx context.Context, req resource.CreateRequest, r
 		op.report(err)
 		return
 	}
-	op.report(err, resume.Kept)
+	op.report(err, lifecycle.Kept)
 	if err == nil {
 		op.finish()
 	}
@@ -158,7 +157,7 @@ func (r *roleResource) Create(ctx context.Context, req resource.CreateRequest, r
 func (o *operation) finish() {
 	claim := o.Claim
 	claim.Unfinished = false
-	ctx, cancel := wait.CleanupContext(o.Ctx, call.WriteTimeout)
+	ctx, cancel := wait.CleanupContext(o.Ctx, lifecycle.WriteTimeout)
 	defer cancel()
 	if err := o.WriteClaim(ctx, claim); err != nil {
 		o.Warn("has a machine that is not marked as finished", err, "The next change of the role marks it.")
@@ -220,7 +219,7 @@ func (o *operation) report(err error, notes ...string) {
 }
 
 // save stores the members as they are. Each knows what it has had, so the new settings hide no work from the next plan.
-func (o *operation) save(plan tftypes.Value, err error, incomplete bool, state *tfsdk.State, private resume.Private, id *tfsdk.ResourceIdentity) {
+func (o *operation) save(plan tftypes.Value, err error, incomplete bool, state *tfsdk.State, private lifecycle.Private, id *tfsdk.ResourceIdentity) {
 	planned, observed := values.Attributes(plan), o.settings.observed(o.Members)
 	if err == nil {
 		observed["members"] = asPlanned(planned["members"], observed["members"])
@@ -251,7 +250,7 @@ func (r *roleResource) Read(ctx context.Context, req resource.ReadRequest, resp 
 		return
 	}
 	if s.model.Incomplete.ValueBool() {
-		s.warn(diags, " is not finished", "%s", resume.Kept)
+		s.warn(diags, " is not finished", "%s", lifecycle.Kept)
 	}
 	members = s.Enlist(op.Members)
 	diags.Append(values.Put(ctx, &resp.State, s.observed(members))...)
@@ -261,7 +260,7 @@ func (r *roleResource) Read(ctx context.Context, req resource.ReadRequest, resp 
 func (r *roleResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
 	diags := &resp.Diagnostics
 	whole := decode(ctx, req.State, r.Backend, diags)
-	intent, _ := resume.IntentKey.Get(ctx, req.Private, diags)
+	intent, _ := lifecycle.IntentKey.Get(ctx, req.Private, diags)
 	members, _ := membersKey.Get(ctx, req.Private, diags)
 	s, leaving := whole.emptied(members)
 	if intent.Resumes {
@@ -272,14 +271,16 @@ func (r *roleResource) Delete(ctx context.Context, req resource.DeleteRequest, r
 	err := op.unready
 	status := s.model.Status
 	op.Claim.Token = status.ClaimID.ValueString()
+	keep := func(ctx context.Context) error {
+		places, _ := placesKey.Get(ctx, req.Private, diags)
+		if err := op.KeepForResume(ctx); err != nil {
+			return err
+		}
+		return s.leftBehind(op.Members, places)
+	}
 	switch {
 	case diags.HasError(), op.Failed("was not destroyed", err):
-	case intent.KeepsForResume(status, s.identity()):
-		places, _ := placesKey.Get(ctx, req.Private, diags)
-		if err = op.KeepForResume(op.Ctx); err == nil {
-			err = s.leftBehind(op.Members, places)
-		}
-		op.KeptForResume(intent, err)
+	case !op.MayDestroy(intent, lifecycle.Object{Status: status, Identity: s.identity(), KeepForResume: keep}):
 	case s.model.DeletionProtection.ValueBool() && (!status.Incomplete.ValueBool() || op.HoldsAny(op.Ctx, s.timeout("read"))):
 		permit.RefuseProtected(diags, s.subject())
 	case intent.Resumes:

@@ -9,8 +9,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types/basetypes"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/role"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/lifecycle"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/permit"
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
 )
 
 type roleModel struct {
@@ -49,7 +49,7 @@ type roleModel struct {
 	ReadyMembers    types.List   `tfsdk:"ready_members"`
 	DegradedMembers types.List   `tfsdk:"degraded_members"`
 	Rollout         types.List   `tfsdk:"rollout"`
-	resume.Status
+	lifecycle.Status
 	permit.Flags
 }
 

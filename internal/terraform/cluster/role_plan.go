@@ -18,28 +18,28 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/rollout"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/role"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/lifecycle"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/permit"
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
 
 const (
 	// membersKey is the members as the last refresh or apply saw them. Plans rest on it alone.
-	membersKey resume.Key[role.Members] = "members"
+	membersKey lifecycle.Key[role.Members] = "members"
 	// tasksKey bounds an Update.
-	tasksKey resume.Key[role.Tasks] = "tasks"
+	tasksKey lifecycle.Key[role.Tasks] = "tasks"
 	// placesKey tells the Delete of an unfinished role where the Create that follows will look for members.
-	placesKey resume.Key[[]string] = "places"
+	placesKey lifecycle.Key[[]string] = "places"
 	// predecessorKey tells the plan of a replacement, which gets no state, what it replaces.
-	predecessorKey resume.Key[role.Predecessor] = "predecessor"
+	predecessorKey lifecycle.Key[role.Predecessor] = "predecessor"
 )
 
 func (r *roleResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	diags := &resp.Diagnostics
 	members, wasSeen := membersKey.Get(ctx, req.Private, diags)
-	previous, _ := resume.IntentKey.Get(ctx, req.Private, diags)
+	previous, _ := lifecycle.IntentKey.Get(ctx, req.Private, diags)
 	old, replaces := predecessorKey.Get(ctx, req.Private, diags)
-	var intent resume.Intent
+	var intent lifecycle.Intent
 	var planned declared.Object
 	switch {
 	case req.Plan.Raw.IsNull():
@@ -78,7 +78,7 @@ func (r *roleResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 		intent.Protected = before.model.DeletionProtection.ValueBool()
 		planned = r.planUpdate(ctx, before, before.Enlist(members), req, resp)
 	}
-	resume.IntentKey.Set(ctx, resp.Private, intent, diags)
+	lifecycle.IntentKey.Set(ctx, resp.Private, intent, diags)
 	if planned != nil {
 		diags.Append(values.PutPlanned(ctx, &resp.Plan, planned)...)
 	}
@@ -93,7 +93,7 @@ func (s settings) leftBehind(members role.Members, places []string) error {
 	if len(missed) == 0 || places == nil || !s.Source.Installs() || slices.Contains(places, role.Unknown) {
 		return nil
 	}
-	return fmt.Errorf("the machines of %s would be in no state, because the new settings have no member on %s. "+
+	return fmt.Errorf("the machines of %s would drop out of the Terraform state, because the new settings have no member on %s. "+
 		"Run terraform untaint on the resource: the next plan then shows what becomes of them", role.Names(missed), s.Place(missed[0]))
 }
 
@@ -109,7 +109,7 @@ func (s settings) planRemoval(members role.Members, diags *diag.Diagnostics) {
 	emptied, leaving := s.emptied(members)
 	emptied.forecast(leaving).announce(diags)
 	if skipped := among(members, func(m *role.Member) bool { return s.Policy.Skip[m.Name] && m.Machine.Held() }); len(skipped) > 0 {
-		s.warn(diags, " leaves skipped members behind", "These keep their machines, and are in no state afterwards: %s.", role.Names(skipped))
+		s.warn(diags, " leaves skipped members behind", "These keep their machines, and Terraform no longer tracks them: %s.", role.Names(skipped))
 	}
 }
 

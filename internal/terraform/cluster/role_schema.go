@@ -18,8 +18,8 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/libvirt"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/attribute"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/identity"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/lifecycle"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/permit"
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
 
@@ -63,7 +63,7 @@ func (*roleResource) Schema(_ context.Context, _ resource.SchemaRequest, resp *r
 		Version: 1,
 		MarkdownDescription: "A group of machines that is rolled out in batches, with a failure budget and a quorum. " +
 			"Its members are Ironic nodes, libvirt guests, or hosts that exist already.",
-		Attributes: permit.AddAttributes(resume.AddAttributes(attributes{
+		Attributes: permit.AddAttributes(lifecycle.AddAttributes(attributes{
 			"cluster": attribute.RequiredText("The cluster's name. A change replaces the role.", label...),
 			"name":    attribute.RequiredText("The role's name in its cluster. A change replaces the role.", label...),
 			"domain": attribute.Text("Makes a member's FQDN `<member>.<cluster>.<domain>`. Without it, or if the member's name has a dot, the FQDN is that name.",

@@ -20,8 +20,8 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/role"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/attribute"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/backend"
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/call"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/identity"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/lifecycle"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
 
@@ -29,8 +29,8 @@ var roleTimeouts = map[string]attribute.Duration{
 	"create": {Default: 12 * time.Hour, Of: "The first rollout"},
 	"update": {Default: 12 * time.Hour, Of: "A later rollout"},
 	"delete": {Default: 12 * time.Hour, Of: "The removal of all members"},
-	"read":   {Default: call.ReadTimeout, Of: "How long a refresh waits for the machines' server, and then for the members"},
-	"member": {Default: call.WriteTimeout, Of: "One member's machine coming up, and again its scripts"},
+	"read":   {Default: lifecycle.ReadTimeout, Of: "How long a refresh waits for the machines' server, and then for the members"},
+	"member": {Default: lifecycle.WriteTimeout, Of: "One member's machine coming up, and again its scripts"},
 	"script": {Default: 10 * time.Minute, Of: "One script, all tries of `check`, or the wait for a new host that exists already to answer"},
 }
 

@@ -17,9 +17,8 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/keystone"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/backend"
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/call"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/identity"
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/lifecycle"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
 
@@ -41,7 +40,7 @@ func (*catalogResource) Metadata(_ context.Context, req resource.MetadataRequest
 	resp.TypeName = req.ProviderTypeName + "_catalog_service"
 }
 
-func beginCatalogCall(ctx context.Context, from tfsdk.State, diags *diag.Diagnostics, deadline string) (m catalogModel, _ *call.Call) {
+func beginCatalogCall(ctx context.Context, from tfsdk.State, diags *diag.Diagnostics, deadline string) (m catalogModel, _ *lifecycle.Operation) {
 	diags.Append(from.Get(ctx, &m)...)
 	return m, catalogDeadlines.begin(ctx, diags, "Catalog service "+cmp.Or(trimmed(m.Name), m.ID.ValueString()), m.Timeouts, deadline)
 }
@@ -74,8 +73,8 @@ func (r *catalogResource) Create(ctx context.Context, req resource.CreateRequest
 		c.Failed("was not created", err)
 		return
 	}
-	m.ID, m.Status = types.StringValue(entry.ID), resume.NewStatus(entry.Claim.Token, err != nil)
-	if c.Failed("is not complete", err, resume.Kept) {
+	m.ID, m.Status = types.StringValue(entry.ID), lifecycle.NewStatus(entry.Claim.Token, err != nil)
+	if c.Failed("is not complete", err, lifecycle.Kept) {
 		m.setEndpoints(entry.Owned)
 	}
 	identity.Set(ctx, resp.Identity, entry.ID, c.Diags)
@@ -108,7 +107,7 @@ func (r *catalogResource) refresh(ctx context.Context, m *catalogModel) error {
 		return err
 	}
 	if importing {
-		m.ID, m.Status = types.StringValue(entry.ID), resume.NewStatus("", false)
+		m.ID, m.Status = types.StringValue(entry.ID), lifecycle.NewStatus("", false)
 	} else {
 		endpoints = catalog.InPlaces(endpoints, entry.Owned)
 	}
@@ -140,23 +139,22 @@ func (r *catalogResource) Update(ctx context.Context, req resource.UpdateRequest
 func (r *catalogResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
 	m, c := beginCatalogCall(ctx, req.State, &resp.Diagnostics, "delete")
 	defer c.Close()
-	intent, _ := resume.IntentKey.Get(ctx, req.Private, c.Diags)
-	spares := intent.KeepsForResume(m.Status, values.Keyword(m.Name))
+	intent, _ := lifecycle.IntentKey.Get(ctx, req.Private, c.Diags)
 
-	var foreign []catalog.Endpoint
 	entry, err := r.entry(m)
-	if err == nil && spares {
-		err = entry.KeepForResume(c.Ctx)
-	} else if err == nil {
-		foreign, err = entry.Delete(c.Ctx)
+	var claim marker.Claim
+	if err == nil {
+		claim, err = entry.StoredClaim(c.Ctx)
 	}
-	switch {
-	case errors.Is(err, keystone.ErrNotFound):
-	case errors.Is(err, keystone.ErrForeign):
-		c.SkipForeign(m.Status)
-	case spares:
-		c.KeptForResume(intent, err)
-	case !c.Failed("was not destroyed", err) && len(foreign) > 0:
+	if errors.Is(err, keystone.ErrNotFound) || c.Failed("was not destroyed", err) {
+		return
+	}
+	service := lifecycle.Object{Status: m.Status, Foreign: claim.Foreign(entry.Claim.Token), Identity: values.Keyword(m.Name), KeepForResume: entry.KeepForResume}
+	if !c.MayDestroy(intent, service) {
+		return
+	}
+	foreign, err := entry.Delete(c.Ctx)
+	if !errors.Is(err, keystone.ErrNotFound) && !c.Failed("was not destroyed", err) && len(foreign) > 0 {
 		var lines []string
 		for _, endpoint := range foreign {
 			lines = append(lines, fmt.Sprintf("- %s: %s", endpoint.Place(), endpoint.URL))
@@ -167,16 +165,16 @@ func (r *catalogResource) Delete(ctx context.Context, req resource.DeleteRequest
 }
 
 func (*catalogResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
-	var intent resume.Intent
+	var intent lifecycle.Intent
 	switch prior := values.Attributes(req.State.Raw); {
 	case req.Plan.Raw.IsNull():
 	case prior == nil:
 		var name types.String
 		resp.Diagnostics.Append(req.Plan.GetAttribute(ctx, path.Root("name"), &name)...)
-		intent = resume.Intent{Resumes: true, Keep: values.Keyword(name)}
+		intent = lifecycle.Intent{Resumes: true, Keep: values.Keyword(name)}
 	default:
 		// An untainted service that is incomplete gets an update, which finishes it.
 		resp.Diagnostics.Append(values.PutPlanned(ctx, &resp.Plan, map[string]any{"id": prior["id"], "claim_id": prior["claim_id"], "incomplete": false})...)
 	}
-	resume.IntentKey.Set(ctx, resp.Private, intent, &resp.Diagnostics)
+	lifecycle.IntentKey.Set(ctx, resp.Private, intent, &resp.Diagnostics)
 }

@@ -18,8 +18,7 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/keystone"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/openstack"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/attribute"
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/call"
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/lifecycle"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
 
@@ -29,11 +28,11 @@ var catalogDeadlines = deadlines{
 	"create": {Default: writeTimeout, Of: "How long a create outlasts a failing Keystone"},
 	"update": {Default: writeTimeout, Of: "The same for an update"},
 	"delete": {Default: writeTimeout, Of: "The same for a destroy"},
-	"read":   {Default: call.ReadTimeout, Of: "The same for a refresh"},
+	"read":   {Default: lifecycle.ReadTimeout, Of: "The same for a refresh"},
 }
 
 type catalogModel struct {
-	resume.Status
+	lifecycle.Status
 	ID          types.String    `tfsdk:"id"`
 	Name        types.String    `tfsdk:"name"`
 	Type        types.String    `tfsdk:"type"`
@@ -56,7 +55,7 @@ func (*catalogResource) Schema(_ context.Context, _ resource.SchemaRequest, resp
 	resp.Schema = schema.Schema{
 		Version:             1,
 		MarkdownDescription: "A service in Keystone's catalog, and its endpoints. Every change is made in place. See [Services](../guides/services.md).",
-		Attributes: resume.AddAttributes(map[string]schema.Attribute{
+		Attributes: lifecycle.AddAttributes(map[string]schema.Attribute{
 			"name":        attribute.RequiredText("Its name, which no other service may have.", values.Matching(`^.{1,255}$`, "1 to 255 characters on one line")...),
 			"type":        attribute.RequiredText("What clients look it up by, such as `baremetal`. It is sent in lower case.", values.Matching(`^\S{1,255}$`, "1 to 255 characters and no spaces")...),
 			"description": attribute.Text("Text for people.", stringvalidator.UTF8LengthAtMost(4096)),

@@ -19,14 +19,13 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/registry"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ssh"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/backend"
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/call"
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/lifecycle"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
 
 // toleratedKey holds the hosts that the budget let pass, and that have been missing ever since.
 // Waiting again for those would only cost every apply the whole deadline.
-const toleratedKey resume.Key[[]string] = "tolerated"
+const toleratedKey lifecycle.Key[[]string] = "tolerated"
 
 type registrationResource struct{ backend.User }
 
@@ -44,7 +43,7 @@ func (*registrationResource) Metadata(_ context.Context, req resource.MetadataRe
 
 func (m registrationModel) binary() string { return cmp.Or(values.Keyword(m.Binary), novaCompute) }
 
-func (m registrationModel) begin(ctx context.Context, diags *diag.Diagnostics, deadline string) *call.Call {
+func (m registrationModel) begin(ctx context.Context, diags *diag.Diagnostics, deadline string) *lifecycle.Operation {
 	subject := map[string]string{novaRegistry: "Registration of " + m.binary(), ironicRegistry: "Registration of " + ironicConductor}
 	return registrationDeadlines.begin(ctx, diags, cmp.Or(subject[values.Keyword(m.Registry)], "Registration"), m.Timeouts, deadline)
 }
@@ -54,7 +53,7 @@ func (m *registrationModel) record(verdict registration.Verdict) {
 	m.Missing = types.ListValueMust(types.StringType, values.Elements(verdict.MissingHosts()))
 }
 
-func (r *registrationResource) question(c *call.Call, m registrationModel) registry.Question {
+func (r *registrationResource) question(c *lifecycle.Operation, m registrationModel) registry.Question {
 	kind := values.Keyword(m.Registry)
 	question := registry.Question{Hosts: values.Texts(m.Hosts.Elements()), Goal: cmp.Or(registration.Goal(values.Keyword(m.Until)), goals[kind][0])}
 	switch kind {
@@ -83,7 +82,7 @@ func (r *registrationResource) budget(m registrationModel) rollout.Budget {
 }
 
 // await reports whether enough hosts have joined, and then records them.
-func (r *registrationResource) await(ctx context.Context, m *registrationModel, deadline string, private resume.Private, diags *diag.Diagnostics) bool {
+func (r *registrationResource) await(ctx context.Context, m *registrationModel, deadline string, private lifecycle.Private, diags *diag.Diagnostics) bool {
 	c := m.begin(ctx, diags, deadline)
 	defer c.Close()
 	verdict, err := r.question(c, *m).Await(c.Ctx)

@@ -17,7 +17,7 @@ import (
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/registration"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/attribute"
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/call"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/lifecycle"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
 
@@ -40,7 +40,7 @@ var goals = map[string][]registration.Goal{
 var registrationDeadlines = deadlines{
 	"create": {Default: writeTimeout, Of: "The first wait"},
 	"update": {Default: writeTimeout, Of: "Each later wait"},
-	"read":   {Default: call.ReadTimeout, Of: "A refresh, after which the plan goes on with a warning"},
+	"read":   {Default: lifecycle.ReadTimeout, Of: "A refresh, after which the plan goes on with a warning"},
 }
 
 type registrationModel struct {

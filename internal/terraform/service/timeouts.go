@@ -10,7 +10,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/attribute"
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/call"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/lifecycle"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
 
@@ -20,10 +20,10 @@ const writeTimeout = 5 * time.Minute
 type deadlines map[string]attribute.Duration
 
 // begin returns a call whose clock runs.
-func (d deadlines) begin(ctx context.Context, diags *diag.Diagnostics, subject string, timeouts types.Object, entry string) *call.Call {
+func (d deadlines) begin(ctx context.Context, diags *diag.Diagnostics, subject string, timeouts types.Object, entry string) *lifecycle.Operation {
 	given, _ := timeouts.Attributes()[entry].(types.String)
 	limit, _ := values.ParseDuration(given.ValueString())
-	c := call.New(ctx, diags, subject)
-	c.Limit(call.Default, cmp.Or(limit, d[entry].Default))
+	c := lifecycle.Begin(ctx, diags, subject)
+	c.Limit(lifecycle.Default, cmp.Or(limit, d[entry].Default))
 	return c
 }

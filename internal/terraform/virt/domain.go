@@ -15,7 +15,7 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/plan"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine/guest"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/libvirt"
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/lifecycle"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
 
@@ -30,7 +30,7 @@ type domainSnapshot struct {
 	UUID  string        `json:"uuid,omitempty"`
 }
 
-const domainKey resume.Key[domainSnapshot] = "domain"
+const domainKey lifecycle.Key[domainSnapshot] = "domain"
 
 // domainSpec adds the write-only values, which only the configuration has.
 func domainSpec(planned, config tftypes.Value) blueprint.Domain {
@@ -58,7 +58,7 @@ func warnIfForced(op *operation, domain *guest.Domain) {
 	}
 }
 
-func recordDomain(op *operation, domain *guest.Domain, from tftypes.Value, private resume.Private) record {
+func recordDomain(op *operation, domain *guest.Domain, from tftypes.Value, private lifecycle.Private) record {
 	seen := plan.DomainSnapshot{Installed: domain.Installed, Restart: domain.Marker.Restart}
 	domainKey.Set(op.Ctx, private, domainSnapshot{seen, domain.Power, domain.Definition.UUID}, op.Diags)
 	warnIfForced(op, domain)
@@ -99,7 +99,7 @@ func (r *domainResource) Create(ctx context.Context, req resource.CreateRequest,
 		op.Failed("cannot be created", err)
 		return
 	}
-	op.save(recordDomain(op, domain, req.Plan.Raw, resp.Private), req.Plan.Raw, op.Failed("is not ready", err, resume.Kept), &resp.State, resp.Identity)
+	op.save(recordDomain(op, domain, req.Plan.Raw, resp.Private), req.Plan.Raw, op.Failed("is not ready", err, lifecycle.Kept), &resp.State, resp.Identity)
 }
 
 func (r *domainResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
@@ -115,7 +115,7 @@ func (r *domainResource) Update(ctx context.Context, req resource.UpdateRequest,
 	spec := domainSpec(req.Plan.Raw, req.Config.Raw)
 	op := r.beginUpdate(ctx, req, resp, spec.Secrets()...)
 	defer op.Close()
-	intent, _ := resume.IntentKey.Get(ctx, req.Private, op.Diags)
+	intent, _ := lifecycle.IntentKey.Get(ctx, req.Private, op.Diags)
 	var domain *guest.Domain
 	if _, err := op.load(op.Timeouts.Update, domainTimeout, findDomain(op.shared, &domain)); op.Failed("cannot be read", err, "Nothing was changed.") {
 		return
@@ -133,11 +133,12 @@ func (r *domainResource) Delete(ctx context.Context, req resource.DeleteRequest,
 		stated.ShutdownSeconds = defaultShutdownSeconds // no apply has followed the import
 	}
 	var domain *guest.Domain
-	switch {
-	case !op.removable(op.load(op.Timeouts.Delete, domainTimeout, findDomain(op.shared, &domain))):
-	case op.spared(req.Private, domain.KeepForResume):
-		domain.Yield(stated.ShutdownSeconds)
-	case op.replaceable(ctx, req.Private):
+	claim, err := op.load(op.Timeouts.Delete, domainTimeout, findDomain(op.shared, &domain))
+	keep := func(ctx context.Context) error {
+		defer domain.Yield(stated.ShutdownSeconds)
+		return domain.KeepForResume(ctx)
+	}
+	if op.mayDestroy(req.Private, claim, err, keep) && op.replaceable(ctx, req.Private) {
 		op.Failed("was not destroyed", domain.Remove(op.Ctx, stated.ShutdownSeconds))
 		warnIfForced(op, domain)
 	}

@@ -12,8 +12,7 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/plan"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine/guest"
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/call"
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/lifecycle"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
 
@@ -25,7 +24,7 @@ type networkSnapshot struct {
 	Live blueprint.Network `json:"live"`
 }
 
-const networkKey resume.Key[networkSnapshot] = "network"
+const networkKey lifecycle.Key[networkSnapshot] = "network"
 
 func findNetwork(s shared, into **guest.Network) finder {
 	return func(ctx context.Context, on guest.Hypervisor) (claim marker.Claim, err error) {
@@ -36,7 +35,7 @@ func findNetwork(s shared, into **guest.Network) finder {
 	}
 }
 
-func recordNetwork(op *operation, network *guest.Network, stated blueprint.Network, private resume.Private) record {
+func recordNetwork(op *operation, network *guest.Network, stated blueprint.Network, private lifecycle.Private) record {
 	all, gateway := network.Settings()
 	networkKey.Set(op.Ctx, private, networkSnapshot{op.on.Host.URI(), blueprint.Network{}.Declared(all)}, op.Diags)
 	live, readable := stated.Declared(all), []string{"name", "mode", "cidr", "domain", "bridge", "reservations", "dns_entries"}
@@ -99,7 +98,7 @@ func (p *planner) planNetworkUpdate(edit plan.Edit, spec, live blueprint.Network
 	}
 	restarts := edit.Changed(spec.Restarts(live), "mode", "cidr", "domain", "bridge", "mtu", "dhcp", "dhcp_range", "boot_file")
 	if len(restarts) > 0 && p.state["active"] == true {
-		p.warn(": this plan restarts it", "%s\n\nA restart would cut off its guests, so the apply fails if one is running. Shut them down first, in an apply of its own.",
+		p.Warnf(": this plan restarts it", "%s\n\nA restart would cut off its guests, so the apply fails if one is running. Shut them down first, in an apply of its own.",
 			edit.Because(restarts))
 	}
 	readOnly := declared.Object{"active": true, "gateway": p.state["gateway"]}
@@ -112,7 +111,7 @@ func (p *planner) planNetworkUpdate(edit plan.Edit, spec, live blueprint.Network
 func (r *networkResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
 	op, spec := r.begin(ctx, req.Plan, &resp.Diagnostics), decode[blueprint.Network](req.Plan.Raw)
 	defer op.Close()
-	if op.Failed("cannot be created", op.connect(op.Timeouts.Create, call.WriteTimeout)) {
+	if op.Failed("cannot be created", op.connect(op.Timeouts.Create, lifecycle.WriteTimeout)) {
 		return
 	}
 	network, err := op.on.CreateNetwork(op.Ctx, spec)
@@ -120,7 +119,7 @@ func (r *networkResource) Create(ctx context.Context, req resource.CreateRequest
 		op.Failed("cannot be created", err)
 		return
 	}
-	op.save(recordNetwork(op, network, spec, resp.Private), req.Plan.Raw, op.Failed("is not ready", err, resume.Kept), &resp.State, resp.Identity)
+	op.save(recordNetwork(op, network, spec, resp.Private), req.Plan.Raw, op.Failed("is not ready", err, lifecycle.Kept), &resp.State, resp.Identity)
 }
 
 func (r *networkResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
@@ -136,7 +135,7 @@ func (r *networkResource) Update(ctx context.Context, req resource.UpdateRequest
 	op := r.beginUpdate(ctx, req, resp)
 	defer op.Close()
 	var network *guest.Network
-	if _, err := op.load(op.Timeouts.Update, call.WriteTimeout, findNetwork(op.shared, &network)); op.Failed("cannot be read", err, "Nothing was changed.") {
+	if _, err := op.load(op.Timeouts.Update, lifecycle.WriteTimeout, findNetwork(op.shared, &network)); op.Failed("cannot be read", err, "Nothing was changed.") {
 		return
 	}
 	spec, previous := decode[blueprint.Network](req.Plan.Raw), decode[blueprint.Network](req.State.Raw)
@@ -157,7 +156,8 @@ func (r *networkResource) Delete(ctx context.Context, req resource.DeleteRequest
 	op := r.begin(ctx, req.State, &resp.Diagnostics)
 	defer op.Close()
 	var network *guest.Network
-	if op.removable(op.load(op.Timeouts.Delete, call.WriteTimeout, findNetwork(op.shared, &network))) && !op.spared(req.Private, network.KeepForResume) {
+	claim, err := op.load(op.Timeouts.Delete, lifecycle.WriteTimeout, findNetwork(op.shared, &network))
+	if op.mayDestroy(req.Private, claim, err, network.KeepForResume) {
 		op.Failed("was not destroyed", network.Remove(op.Ctx))
 	}
 }

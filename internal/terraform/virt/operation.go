@@ -22,9 +22,8 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine/guest"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/libvirt"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/backend"
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/call"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/identity"
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/lifecycle"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
 
@@ -32,7 +31,7 @@ import (
 type shared struct {
 	ID, Name, URI, HostURI types.String
 	Timeouts               timeouts.Value
-	resume.Status
+	lifecycle.Status
 }
 
 type attributes interface {
@@ -61,7 +60,7 @@ func (s shared) label() string {
 
 // operation is a call that speaks to a hypervisor.
 type operation struct {
-	*call.Call
+	*lifecycle.Operation
 	shared
 	on       guest.Hypervisor
 	resource *base
@@ -72,7 +71,7 @@ type finder func(ctx context.Context, on guest.Hypervisor) (marker.Claim, error)
 
 func (b *base) begin(ctx context.Context, from attributes, diags *diag.Diagnostics, secrets ...string) *operation {
 	s := readShared(ctx, from, diags)
-	return &operation{Call: call.New(ctx, diags, b.kind+" "+s.label(), secrets...), shared: s, resource: b}
+	return &operation{Operation: lifecycle.Begin(ctx, diags, b.kind+" "+s.label(), secrets...), shared: s, resource: b}
 }
 
 func (b *base) hypervisor(uri string) (guest.Hypervisor, error) {
@@ -84,14 +83,14 @@ func (b *base) hypervisor(uri string) (guest.Hypervisor, error) {
 }
 
 // connect starts the clock.
-func (o *operation) connect(timeout call.Deadline, fallback time.Duration) (err error) {
+func (o *operation) connect(timeout lifecycle.Deadline, fallback time.Duration) (err error) {
 	o.Limit(timeout, fallback)
 	o.on, err = o.resource.hypervisor(cmp.Or(o.HostURI.ValueString(), o.URI.ValueString()))
 	return err
 }
 
 // load connects and reads the object.
-func (o *operation) load(timeout call.Deadline, fallback time.Duration, find finder) (marker.Claim, error) {
+func (o *operation) load(timeout lifecycle.Deadline, fallback time.Duration, find finder) (marker.Claim, error) {
 	if err := o.connect(timeout, fallback); err != nil {
 		return marker.Claim{}, err
 	}
@@ -109,7 +108,7 @@ func (s shared) isThere(ctx context.Context, on guest.Hypervisor, find finder) (
 
 // refresh reads the object where it was made. A new URI of the provider's counts only if it leads to the same object.
 func (o *operation) refresh(find finder) error {
-	if err := o.connect(o.Timeouts.Read, call.ReadTimeout); err != nil {
+	if err := o.connect(o.Timeouts.Read, lifecycle.ReadTimeout); err != nil {
 		return err
 	}
 	moved := false
@@ -123,7 +122,7 @@ func (o *operation) refresh(find finder) error {
 		if !moved {
 			o.on = now
 		} else {
-			o.warn(" stays on its hypervisor", "The provider's URI is now %s, which is not known to have it. It is still managed at %s. "+
+			o.Warnf(" stays on its hypervisor", "The provider's URI is now %s, which is not known to have it. It is still managed at %s. "+
 				"To move it, destroy it and create it again. If that hypervisor is gone for good, use terraform state rm.", now.Host.URI(), o.on.Host.URI())
 		}
 	}
@@ -132,11 +131,11 @@ func (o *operation) refresh(find finder) error {
 	case err != nil && moved:
 		return fmt.Errorf("at %s: %w", o.on.Host.URI(), err)
 	case err != nil:
-	case guest.Foreign(claim, o.token()):
-		o.warn(" has been taken over", "It is someone else's now: another workspace has claimed it, or it was deleted and another was made under its name. "+
+	case claim.Foreign(o.token()):
+		o.Warnf(" has been taken over", "It is someone else's now: another workspace has claimed it, or it was deleted and another was made under its name. "+
 			"Any change to it here fails, and a destroy leaves it.\n\nGive each workspace its own owner_id. If it is yours after all, use terraform state rm, and import it.")
 	case o.Incomplete.ValueBool():
-		o.warn(" is not finished", "%s", resume.Kept)
+		o.Warnf(" is not finished", "%s", lifecycle.Kept)
 	}
 	return err
 }
@@ -151,30 +150,17 @@ func (o *operation) read(err error, resp *resource.ReadResponse) (found bool) {
 	return !o.ReadFailed(err)
 }
 
-func (o *operation) warn(summary, format string, args ...any) {
-	o.Diags.AddWarning(o.Subject+summary, fmt.Sprintf(format, args...))
-}
-
-// removable reports whether a Delete goes on, with what load has returned.
-func (o *operation) removable(claim marker.Claim, err error) bool {
+// mayDestroy reports whether a Delete goes on, with the claim and the error that load has returned. keep is nil for an object that no create resumes.
+func (o *operation) mayDestroy(private lifecycle.Private, claim marker.Claim, err error, keep func(context.Context) error) bool {
 	if errors.Is(err, libvirt.ErrNotFound) || o.Failed("cannot be read", err, "It stays in the state.") {
 		return false
 	}
-	foreign := guest.Foreign(claim, o.token())
-	if foreign {
-		o.SkipForeign(o.Status)
+	object := lifecycle.Object{Status: o.Status, Foreign: claim.Foreign(o.token()), KeepForResume: keep}
+	if keep != nil {
+		object.Identity = keepName(o.on, o.label())
 	}
-	return !foreign
-}
-
-// spared reports whether a Delete has left an unfinished object for the create that follows.
-func (o *operation) spared(private resume.Private, spare func(context.Context) error) bool {
-	intent, _ := resume.IntentKey.Get(o.Ctx, private, o.Diags)
-	spares := intent.KeepsForResume(o.Status, keepName(o.on, o.label()))
-	if spares {
-		o.KeptForResume(intent, spare(o.Ctx))
-	}
-	return spares
+	intent, _ := lifecycle.IntentKey.Get(o.Ctx, private, o.Diags)
+	return o.MayDestroy(intent, object)
 }
 
 func keepName(on guest.Hypervisor, name string) string { return on.Host.URI() + "|" + name }

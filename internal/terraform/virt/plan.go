@@ -17,8 +17,8 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/plan"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/backend"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/lifecycle"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/permit"
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
 
@@ -55,7 +55,7 @@ type planner struct {
 	prior         shared
 	config, state declared.Object
 	// intent and successor reach Update and Delete.
-	intent    resume.Intent
+	intent    lifecycle.Intent
 	successor successor
 	// hostURI is where the object is to be, or "" if that is not known yet.
 	hostURI string
@@ -81,7 +81,7 @@ func (p *planner) creates() bool { return p.req.State.Raw.IsNull() }
 
 // end must be deferred.
 func (p *planner) end() {
-	resume.IntentKey.Set(p.Ctx, p.resp.Private, p.intent, p.Diags)
+	lifecycle.IntentKey.Set(p.Ctx, p.resp.Private, p.intent, p.Diags)
 	successorKey.Set(p.Ctx, p.resp.Private, p.successor, p.Diags)
 }
 

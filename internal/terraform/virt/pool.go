@@ -11,8 +11,7 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine/guest"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/attribute"
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/call"
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/lifecycle"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
 
@@ -22,7 +21,7 @@ type poolSnapshot struct {
 	Path string `json:"path"`
 }
 
-const poolKey resume.Key[poolSnapshot] = "pool"
+const poolKey lifecycle.Key[poolSnapshot] = "pool"
 
 func (*poolResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
 	resp.Schema = newSchema(ctx, "A directory of volumes on a hypervisor. Destroying it deletes no volume, and removes the directory only if "+
@@ -43,7 +42,7 @@ func findPool(s shared, into **guest.Pool) finder {
 	}
 }
 
-func recordPool(op *operation, pool *guest.Pool, stated blueprint.Pool, private resume.Private) record {
+func recordPool(op *operation, pool *guest.Pool, stated blueprint.Pool, private lifecycle.Private) record {
 	poolKey.Set(op.Ctx, private, poolSnapshot{pool.Path}, op.Diags)
 	live := blueprint.Pool{Name: pool.Name, Path: pool.Path, Autostart: pool.Autostart}
 	return record{pool.UUID, pool.Marker.Claim, declared.Object{"active": pool.Active, "autostart": pool.Autostart}, drift(stated, live, "name", "path")}
@@ -63,7 +62,7 @@ func (r *poolResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 		}
 	case p.replace(p.edit(findPool(p.prior, new(*guest.Pool))).Replaces(declared.Keys(drift(stated, spec, "name", "path")), "name", "path")):
 		if spec.Path != stated.Path && !p.Diags.HasError() {
-			p.warn(" gets another directory", "No volume is moved. The apply fails if %s still holds one that the provider manages.", stated.Path)
+			p.Warnf(" gets another directory", "No volume is moved. The apply fails if %s still holds one that the provider manages.", stated.Path)
 		}
 	default:
 		p.update(spelling[blueprint.Pool](), p.state["active"] != true, declared.Object{"active": true})
@@ -73,7 +72,7 @@ func (r *poolResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 func (r *poolResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
 	op, spec := r.begin(ctx, req.Plan, &resp.Diagnostics), decode[blueprint.Pool](req.Plan.Raw)
 	defer op.Close()
-	if op.Failed("cannot be created", op.connect(op.Timeouts.Create, call.WriteTimeout)) {
+	if op.Failed("cannot be created", op.connect(op.Timeouts.Create, lifecycle.WriteTimeout)) {
 		return
 	}
 	pool, err := op.on.CreatePool(op.Ctx, spec)
@@ -81,7 +80,7 @@ func (r *poolResource) Create(ctx context.Context, req resource.CreateRequest, r
 		op.Failed("cannot be created", err)
 		return
 	}
-	op.save(recordPool(op, pool, spec, resp.Private), req.Plan.Raw, op.Failed("is not ready", err, resume.Kept), &resp.State, resp.Identity)
+	op.save(recordPool(op, pool, spec, resp.Private), req.Plan.Raw, op.Failed("is not ready", err, lifecycle.Kept), &resp.State, resp.Identity)
 }
 
 func (r *poolResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
@@ -97,7 +96,7 @@ func (r *poolResource) Update(ctx context.Context, req resource.UpdateRequest, r
 	op := r.beginUpdate(ctx, req, resp)
 	defer op.Close()
 	var pool *guest.Pool
-	if _, err := op.load(op.Timeouts.Update, call.WriteTimeout, findPool(op.shared, &pool)); op.Failed("cannot be read", err, "Nothing was changed.") {
+	if _, err := op.load(op.Timeouts.Update, lifecycle.WriteTimeout, findPool(op.shared, &pool)); op.Failed("cannot be read", err, "Nothing was changed.") {
 		return
 	}
 	failed := op.Failed("was not updated", pool.Update(op.Ctx, op.token(), decode[blueprint.Pool](req.Plan.Raw)))
@@ -110,7 +109,8 @@ func (r *poolResource) Delete(ctx context.Context, req resource.DeleteRequest, r
 	defer op.Close()
 	next, _ := successorKey.Get(ctx, req.Private, op.Diags)
 	var pool *guest.Pool
-	if op.removable(op.load(op.Timeouts.Delete, call.WriteTimeout, findPool(op.shared, &pool))) && !op.spared(req.Private, pool.KeepForResume) {
+	claim, err := op.load(op.Timeouts.Delete, lifecycle.WriteTimeout, findPool(op.shared, &pool))
+	if op.mayDestroy(req.Private, claim, err, pool.KeepForResume) {
 		op.Failed("was not destroyed", pool.Remove(op.Ctx, next.Pool != nil && next.Pool.Path != pool.Path))
 	}
 }

@@ -9,8 +9,7 @@ import (
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/blueprint"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine/guest"
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/call"
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/lifecycle"
 )
 
 // successor is the object that is to replace another. Terraform destroys first, so the plan hands this
@@ -26,7 +25,7 @@ type successor struct {
 	Needs []successor `json:"needs,omitempty"`
 }
 
-const successorKey resume.Key[successor] = "successor"
+const successorKey lifecycle.Key[successor] = "successor"
 
 // follows stores the successor of an object that may be replaced. usedVolumes are the paths of those that the object rests on.
 func (p *planner) follows(next successor, usedVolumes ...string) successor {
@@ -61,9 +60,9 @@ func (p *planner) warnIfImpossible(next successor) {
 }
 
 // replaceable reports whether a Delete goes on. It has a deadline of its own, because it may read a whole image.
-func (o *operation) replaceable(ctx context.Context, private resume.Private) bool {
+func (o *operation) replaceable(ctx context.Context, private lifecycle.Private) bool {
 	next, _ := successorKey.Get(ctx, private, o.Diags)
-	limit, _ := o.Timeouts.Delete(ctx, call.WriteTimeout)
+	limit, _ := o.Timeouts.Delete(ctx, lifecycle.WriteTimeout)
 	ctx, cancel := context.WithTimeout(ctx, max(limit, time.Minute))
 	defer cancel()
 	_, err := o.resource.check(ctx, next, true)

@@ -20,7 +20,7 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/libvirt"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/attribute"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/backend"
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/lifecycle"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
 
@@ -88,7 +88,7 @@ func newSchema(ctx context.Context, description string, attributes map[string]sc
 			attributes[name] = shared
 		}
 	}
-	return schema.Schema{Version: 1, MarkdownDescription: description, Attributes: resume.AddAttributes(attributes)}
+	return schema.Schema{Version: 1, MarkdownDescription: description, Attributes: lifecycle.AddAttributes(attributes)}
 }
 
 // chosen is text that libvirt or the provider chooses if it is not set, and that then stays.

@@ -17,15 +17,14 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/plan"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine/guest"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/libvirt"
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/call"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/lifecycle"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/permit"
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
 
 type volumeResource struct{ base }
 
-const volumeKey resume.Key[plan.VolumeSnapshot] = "volume"
+const volumeKey lifecycle.Key[plan.VolumeSnapshot] = "volume"
 
 func findVolume(s shared, stated blueprint.Volume, into **guest.Volume) finder {
 	return func(ctx context.Context, on guest.Hypervisor) (claim marker.Claim, err error) {
@@ -41,9 +40,9 @@ func findVolume(s shared, stated blueprint.Volume, into **guest.Volume) finder {
 	}
 }
 
-func recordVolume(op *operation, volume *guest.Volume, stated blueprint.Volume, private resume.Private) record {
+func recordVolume(op *operation, volume *guest.Volume, stated blueprint.Volume, private lifecycle.Private) record {
 	// A create's own claim is not in its status yet.
-	foreign := guest.Foreign(volume.Marker.Claim, op.token())
+	foreign := volume.Marker.Foreign(op.token())
 	volumeKey.Set(op.Ctx, private, plan.VolumeSnapshot{HostURI: op.on.Host.URI(), Path: volume.Path, Bytes: volume.Bytes, Base: volume.Base, Foreign: foreign}, op.Diags)
 	live, readable := blueprint.Volume{Name: volume.Name, Pool: volume.Pool, Format: volume.Format, Base: volume.Base}, []string{"name", "pool"}
 	// Later drift in these must not plan an erase: a blockpull, for one, drops the base and keeps the data.
@@ -58,7 +57,7 @@ func recordVolume(op *operation, volume *guest.Volume, stated blueprint.Volume, 
 
 // noteSize has the next plan grow a volume that is smaller than its state says.
 func noteSize(op *operation, volume *guest.Volume, stated blueprint.Volume, state *tfsdk.State) {
-	if volume.Bytes < stated.Bytes() && !guest.Foreign(volume.Marker.Claim, op.token()) {
+	if volume.Bytes < stated.Bytes() && !volume.Marker.Foreign(op.token()) {
 		op.Diags.Append(state.SetAttribute(op.Ctx, tfpath.Root("size_gib"), blueprint.GiB(volume.Bytes>>20<<20))...)
 	}
 }
@@ -66,7 +65,7 @@ func noteSize(op *operation, volume *guest.Volume, stated blueprint.Volume, stat
 func (r *volumeResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
 	op, spec := r.begin(ctx, req.Plan, &resp.Diagnostics), decode[blueprint.Volume](req.Plan.Raw)
 	defer op.Close()
-	if op.Failed("cannot be created", op.connect(op.Timeouts.Create, call.WriteTimeout)) {
+	if op.Failed("cannot be created", op.connect(op.Timeouts.Create, lifecycle.WriteTimeout)) {
 		return
 	}
 	volume, err := op.on.CreateVolume(op.Ctx, spec)
@@ -89,7 +88,7 @@ func (r *volumeResource) Read(ctx context.Context, req resource.ReadRequest, res
 	if unseen, ok := errors.AsType[*guest.UnseenError](err); ok && !op.unread() {
 		// An error would block the very apply that starts the pool.
 		op.read(nil, resp)
-		op.warn(" cannot be seen", "It stays in the state, but %s.\n\nThe apply looks again, and makes the volume anew only if its pool then surely lacks it.", unseen)
+		op.Warnf(" cannot be seen", "It stays in the state, but %s.\n\nThe apply looks again, and makes the volume anew only if its pool then surely lacks it.", unseen)
 		seen, _ := volumeKey.Get(ctx, req.Private, op.Diags)
 		seen.Unseen = true
 		volumeKey.Set(ctx, resp.Private, seen, op.Diags)
@@ -104,13 +103,13 @@ func (r *volumeResource) Update(ctx context.Context, req resource.UpdateRequest,
 	defer op.Close()
 	seen, _ := volumeKey.Get(ctx, req.Private, op.Diags)
 	var volume *guest.Volume
-	_, err := op.load(op.Timeouts.Update, call.WriteTimeout, findVolume(op.shared, spec, &volume))
+	_, err := op.load(op.Timeouts.Update, lifecycle.WriteTimeout, findVolume(op.shared, spec, &volume))
 	if errors.Is(err, libvirt.ErrNotFound) && seen.Unseen {
 		volume, err = op.on.CreateVolume(op.Ctx, spec)
 		if op.Failed("is gone, and cannot be created again", err) {
 			return
 		}
-		op.Status = resume.NewStatus(volume.Marker.Token, false)
+		op.Status = lifecycle.NewStatus(volume.Marker.Token, false)
 	}
 	if op.Failed("cannot be read", err, "Nothing was changed.") {
 		return
@@ -123,9 +122,9 @@ func (r *volumeResource) Update(ctx context.Context, req resource.UpdateRequest,
 func (r *volumeResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
 	op := r.begin(ctx, req.State, &resp.Diagnostics)
 	defer op.Close()
-	intent, _ := resume.IntentKey.Get(ctx, req.Private, op.Diags)
+	intent, _ := lifecycle.IntentKey.Get(ctx, req.Private, op.Diags)
 	var volume *guest.Volume
-	claim, err := op.load(op.Timeouts.Delete, call.WriteTimeout, findVolume(op.shared, decode[blueprint.Volume](req.State.Raw), &volume))
+	claim, err := op.load(op.Timeouts.Delete, lifecycle.WriteTimeout, findVolume(op.shared, decode[blueprint.Volume](req.State.Raw), &volume))
 	if unseen, ok := errors.AsType[*guest.UnseenError](err); ok && unseen.NoPool {
 		op.Warn("was left as it is", fmt.Errorf("%w, so it only leaves the state. If %s is in %s, delete it by hand",
 			err, path.Base(op.ID.ValueString()), path.Dir(op.ID.ValueString())))
@@ -137,7 +136,7 @@ func (r *volumeResource) Delete(ctx context.Context, req resource.DeleteRequest,
 		intent.Destroy.Harm, notes = impact.Deletes, nil
 	}
 	switch {
-	case !op.removable(claim, err):
+	case !op.mayDestroy(req.Private, claim, err, nil):
 	case isProtected(values.Attributes(req.State.Raw)):
 		permit.RefuseProtected(op.Diags, op.Subject)
 	case op.replaceable(ctx, req.Private):

@@ -11,8 +11,8 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/plan"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine/guest"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/download"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/lifecycle"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/permit"
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/resume"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
 
@@ -20,7 +20,7 @@ func (r *volumeResource) ModifyPlan(ctx context.Context, req resource.ModifyPlan
 	p := r.plan(ctx, req, resp)
 	defer p.end()
 	seen, wasSeen := volumeKey.Get(ctx, req.Private, p.Diags)
-	previous, _ := resume.IntentKey.Get(ctx, req.Private, p.Diags)
+	previous, _ := lifecycle.IntentKey.Get(ctx, req.Private, p.Diags)
 	p.intent.Protected = isProtected(p.state) && !seen.Foreign
 	destroy := plan.Volume{Edit: plan.Edit{Subject: p.Subject}}.Destroy(seen)
 	switch {

@@ -1,4 +1,4 @@
-package baremetal
+package legacy
 
 import (
 	"cmp"
@@ -17,6 +17,7 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/baremetal"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/identity"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/permit"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
@@ -25,18 +26,19 @@ import (
 // nodeV1Resource translates each call for ironic_node, and the answer back.
 type nodeV1Resource struct {
 	identity.ByUUID
-	node nodeResource
+	upgrader
+	node baremetal.Node
 }
 
 var (
 	_ resource.ResourceWithConfigure    = (*nodeV1Resource)(nil)
 	_ resource.ResourceWithModifyPlan   = (*nodeV1Resource)(nil)
 	_ resource.ResourceWithUpgradeState = (*nodeV1Resource)(nil)
-	_ resource.ResourceWithMoveState    = (*nodeResource)(nil)
 )
 
-// NewNodeV1 returns ironic_node_v1.
-func NewNodeV1() resource.Resource { return &nodeV1Resource{node: nodeResource{legacy: true}} }
+func newNodeV1() resource.Resource {
+	return &nodeV1Resource{upgrader: upgradedNode, node: baremetal.Node{OpenEnded: true}}
+}
 
 func (*nodeV1Resource) Metadata(_ context.Context, req resource.MetadataRequest, resp *resource.MetadataResponse) {
 	resp.TypeName = req.ProviderTypeName + "_node" + legacySuffix
@@ -48,14 +50,14 @@ func (r *nodeV1Resource) Configure(ctx context.Context, req resource.ConfigureRe
 
 var nodeSchema = sync.OnceValue(func() schema.Schema {
 	var resp resource.SchemaResponse
-	new(nodeResource).Schema(context.Background(), resource.SchemaRequest{}, &resp)
+	new(baremetal.Node).Schema(context.Background(), resource.SchemaRequest{}, &resp)
 	return resp.Schema
 })
 
 // asNode returns attributes as a value of ironic_node.
 func asNode(ctx context.Context, attributes declared.Object, diags *diag.Diagnostics) tfsdk.State {
 	state := tfsdk.State{Schema: nodeSchema()}
-	state.Raw = nothing(ctx, state)
+	state.Raw = values.Null(ctx, state)
 	diags.Append(values.Put(ctx, &state, attributes)...)
 	return state
 }
@@ -89,7 +91,7 @@ func (r *nodeV1Resource) ModifyPlan(ctx context.Context, req resource.ModifyPlan
 	if diags.Append(answered.Diagnostics...); plan == nil || diags.HasError() {
 		return
 	}
-	if prior != nil && values.Same(answered.Plan.Raw, inner.State.Raw) && values.Same(resp.Plan.Raw, req.State.Raw, nodeReadOnly...) {
+	if prior != nil && values.Same(answered.Plan.Raw, inner.State.Raw) && values.Same(resp.Plan.Raw, req.State.Raw, baremetal.NodeReadOnly...) {
 		resp.Plan.Raw = req.State.Raw
 		return
 	}
@@ -158,7 +160,7 @@ func (r *nodeV1Resource) Delete(ctx context.Context, req resource.DeleteRequest,
 
 // inheritedNode reads a stored ironic_node_v1. With no claim_id, the first apply treats it as imported.
 func inheritedNode(raw *tfprotov6.RawState, diags *diag.Diagnostics) nodeV1 {
-	old := withoutBlanks(storedAttributes(raw, diags))
+	old := declared.WithoutBlanks(values.Stored(raw, diags))
 	for _, name := range nodeV1NeverNull {
 		old[name] = cmp.Or(old[name], any(""))
 	}
@@ -166,29 +168,15 @@ func inheritedNode(raw *tfprotov6.RawState, diags *diag.Diagnostics) nodeV1 {
 	return old
 }
 
-func (*nodeV1Resource) UpgradeState(context.Context) map[int64]resource.StateUpgrader {
-	return map[int64]resource.StateUpgrader{0: {
-		StateUpgrader: func(ctx context.Context, req resource.UpgradeStateRequest, resp *resource.UpgradeStateResponse) {
-			old := inheritedNode(req.RawState, &resp.Diagnostics)
-			resp.State.Raw = nothing(ctx, resp.State)
-			resp.Diagnostics.Append(values.Put(ctx, &resp.State, old)...)
-		},
-	}}
+func upgradedNode(raw *tfprotov6.RawState, diags *diag.Diagnostics) declared.Object {
+	return inheritedNode(raw, diags)
 }
 
-// MoveState follows a moved block from ironic_node_v1.
-func (*nodeResource) MoveState(context.Context) []resource.StateMover {
-	return []resource.StateMover{{
-		StateMover: func(ctx context.Context, req resource.MoveStateRequest, resp *resource.MoveStateResponse) {
-			if req.SourceTypeName != "ironic_node"+legacySuffix {
-				return
-			}
-			old := inheritedNode(req.SourceRawState, &resp.Diagnostics)
-			target := restingTarget(provision.State(ironic.Record(old).Text("provision_state")))
-			moved := old.translate(old, string(target))
-			moved[powerArgument] = old[powerArgument]
-			resp.Diagnostics.Append(values.Put(ctx, &resp.TargetState, moved)...)
-			identity.Set(ctx, resp.TargetIdentity, ironic.Record(old).Text("id"), &resp.Diagnostics)
-		},
-	}}
+// movedNode returns a stored ironic_node_v1 as an ironic_node.
+func movedNode(raw *tfprotov6.RawState, diags *diag.Diagnostics) declared.Object {
+	old := inheritedNode(raw, diags)
+	target := baremetal.RestingTarget(provision.State(ironic.Record(old).Text("provision_state")))
+	moved := old.translate(old, string(target))
+	moved[powerArgument] = old[powerArgument]
+	return moved
 }

@@ -1,4 +1,4 @@
-package baremetal
+package legacy
 
 import (
 	"testing"

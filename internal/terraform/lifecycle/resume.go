@@ -1,21 +1,18 @@
-// Package resume keeps the work of a create that failed.
+// Package lifecycle is what all resources share between a plan and a destroy: the operation,
+// the private data, and the keeping of a failed create's work.
 //
-// Terraform taints such a resource, so the next apply calls Delete and then
-// Create. That Delete gets nothing of the old object's private data, only that
+// Terraform taints a resource whose create has failed, so the next apply calls Delete
+// and then Create. That Delete gets nothing of the old object's private data, only that
 // of the new object's plan. So:
 //
 //  1. Create always saves state, with Status.Incomplete set on an error.
 //  2. Every plan stores an Intent, which reaches Delete and Update.
 //  3. The remote object carries the token that Status.ClaimID holds. Create takes
 //     over an unfinished object, and stamps a new token on it.
-//  4. Delete skips what carries another token, and spares what Intent.KeepsForResume.
-package resume
+//  4. Delete asks Operation.MayDestroy, which skips what carries another token, and keeps what the Create will resume.
+package lifecycle
 
 import (
-	"context"
-	"encoding/json"
-
-	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
@@ -74,11 +71,6 @@ type Intent struct {
 	Protected bool `json:"protected,omitempty"`
 }
 
-// KeepsForResume reports whether Delete must leave an object for the Create that follows.
-func (i Intent) KeepsForResume(status Status, identity string) bool {
-	return i.Resumes && status.Incomplete.ValueBool() && (i.Keep == "" || i.Keep == identity)
-}
-
 // TaintNote goes into the error of a Delete that a taint caused.
 func (i Intent) TaintNote() []string {
 	if !i.Resumes {
@@ -90,35 +82,3 @@ func (i Intent) TaintNote() []string {
 
 // IntentKey is where every plan stores its Intent.
 const IntentKey Key[Intent] = "intent"
-
-// Key names a value in a resource's private data.
-type Key[T any] string
-
-// Private is a resource's private data.
-type Private interface {
-	GetKey(ctx context.Context, key string) ([]byte, diag.Diagnostics)
-	SetKey(ctx context.Context, key string, value []byte) diag.Diagnostics
-}
-
-// Get returns the value, and whether there is one.
-func (k Key[T]) Get(ctx context.Context, private Private, diags *diag.Diagnostics) (value T, found bool) {
-	stored, getDiags := private.GetKey(ctx, string(k))
-	diags.Append(getDiags...)
-	if len(stored) == 0 {
-		return value, false
-	}
-	if err := json.Unmarshal(stored, &value); err != nil {
-		diags.AddError("Damaged private state", "The provider cannot read its own note "+string(k)+": "+err.Error())
-	}
-	return value, true
-}
-
-// Set stores the value.
-func (k Key[T]) Set(ctx context.Context, private Private, value T, diags *diag.Diagnostics) {
-	encoded, err := json.Marshal(value)
-	if err != nil {
-		diags.AddError("Cannot store private state", err.Error())
-		return
-	}
-	diags.Append(private.SetKey(ctx, string(k), encoded)...)
-}

@@ -1,4 +1,4 @@
-package baremetal
+package legacy
 
 import (
 	"cmp"
@@ -10,6 +10,8 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/baremetal"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/shape"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
 
@@ -32,9 +34,9 @@ func (n nodeV1) target(prior nodeV1) any {
 	state := provision.State(ironic.Record(prior).Text("provision_state"))
 	// Work that has not ended well is taken up again, but an instance is never the node's to touch unasked.
 	again := !state.Deployed() && (prior["incomplete"] == true || state == provision.Enroll || state.Failed() ||
-		n["clean"] == true && slices.ContainsFunc(hardwareArguments, func(name string) bool { return !isBlank(n[name]) && n[name] != prior[name] }))
+		n["clean"] == true && slices.ContainsFunc(hardwareArguments, func(name string) bool { return !declared.IsBlank(n[name]) && n[name] != prior[name] }))
 	// The apply that records a migration moves nothing, and that of an import never reclaims an instance.
-	if prior != nil && isBlank(prior["claim_id"]) && prior["incomplete"] != true {
+	if prior != nil && declared.IsBlank(prior["claim_id"]) && prior["incomplete"] != true {
 		if again = false; state.Deployed() {
 			return stay
 		}
@@ -61,13 +63,13 @@ func (n nodeV1) power(prior nodeV1) any {
 	spell := nodeV1Spelling[powerArgument]
 	deployed := provision.State(ironic.Record(prior).Text("provision_state")).Deployed()
 	switch {
-	case isBlank(wanted):
+	case declared.IsBlank(wanted):
 		return nil
 	case prior == nil, prior["incomplete"] == true && !deployed:
 		return wanted
 	case spell(wanted) == spell(before):
 		return nil
-	case deployed && isBlank(before) && isBlank(prior["claim_id"]):
+	case deployed && declared.IsBlank(before) && declared.IsBlank(prior["claim_id"]):
 		return nil // an import has no value to compare with, and nor has an earlier state that ignored the argument
 	}
 	return wanted
@@ -79,7 +81,7 @@ func (n nodeV1) leftToIronic(prior nodeV1) declared.Object {
 	planned := declared.Object{}
 	for _, name := range nodeV1Chosen {
 		switch {
-		case !isBlank(n[name]):
+		case !declared.IsBlank(n[name]):
 		case !provision.IsInterface(name) || spell(n["driver"]) == spell(prior["driver"]):
 			planned[name] = cmp.Or(prior[name], n[name])
 		case n[name] == nil:
@@ -94,9 +96,9 @@ func (n nodeV1) translate(prior nodeV1, target any) declared.Object {
 	if n == nil {
 		return nil
 	}
-	node := withoutBlanks(n)
+	node := declared.WithoutBlanks(n)
 	maps.Copy(node, declared.Object{
-		"target_state": target, "on_failure": "error", "max_attempts": json.Number(strconv.Itoa(defaultAttempts)),
+		"target_state": target, "on_failure": "error", "max_attempts": json.Number(strconv.Itoa(baremetal.DefaultAttempts)),
 		"inspect": cmp.Or(n["inspect"], any(false)), "allow_undeploy": cmp.Or(n["allow_undeploy"], any(false)),
 		"provision_route": n["provision_route"], "ports": n.translatePorts(prior), "bios_settings": nil, powerArgument: n.power(prior),
 	})
@@ -128,7 +130,7 @@ func splitSecrets(driverInfo any) (public, secrets any) {
 			delete(shown, key)
 		}
 	}
-	parts := withoutBlanks(declared.Object{"shown": shown, "hidden": hidden})
+	parts := declared.WithoutBlanks(declared.Object{"shown": shown, "hidden": hidden})
 	return parts["shown"], parts["hidden"]
 }
 
@@ -141,7 +143,7 @@ func (n nodeV1) ports() any {
 	ports := slices.Clone(list)
 	for i, item := range list {
 		if port, isKnown := item.(declared.Object); isKnown {
-			ports[i] = withoutBlanks(declared.Object{"address": port["address"], "pxe_enabled": port["pxe_enabled"]})
+			ports[i] = declared.WithoutBlanks(declared.Object{"address": port["address"], "pxe_enabled": port["pxe_enabled"]})
 		}
 	}
 	return ports
@@ -160,9 +162,9 @@ func (n nodeV1) port(mac any) declared.Object {
 }
 
 func (n nodeV1) translatePorts(prior nodeV1) any {
-	ports, _ := legacyPort.parseList(n.ports())
+	ports, _ := legacyPort.ParseList(n.ports())
 	if len(ports) == 0 {
-		return withoutBlanks(n)["ports"]
+		return declared.WithoutBlanks(n)["ports"]
 	}
 	for _, item := range ports {
 		// From then on it is left alone: inspection sets it too.
@@ -199,7 +201,7 @@ func (n nodeV1) changes(given, got declared.Object) declared.Object {
 		properties := maps.Clone(ironic.Record(got).Object("properties"))
 		hints := properties["root_device"]
 		delete(properties, "root_device")
-		parts := withoutBlanks(declared.Object{"properties": properties, "root_device": hints})
+		parts := declared.WithoutBlanks(declared.Object{"properties": properties, "root_device": hints})
 		changed["properties"], changed["root_device"] = parts["properties"], parts["root_device"]
 	}
 	if live, isList := changed["ports"].([]any); isList {
@@ -214,7 +216,7 @@ func (n nodeV1) portsAs(live []any) []any {
 		shown := item.(declared.Object)
 		port := declared.Object{"address": shown["address"]}
 		maps.Copy(port, n.port(shown["address"]))
-		if boots := shown["pxe_enabled"]; boots != nil && truth.parse(port["pxe_enabled"]) != boots {
+		if boots := shown["pxe_enabled"]; boots != nil && shape.Flag.Parse(port["pxe_enabled"]) != boots {
 			port["pxe_enabled"] = boots
 		}
 		ports = append(ports, port)

@@ -1,4 +1,4 @@
-package baremetal
+package legacy
 
 import (
 	"context"
@@ -14,7 +14,9 @@ import (
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/attribute"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/baremetal"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/permit"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/shape"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
 
@@ -31,9 +33,9 @@ var (
 )
 
 var nodeV1Spelling = func() values.Spelling {
-	spelling := values.Spelling{"ports": nodeSpelling["ports"]}
+	spelling := values.Spelling{"ports": baremetal.NodeSpelling["ports"]}
 	for _, name := range append([]string{"name", "driver", "target_power_state"}, nodeV1Chosen...) {
-		spelling[name] = nodeSpelling[name]
+		spelling[name] = baremetal.NodeSpelling[name]
 	}
 	return spelling
 }()
@@ -41,7 +43,7 @@ var nodeV1Spelling = func() values.Spelling {
 func (*nodeV1Resource) Schema(_ context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
 	const trigger = " It acts on create, and when it changes to `true`."
 	attributes := map[string]schema.Attribute{
-		"name": attribute.Text("The node's name, unique in Ironic. A failed create resumes only if it has one.", values.BlankOr(nameValidators)...),
+		"name": attribute.Text("The node's name, unique in Ironic. A failed create resumes only if it has one.", values.BlankOr(baremetal.NameValidators)...),
 		"driver_info": schema.MapAttribute{
 			Optional: true, Sensitive: true, ElementType: types.StringType, MarkdownDescription: "How to reach the BMC, secrets included.",
 			Validators: []validator.Map{mapvalidator.ValueStringsAre(values.Check(values.NotTheMask)...)},
@@ -50,7 +52,7 @@ func (*nodeV1Resource) Schema(_ context.Context, _ resource.SchemaRequest, resp 
 		"root_device": attribute.TextMap("The root device hints."),
 		"extra": schema.MapAttribute{
 			Optional: true, ElementType: types.StringType, MarkdownDescription: "Your own notes. Only the keys given here are managed.",
-			Validators: []validator.Map{mapvalidator.KeysAre(values.Check(func(key string) error { return noMarkers(declared.Object{key: nil}) })...)},
+			Validators: []validator.Map{mapvalidator.KeysAre(values.Check(func(key string) error { return baremetal.NoMarkers(declared.Object{key: nil}) })...)},
 		},
 		"ports": schema.SetAttribute{
 			Optional: true, ElementType: types.MapType{ElemType: types.StringType},
@@ -67,11 +69,11 @@ func (*nodeV1Resource) Schema(_ context.Context, _ resource.SchemaRequest, resp 
 			if err != nil {
 				return nil, err
 			}
-			return parseBIOS(document)
+			return baremetal.ParseBIOS(document)
 		})...),
 		"target_power_state": attribute.Text("`power on`, `power off` or `soft power off`. `rebooting` and `soft rebooting` only power on. "+
 			"The power is switched on create, and when this argument changes.",
-			values.BlankOr(values.OneOf(powerTargets...))...),
+			values.BlankOr(values.OneOf(baremetal.PowerTargets...))...),
 		"power_state_timeout": schema.Int64Attribute{CustomType: values.WholeNumber, Optional: true, MarkdownDescription: "Unused: `timeouts` bounds every wait."},
 		"allow_undeploy":      attribute.Flag("Let `manage` and a destroy undeploy a running instance. Apply it before the destroy."),
 	}
@@ -85,20 +87,20 @@ func (*nodeV1Resource) Schema(_ context.Context, _ resource.SchemaRequest, resp 
 	resp.Schema = schema.Schema{Version: 1, MarkdownDescription: legacyDescription("ironic_node"), Attributes: attributes}
 }
 
-var legacyPort = shape{"port", map[string]fieldRule{
-	"address": scalar("a MAC, such as \"52:54:00:aa:00:01\"", func(text string) any {
+var legacyPort = shape.Object{Noun: "port", Fields: map[string]shape.Rule{
+	"address": shape.Scalar("a MAC, such as \"52:54:00:aa:00:01\"", func(text string) any {
 		if mac, err := values.ParseMAC(text); err == nil {
 			return mac
 		}
 		return nil
 	}),
-	"pxe_enabled": truth,
-}, []string{"address"}}
+	"pxe_enabled": shape.Flag,
+}, Required: []string{"address"}}
 
 // ValidateConfig checks the ports, and then all that ironic_node checks across attributes.
 func (r *nodeV1Resource) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
 	config := nodeV1(values.Attributes(req.Config.Raw))
-	if _, err := legacyPort.parseList(config.ports()); err != nil {
+	if _, err := legacyPort.ParseList(config.ports()); err != nil {
 		resp.Diagnostics.AddAttributeError(path.Root("ports"), "Invalid ports", err.Error()+".")
 		return
 	}

@@ -1,4 +1,4 @@
-package baremetal
+package legacy
 
 import (
 	"cmp"
@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/baremetal"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
 
@@ -51,12 +52,12 @@ func metal3RAID(text string, hasRootDevice bool) (any, error) {
 		disks = append(disks, disk)
 	}
 	raid := declared.Object{"logical_disks": disks}
-	_, err = parseRAID(raid)
+	_, err = baremetal.ParseRAID(raid)
 	return raid, err
 }
 
 func (v metal3Volume) logicalDisk(isSoftware bool) declared.Object {
-	disk := withoutBlanks(declared.Object{
+	disk := declared.WithoutBlanks(declared.Object{
 		"raid_level": v.Level, "size_gb": "MAX", "volume_name": v.Name, "controller": v.Controller,
 		"number_of_physical_disks": strings.TrimLeft(v.NumberOfPhysicalDisks.String(), "0"), "physical_disks": v.PhysicalDisks,
 	})
