@@ -12,7 +12,7 @@ import (
 
 // Move is a change of a node's provision state. From is empty for its creation, and To for its deletion.
 type Move struct {
-	Node, From, To, Target string
+	Node, UUID, From, To, Target string
 	// Image and Member are from instance_info. Ironic stores the config drive, which names the member, during the deploy.
 	Image, Member string
 }

@@ -4,9 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -42,6 +40,8 @@ type process struct {
 	cmd    *exec.Cmd
 	out    bytes.Buffer
 	exited chan struct{}
+	// actions has what a plan does to each address.
+	actions map[string]string
 }
 
 // start holds the lock, so that a fault at the first request finds the process.
@@ -49,7 +49,7 @@ func (s *scenario) start(faults []*fault, args ...string) *process {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	ctx, cancel := context.WithTimeout(s.Context(), patience)
-	p := &process{cmd: s.Command(ctx, args...), exited: make(chan struct{})}
+	p := &process{cmd: s.Command(ctx, args...), exited: make(chan struct{}), actions: map[string]string{}}
 	p.cmd.Stdout, p.cmd.Stderr = &p.out, &p.out
 	s.Cleanup(cancel)
 	require.NoError(s, p.cmd.Start())
@@ -76,12 +76,19 @@ func (s *scenario) wait(p *process) (said diagnostics, code int) {
 			Text       string `json:"@message"`
 			Type       string
 			Diagnostic *diagnostic
+			Change     struct {
+				Resource struct{ Addr string }
+				Action   string
+			}
 		}
 		switch err := json.Unmarshal([]byte(line), &message); {
 		case err != nil && p.cmd.Args[1] == "import" && code == 0:
 		case err != nil:
 			s.note("    %s", strings.TrimSpace(line))
-		case message.Type == "planned_change" && p.cmd.Args[1] == "plan", message.Type == "apply_complete":
+		case message.Type == "planned_change" && p.cmd.Args[1] == "plan":
+			p.actions[message.Change.Resource.Addr] = message.Change.Action
+			s.note("    %s", message.Text)
+		case message.Type == "apply_complete":
 			s.note("    %s", message.Text)
 		case message.Diagnostic != nil && !message.Diagnostic.says("development overrides"):
 			d := *message.Diagnostic
@@ -96,21 +103,8 @@ func (s *scenario) wait(p *process) (said diagnostics, code int) {
 	return said, code
 }
 
-// plan saves a plan, and returns its warnings and whether it has changes.
-func (s *scenario) plan() (_ diagnostics, changes bool) {
-	args := []string{"plan", "-json", "-detailed-exitcode", "-out=saved"}
-	if s.destroying {
-		args = append(args, "-destroy")
-	}
-	said, code := s.wait(s.start(nil, args...))
-	if code != 0 && code != 2 {
-		s.broke(converges, "a plan failed")
-	}
-	return said, code == 2
-}
-
 // applySaved applies the saved plan, and holds what the servers then show against that plan's warnings.
-func (s *scenario) applySaved(plan diagnostics, faults []*fault) (said diagnostics, succeeded bool) {
+func (s *scenario) applySaved(plan savedPlan, faults []*fault) (said diagnostics, succeeded bool) {
 	for _, f := range faults {
 		if f.before != nil {
 			s.note("  fault: %s", f)
@@ -130,40 +124,9 @@ func (s *scenario) applySaved(plan diagnostics, faults []*fault) (said diagnosti
 		p.calm()
 		p.audit(plan)
 	}
+	s.checkForeseen(plan, said)
 	if hung {
 		s.broke(converges, "an apply hung")
 	}
 	return said, code == 0
-}
-
-type stateFile struct {
-	Resources []struct {
-		Type, Name string
-		Instances  []any
-	}
-}
-
-// readState fails while the CLI is writing the file.
-func (s *scenario) readState() (state stateFile, _ error) {
-	text, _ := os.ReadFile(filepath.Join(s.Dir, "terraform.tfstate"))
-	if len(text) == 0 {
-		if _, err := os.Stat(filepath.Join(s.Dir, "terraform.tfstate.backup")); err != nil {
-			return state, nil //nolint:nilerr // nothing has been stored yet
-		}
-	}
-	err := json.Unmarshal(text, &state)
-	return state, err
-}
-
-// state returns the addresses that it has.
-func (s *scenario) state() map[string]bool {
-	state, err := s.readState()
-	require.NoError(s, err)
-	addresses := map[string]bool{}
-	for _, resource := range state.Resources {
-		if len(resource.Instances) > 0 {
-			addresses[resource.Type+"."+resource.Name] = true
-		}
-	}
-	return addresses
 }

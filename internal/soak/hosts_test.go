@@ -63,12 +63,12 @@ func (h *hosts) config() string {
 		return set(name, fmt.Sprintf("set -e; cd %s; exec 9>running; flock -s 9; echo %s $MEMBER_NAME >begun; sleep 0.1; "+
 			"test ! -e broken/$MEMBER_NAME; echo %[2]s $MEMBER_NAME $V >>journal", h.Dir, name))
 	}
-	return block("cluster_role", "hosts", `cluster = "soak"`, `name = "hosts"`, membersConfig(h.members, fmt.Sprintf(`address = "127.0.0.1", port = %d`, h.sshd.Port)),
+	return h.block("cluster_role", "hosts", `cluster = "soak"`, `name = "hosts"`, membersConfig(h.members, fmt.Sprintf(`address = "127.0.0.1", port = %d`, h.sshd.Port)),
 		script("setup"), script("teardown"), fmt.Sprintf("environment = { V = %d }", h.version), fmt.Sprintf("serial = [%q]", h.serial))
 }
 
 func (h *hosts) changes() []change {
-	return append(memberChanges(h.scenario, hostRole, h.members, 3, true), change{name: "a new environment", do: func() { h.version++ }})
+	return append(memberChanges(h.scenario, hostRole, h.members, 3, true), count("a new environment", &h.version))
 }
 
 func (h *hosts) fault(bool) *fault {
@@ -102,7 +102,7 @@ func (h *hosts) configured(name string) string {
 }
 
 // audit lets a script run again whose end the provider may have missed: scripts must be safe for that.
-func (h *hosts) audit(diagnostics) {
+func (h *hosts) audit(savedPlan) {
 	journal, _ := os.ReadFile(filepath.Join(h.Dir, "journal"))
 	require.NoError(h, h.Write("journal", ""))
 	for name, was := range h.settled {

@@ -24,9 +24,11 @@ func memberChanges(s *scenario, role string, members map[string]int, few int, bl
 	}
 	if len(members) > 0 {
 		name := pick(s, sorted(members)...)
+		trigger := members[name]
+		undo := func() { members[name] = trigger }
 		all = append(all,
-			change{name: "replace the member " + name, do: func() { members[name]++ }},
-			change{name: "remove the member " + name, do: func() { delete(members, name) }, drops: []string{role}, blind: blind})
+			change{name: "replace the member " + name, do: func() { members[name]++ }, undo: undo},
+			change{name: "remove the member " + name, do: func() { delete(members, name) }, undo: undo, drops: []string{role}, blind: blind})
 	}
 	return all
 }

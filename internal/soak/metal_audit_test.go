@@ -1,9 +1,8 @@
 package soak
 
 import (
-	"fmt"
 	"maps"
-	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -14,6 +13,7 @@ import (
 
 // history is what Ironic's journal says of one node.
 type history struct {
+	uuid string
 	// clean is set from the end of a clean until there is a reason for another.
 	clean bool
 	// holdsData is set from the end of a deploy until an undeploy, and failed from a failed deploy until the next.
@@ -25,22 +25,62 @@ type history struct {
 	// bios is the version that a manual clean has applied, and askedBIOS that of the last one to begin.
 	bios, askedBIOS int
 	manual          bool
+	// holder is whose instance it has, and role the name that our role had when the node was taken.
+	holder actor
+	role   string
+	// replaced is set if a plan with -replace has asked for the end of its instance.
+	replaced bool
 }
 
-func (m *metal) audit(plan diagnostics) {
-	moves, err := m.ironic.Journal(m.Context())
-	require.NoError(m, err)
-	for _, move := range moves {
-		m.note("    ironic: %s: %s -> %s", move.Node, move.From, move.To)
+// actor is who acts on the nodes.
+type actor string
+
+const (
+	nobody          actor = ""
+	ourWorkspace    actor = "the workspace"
+	secondWorkspace actor = "the second workspace"
+	tenant          actor = "a tenant"
+)
+
+func (h *history) foreign() bool { return h.holder != nobody && h.holder != ourWorkspace }
+
+func (m *metal) audit(plan savedPlan) {
+	for _, h := range m.history {
+		// A kill can leave the old object deposed, for a later plan to destroy.
+		h.replaced = h.replaced && m.killed && m.createBeforeDestroy || plan.replaced.holds(h.uuid)
 	}
-	for _, move := range moves {
+	if m.createBeforeDestroy && slices.Contains(slices.Collect(maps.Values(plan.actions)), "replace") {
+		tally.add("pattern: create_before_destroy")
+	}
+	m.auditAs(ourWorkspace, plan)
+}
+
+func (m *metal) auditAs(who actor, plan savedPlan) {
+	for _, move := range m.journal() {
 		if move.From == "" {
-			m.history[move.Node] = &history{}
+			m.history[move.Node] = &history{uuid: move.UUID}
+		}
+		h := m.history[move.Node]
+		if h.holder != nobody && h.holder != who && (undeploys(move) || cleans(move) || installs(move) || move.To == "") {
+			m.broke(respects, "%s was held by %s, and %s took it from %s to %q", move.Node, h.holder, who, move.From, move.To)
 		}
 		m.checkWarned(move, plan)
-		m.checkOnce(move)
-		m.history[move.Node].follow(move, m)
+		if who == ourWorkspace {
+			m.checkOnce(move)
+		}
+		h.follow(move, m, who)
 	}
+}
+
+// journal returns the latest moves, with the nodes' keys for their names.
+func (m *metal) journal() []lab.Move {
+	moves, err := m.ironic.Journal(m.Context())
+	require.NoError(m, err)
+	for i, move := range moves {
+		m.note("    ironic: %s: %s -> %s", move.Node, move.From, move.To)
+		moves[i].Node = keyOf(move.Node)
+	}
+	return moves
 }
 
 // The steps that a verb begins. The clean after an undeploy is part of that.
@@ -48,7 +88,7 @@ func undeploys(move lab.Move) bool { return move.To == "deleting" }
 func cleans(move lab.Move) bool    { return move.To == "cleaning" && move.From == "manageable" }
 func installs(move lab.Move) bool  { return move.To == "deploying" && move.From != "wait call-back" }
 
-func (m *metal) checkWarned(move lab.Move, plan diagnostics) {
+func (m *metal) checkWarned(move lab.Move, plan savedPlan) {
 	h, phrase := m.history[move.Node], "erases disks"
 	if installs(move) {
 		phrase = "reinstalls"
@@ -56,13 +96,19 @@ func (m *metal) checkWarned(move lab.Move, plan diagnostics) {
 		return
 	}
 	tally.add("checked: " + phrase)
+	if plan.replaced.announces(move, h.holdsData) {
+		return
+	}
+	// A plan that renames a node may use either name.
+	name := move.Node + `(-\d+)?`
+	subject, member := regexp.MustCompile("^Node "+name+":"), regexp.MustCompile(" on node "+name+":")
 	if !plan.warn(phrase, func(d diagnostic) bool {
 		// What is said of a failed attempt, or of no node in particular, does not cover a machine with data.
-		if h.holdsData && !installs(move) && strings.HasSuffix(d.Summary, " fails") {
+		if h.holdsData && !installs(move) && strings.Contains(d.Summary, "an attempt fails") {
 			return false
 		}
-		return strings.HasPrefix(d.Summary, "Node "+move.Node+":") || d.says(" on node "+move.Node+":") ||
-			d.Address == "ironic_deployment."+move.Node || !h.holdsData && strings.Contains(d.Summary, "nodes of the pool")
+		return subject.MatchString(d.Summary) || member.MatchString(d.Detail) ||
+			keyOf(d.Address) == "ironic_deployment."+move.Node || !h.holdsData && strings.Contains(d.Summary, "nodes of the pool")
 	}) {
 		m.broke(warned, "%s went from %s to %s, and the plan did not say %q of it", move.Node, move.From, move.To, phrase)
 	}
@@ -79,17 +125,22 @@ func (m *metal) wanted(name string) *node {
 // stillWanted reports whether the configuration asks for just what the node has finished installing.
 func (m *metal) stillWanted(name string) bool {
 	h, n := m.history[name], m.wanted(name)
+	if h.replaced || h.foreign() {
+		return false
+	}
 	if n == nil || m.role == nil {
 		return n != nil && h.image == imageURL(n.image)
 	}
 	trigger, isMember := m.role.members[h.member]
-	return isMember && h.image == imageURL(m.role.image) && trigger == h.triggers[h.member]
+	return isMember && h.image == imageURL(m.role.image) && trigger == h.triggers[h.member] && h.role == m.name(theRole)
 }
 
 func (m *metal) checkOnce(move lab.Move) {
 	h, n := m.history[move.Node], m.wanted(move.Node)
 	switch {
-	case move.To == "" && n != nil:
+	case n != nil && n.adopts && (cleans(move) || installs(move)):
+		m.broke(once, "%s was to be adopted as it runs, and went to %s", move.Node, move.To)
+	case move.To == "" && n != nil && !h.replaced:
 		m.broke(once, "%s was deleted, and has to be enrolled again", move.Node)
 	case cleans(move) && move.Target == "manageable":
 		if n == nil || h.bios == n.bios {
@@ -108,17 +159,20 @@ func (m *metal) checkOnce(move lab.Move) {
 	}
 }
 
-func (h *history) follow(move lab.Move, m *metal) {
+func (h *history) follow(move lab.Move, m *metal, who actor) {
 	n := m.wanted(move.Node)
 	switch {
 	case installs(move):
-		if h.clean, h.failed, h.image = false, false, ""; move.From == "available" && m.role != nil {
-			h.triggers = maps.Clone(m.role.members)
+		h.clean, h.failed, h.image, h.holder = false, false, "", who
+		if move.From == "available" && m.role != nil {
+			h.triggers, h.role, h.replaced = maps.Clone(m.role.members), m.name(theRole), false
 		}
+	case move.To == "adopting":
+		h.clean, h.holder = false, who
 	case move.To == "active":
-		h.holdsData, h.image, h.member = true, move.Image, move.Member
+		h.holdsData, h.image, h.member, h.replaced = true, move.Image, move.Member, false
 	case undeploys(move):
-		h.holdsData, h.image = false, ""
+		h.holdsData, h.image, h.holder = false, "", nobody
 	case strings.HasSuffix(move.To, " failed"), move.To == "error":
 		h.failed = h.failed || move.To == "deploy failed"
 		tally.add("seen: " + move.To)
@@ -134,76 +188,4 @@ func (h *history) follow(move lab.Move, m *metal) {
 		// The only way back is through cleaning, so the step needs a reason: the configuration, or a quarantine.
 		h.clean = n != nil && !n.parked && n.bios == h.bios && !h.failed
 	}
-}
-
-func (m *metal) list(kind string) (all []lab.Object) {
-	path := kind + "/detail"
-	if kind == "allocations" {
-		path = kind
-	}
-	answer, err := m.ironic.Do(m.Context(), http.MethodGet, path, nil)
-	require.NoError(m, err)
-	for _, item := range answer[kind].([]any) {
-		all = append(all, item.(lab.Object))
-	}
-	return all
-}
-
-func (m *metal) differences() []string {
-	var got, want, members []string
-	for _, live := range m.list("nodes") {
-		name, extra, state := live["name"].(string), live["extra"].(lab.Object), live["provision_state"]
-		h := m.history[name]
-		if h.image != "" && m.role != nil {
-			members = append(members, fmt.Sprintf("member %s runs %s under trigger %d", h.member, h.image, h.triggers[h.member]))
-		}
-		image, reserved := h.image, live["instance_uuid"] != nil
-		// A quarantine has no diff, and the role may have any of its nodes.
-		if quarantined := state == "manageable" && extra["terraform_ironic_quarantine"] != nil; quarantined || m.role != nil && state == "active" {
-			state, image, reserved = "available", "", quarantined && reserved
-		}
-		got = append(got, describeNode(name, state, image, reserved, extra["rack"], live["traits"], h.bios))
-	}
-	for name, n := range m.nodes {
-		state, image := "available", ""
-		if n.parked {
-			state = "manageable"
-		} else if n.image > 0 {
-			state, image = "active", imageURL(n.image)
-		}
-		want = append(want, describeNode(name, state, image, n.allocated || n.image > 0, n.rack, fmt.Sprintf("[CUSTOM_RACK_%d]", n.rack), n.bios))
-	}
-	if m.role != nil {
-		for name, trigger := range m.role.members {
-			want = append(want, fmt.Sprintf("member %s runs %s under trigger %d", name, imageURL(m.role.image), trigger))
-		}
-	}
-	return compare(append(got, members...), want)
-}
-
-func describeNode(name string, state any, image string, reserved bool, rack, traits any, bios int) string {
-	return fmt.Sprintf("%s is %v (image %q, reserved %t, rack %v, traits %v, BIOS %d)", name, state, image, reserved, rack, traits, bios)
-}
-
-// compare says what the server has in place of what it should.
-func compare(got, want []string) []string {
-	slices.Sort(got)
-	if slices.Sort(want); slices.Equal(got, want) {
-		return nil
-	}
-	return []string{fmt.Sprintf("the server has\n%s\nin place of\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"))}
-}
-
-func (m *metal) leftovers() (left []string) {
-	for _, kind := range []string{"nodes", "ports", "allocations"} {
-		for _, item := range m.list(kind) {
-			left = append(left, fmt.Sprint(kind, " has ", item["uuid"], " ", item["name"]))
-		}
-	}
-	for name, h := range m.history {
-		if h.holdsData {
-			left = append(left, name+" still has its instance on its disks")
-		}
-	}
-	return left
 }

@@ -71,6 +71,11 @@ func (m *metal) fault(first bool) *fault {
 	if first {
 		writes = 8 * len(m.nodes)
 	}
+	if m.uuids != nil {
+		if writes = min(writes, 8); !first && s.chance(20) {
+			return m.takeBackAfterThePlan()
+		}
+	}
 	var f fault
 	switch n := s.dice.IntN(100); {
 	case m.restarts && n < 20:
@@ -103,9 +108,14 @@ func (m *metal) breakage() *fault {
 	s, nodes := m.scenario, sorted(m.nodes)
 	nodes = pick(s, nodes, []string{pick(s, nodes...)})
 	op, attempts := pick(s, "deploy", "deploy", "deploy", "clean", "clean", "teardown", "setpower"), pick(s, 1, 2, 9)
+	if n := m.nodes["n1"]; n != nil && n.adopts && s.chance(50) {
+		op = "adopt"
+	}
 	return &fault{name: "failing hardware", detail: fmt.Sprintf("%s of %s, %d times", op, nodes, attempts), before: func() {
 		for _, node := range nodes {
-			require.NoError(s, m.ironic.Break(node, op, attempts))
+			for renames := range m.renames[node] + 1 {
+				require.NoError(s, m.ironic.Break(numbered(node, renames), op, attempts))
+			}
 		}
 	}}
 }

@@ -4,22 +4,34 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 )
 
-const theRole = "ironic_cluster_role.metal"
+// theRole stands for the role where a node has "n1".
+const theRole = "metal"
 
 // metal is nodes, with deployments on them or a role.
 type metal struct {
 	*scenario
 	*ironicServer
+	// A node's key is the start of each name and address that it ever has.
 	nodes map[string]*node
 	role  *metalRole
-	// pace is the machines' driver_info.
+	// pace is the machines' driver_info, as both HCL and JSON.
 	pace string
 	// restarts is whether Ironic may be restarted, which simhw's agents do not survive.
 	restarts bool
 	history  map[string]*history
+	// renames and moves count a key's changes of name and of address.
+	renames, moves      map[string]int
+	createBeforeDestroy bool
+	// forgotten is the key of a deployment that leaves the state, and is not destroyed.
+	forgotten string
+	// uuids is set if the nodes are an operator's, and not in the configuration.
+	uuids map[string]string
+	// second is a second workspace, until it is destroyed.
+	second *scenario
 }
 
 type node struct {
@@ -31,7 +43,9 @@ type node struct {
 	// image is 0 without a deployment.
 	image     int
 	allocated bool
-	policy    []string
+	// adopts is set while its deployment has adopt, and reclaimed once it has allow_undeploy.
+	adopts, reclaimed bool
+	policy            []string
 }
 
 type metalRole struct {
@@ -41,20 +55,30 @@ type metalRole struct {
 	policy, settings []string
 }
 
-func newMetal(s *scenario, withRole bool) *metal {
-	m := &metal{scenario: s, nodes: map[string]*node{}, history: map[string]*history{}, restarts: s.chance(20)}
-	m.pace = pick(s, "", "sim_clean_delay = 0.3, sim_deploy_delay = 0.3", "sim_clean_wait = 0.4, sim_deploy_wait = 0.6")
+// drawMetal returns it with no node yet.
+func drawMetal(s *scenario, withRole bool) *metal {
+	m := &metal{scenario: s, nodes: map[string]*node{}, history: map[string]*history{}, renames: map[string]int{}, moves: map[string]int{}}
+	m.restarts, m.createBeforeDestroy = s.chance(20), s.chance(20)
+	s.remedies = append(s.remedies, m.endCreateBeforeDestroy)
+	m.pace = pick(s, "", `"sim_clean_delay": 0.3, "sim_deploy_delay": 0.3`, `"sim_clean_wait": 0.4, "sim_deploy_wait": 0.6`)
 	if m.restarts {
-		m.pace = "sim_clean_delay = 0.4, sim_deploy_delay = 0.4, sim_teardown_delay = 0.2"
+		m.pace = `"sim_clean_delay": 0.4, "sim_deploy_delay": 0.4, "sim_teardown_delay": 0.2`
 	}
 	m.ironicServer = newIronicServer(s, m)
 	if withRole {
-		tally.add("scenarios with a role on bare metal")
 		m.role = &metalRole{members: map[string]int{"a": 0}, image: 1, policy: m.drawPolicy()[:2]}
 		m.role.settings = []string{pick(s, "", `serial = ["1"]`, `serial = ["100%"]`), set("max_fail_percentage", pick(s, 0, 0, 50))}
 		if s.chance(60) {
 			m.role.members["b"] = 0
 		}
+	}
+	return m
+}
+
+func newMetal(s *scenario, withRole bool) *metal {
+	m := drawMetal(s, withRole)
+	if withRole {
+		tally.add("scenarios with a role on bare metal")
 		for _, name := range []string{"n1", "n2", "n3"}[:2+s.dice.IntN(2)] {
 			m.nodes[name] = &node{}
 		}
@@ -62,6 +86,10 @@ func newMetal(s *scenario, withRole bool) *metal {
 	}
 	tally.add("scenarios with nodes and deployments")
 	m.nodes["n1"] = m.drawNode(false)
+	if s.chance(25) {
+		tally.add("pattern: an adoption")
+		m.nodes["n1"] = &node{adopts: true, parked: true, image: 1, policy: m.drawPolicy()}
+	}
 	if s.chance(60) {
 		m.nodes["n2"] = m.drawNode(s.chance(50))
 	}
@@ -96,90 +124,99 @@ func instanceInfo(version int) string {
 
 func sorted[V any](all map[string]V) []string { return slices.Sorted(maps.Keys(all)) }
 
+// numbered is a key's name or label after so many changes.
+func numbered(key string, changes int) string {
+	if changes == 0 {
+		return key
+	}
+	return fmt.Sprintf("%s-%d", key, changes)
+}
+
+func keyOf(name string) string {
+	key, _, _ := strings.Cut(name, "-")
+	return key
+}
+
+func (m *metal) name(key string) string  { return numbered(key, m.renames[key]) }
+func (m *metal) label(key string) string { return numbered(key, m.moves[key]) }
+
+func (m *metal) address(kind, key string) string { return "ironic_" + kind + "." + m.label(key) }
+
 func (m *metal) config() (text string) {
-	var ids []string
-	for _, name := range sorted(m.nodes) {
-		n, id := m.nodes[name], "ironic_node."+name+".id"
-		ids = append(ids, id)
-		lines := append([]string{
-			set("name", name), `driver = "sim"`, `resource_class = "soak"`, "driver_info = { " + m.pace + " }", set("release_trigger", fmt.Sprint(m.releases)),
-			fmt.Sprintf("extra = { rack = %d }\ntraits = [\"CUSTOM_RACK_%[1]d\"]", n.rack), `ports = [{ address = "52:54:00:00:00:0` + name[1:] + `" }]`,
-		}, n.settings...)
-		if n.parked {
-			lines = append(lines, `target_state = "manageable"`)
+	var nodes []string
+	for _, key := range sorted(m.nodes) {
+		n, id := m.nodes[key], strconv.Quote(m.uuids[key])
+		if m.uuids == nil {
+			text += m.nodeConfig(key, n)
+			nodes = append(nodes, m.address("node", key))
+			id = m.address("node", key) + ".id"
 		}
-		if n.bios > 0 {
-			lines = append(lines, fmt.Sprintf(`bios_settings = { version = "%d" }`, n.bios))
-		}
-		text += block("node", name, lines...)
 		if n.allocated {
-			text += block("allocation", name, set("name", name), `resource_class = "soak"`, "candidate_nodes = ["+id+"]")
-			id = "ironic_allocation." + name + ".node_uuid"
+			text += m.block("allocation", m.label(key), set("name", key), `resource_class = "soak"`, "candidate_nodes = ["+id+"]")
+			id = m.address("allocation", key) + ".node_uuid"
 		}
 		if n.image > 0 {
-			text += block("deployment", name, append([]string{"node_uuid = " + id, instanceInfo(n.image), `user_data = "#cloud-config"`}, n.policy...)...)
+			text += m.deploymentConfig(key, id, n)
 		}
 	}
 	if r := m.role; r != nil {
-		pool := append([]string{`resource_class = "soak"`, instanceInfo(r.image)}, r.policy...)
-		text += block("cluster_role", "metal", append([]string{
-			`cluster = "soak"`, `name = "metal"`, membersConfig(r.members, ""), "baremetal = {\n" + strings.Join(pool, "\n") + "\n}",
-			"depends_on = [" + strings.ReplaceAll(strings.Join(ids, ", "), ".id", "") + "]",
+		pool := m.unknowns.hide(theRole, append([]string{`resource_class = "soak"`, instanceInfo(r.image)}, r.policy...))
+		text += m.block("cluster_role", m.label(theRole), append([]string{
+			`cluster = "soak"`, set("name", m.name(theRole)), membersConfig(r.members, ""), "baremetal = {\n" + strings.Join(pool, "\n") + "\n}",
+			"depends_on = [" + strings.Join(nodes, ", ") + "]", m.lifecycle(),
 		}, r.settings...)...)
 	}
-	return text
+	return text + m.refactorings()
 }
 
-func (m *metal) changes() (all []change) {
-	for _, name := range sorted(m.nodes) {
-		all = append(all, m.nodeChanges(name, m.nodes[name])...)
+func (m *metal) nodeConfig(key string, n *node) string {
+	target := "available"
+	if n.parked {
+		target = "manageable"
 	}
-	r := m.role
-	if r == nil {
-		if name := pick(m.scenario, "n2", "n3"); m.nodes[name] == nil {
-			added := m.drawNode(m.chance(30))
-			all = append(all, change{name: "add " + name, do: func() { m.nodes[name] = added }})
+	lines := append([]string{
+		set("name", m.name(key)), `driver = "sim"`, `resource_class = "soak"`, "driver_info = { " + m.pace + " }",
+		set("target_state", target), set("release_trigger", fmt.Sprint(m.releases)), set("allow_undeploy", n.reclaimed),
+		fmt.Sprintf("extra = { rack = %d }", n.rack), fmt.Sprintf(`traits = ["CUSTOM_RACK_%d"]`, n.rack), `ports = [{ address = "52:54:00:00:00:0` + key[1:] + `" }]`,
+	}, n.settings...)
+	if n.bios > 0 {
+		lines = append(lines, fmt.Sprintf(`bios_settings = { version = "%d" }`, n.bios))
+	}
+	return m.block("node", m.label(key), lines...)
+}
+
+func (m *metal) deploymentConfig(key, id string, n *node) string {
+	lines := append([]string{"node_uuid = " + id, `user_data = "#cloud-config"`, m.lifecycle()}, n.policy...)
+	if n.adopts {
+		lines = append(lines, "adopt = true")
+	}
+	if slices.Contains(n.policy, set("on_change", "replace")) {
+		// Terraform decides on a replacement in the plan, so an unknown image would repeat a deploy.
+		return m.block("deployment", m.label(key), append(lines, known(instanceInfo(n.image)))...)
+	}
+	return m.block("deployment", m.label(key), append(lines, instanceInfo(n.image))...)
+}
+
+// lifecycle also reaches the nodes and allocations: Terraform passes it on to what a resource depends on.
+func (m *metal) lifecycle() string {
+	return fmt.Sprintf("lifecycle { create_before_destroy = %t }", m.createBeforeDestroy)
+}
+
+// refactorings keeps every moved block, since an older state may come back.
+func (m *metal) refactorings() (text string) {
+	for _, key := range sorted(m.moves) {
+		kinds := []string{"node", "allocation", "deployment"}
+		if key == theRole {
+			kinds = []string{"cluster_role"}
 		}
-		return all
+		for _, kind := range kinds {
+			for n := range m.moves[key] {
+				text += fmt.Sprintf("moved {\nfrom = ironic_%s.%s\nto = ironic_%[1]s.%[3]s\n}\n", kind, numbered(key, n), numbered(key, n+1))
+			}
+		}
 	}
-	all = append(all[:1], imageChanges("the role", &r.image)...)
-	// A member that leaves frees its node only after the others have joined.
-	return append(all, memberChanges(m.scenario, theRole, r.members, len(m.nodes), false)...)
-}
-
-func (m *metal) nodeChanges(name string, n *node) []change {
-	all := []change{{name: "move " + name + " to another rack", do: func() { n.rack++ }}}
-	node, deployment := "ironic_node."+name, "ironic_deployment."+name
-	whole := []string{node}
-	switch {
-	case m.role != nil:
-		return all
-	case n.spare:
-		all = append(all,
-			change{name: "the other target_state for " + name, do: func() { n.parked = !n.parked }},
-			change{name: "new BIOS settings for " + name, do: func() { n.bios++ }})
-	case n.image == 0:
-		deploy := change{name: "deploy " + name, do: func() { n.image = 1 }}
-		all = append(all, deploy, deploy)
-	default:
-		whole = append(whole, deployment)
-		all = append(all, imageChanges(name, &n.image)...)
-		all = append(all, change{name: "undeploy " + name, do: func() { n.image = 0 }, drops: []string{deployment}})
+	if m.forgotten != "" {
+		text += fmt.Sprintf("removed {\nfrom = %s\nlifecycle { destroy = false }\n}\n", m.address("deployment", m.forgotten))
 	}
-	if n.allocated {
-		whole = append(whole, "ironic_allocation."+name)
-	}
-	if len(m.nodes) > 1 {
-		all = append(all, change{name: "remove " + name, do: func() { delete(m.nodes, name) }, drops: whole})
-	}
-	return all
-}
-
-// imageChanges include the way back, on which a reinstall that never began must not be sent.
-func imageChanges(of string, image *int) []change {
-	next := change{name: "a new image for " + of, do: func() { *image++ }}
-	if *image == 1 {
-		return []change{next, next}
-	}
-	return []change{next, {name: "the last image for " + of, do: func() { *image-- }}}
+	return text
 }

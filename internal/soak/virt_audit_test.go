@@ -29,7 +29,7 @@ type object struct {
 // userData is written to each data disk, as a guest would.
 var userData = []byte("the user's data")
 
-func (v *virt) audit(plan diagnostics) {
+func (v *virt) audit(plan savedPlan) {
 	for _, name := range sorted(v.disks) {
 		if path := filepath.Join(v.pool, name); v.erased(name) {
 			v.note("    libvirt: %s was erased", name)

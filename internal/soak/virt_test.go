@@ -74,20 +74,20 @@ func (v *virt) config() string {
 	for n := range v.records {
 		records = append(records, fmt.Sprintf(`{ hostnames = ["host%d"], address = "192.0.2.%d" }`, n, 20+n))
 	}
-	text := block("libvirt_pool", "p", `name = "soak"`, set("path", v.pool)) +
-		block("libvirt_volume", "base", `name = "base"`, inPool, set("source", v.image)) +
-		block("libvirt_network", "n", `name = "soak"`, `mode = "isolated"`, `cidr = "192.0.2.0/24"`, "dns_entries = ["+strings.Join(records, ", ")+"]")
+	text := v.block("libvirt_pool", "p", `name = "soak"`, set("path", v.pool)) +
+		v.block("libvirt_volume", "base", `name = "base"`, inPool, set("source", v.image)) +
+		v.block("libvirt_network", "n", `name = "soak"`, `mode = "isolated"`, `cidr = "192.0.2.0/24"`, "dns_entries = ["+strings.Join(records, ", ")+"]")
 	for _, name := range sorted(v.domains) {
 		d := v.domains[name]
-		text += block("libvirt_volume", name, set("name", name+"-root"), inPool, "base_volume_id = ironic_libvirt_volume.base.id", set("size_gib", d.size)) +
-			block("libvirt_volume", name+"_data", set("name", dataDisk(name, d)), inPool, `format = "raw"`, "size_gib = 0.125") +
-			block("libvirt_domain", name, set("name", name), `type = "qemu"`, set("memory_mib", d.memory), set("running", d.running), "shutdown_timeout = 1",
+		text += v.block("libvirt_volume", name, set("name", name+"-root"), inPool, "base_volume_id = ironic_libvirt_volume.base.id", set("size_gib", d.size)) +
+			v.block("libvirt_volume", name+"_data", set("name", dataDisk(name, d)), inPool, `format = "raw"`, "size_gib = 0.125") +
+			v.block("libvirt_domain", name, set("name", name), `type = "qemu"`, set("memory_mib", d.memory), set("running", d.running), "shutdown_timeout = 1",
 				fmt.Sprintf("disks = [{ volume_id = ironic_libvirt_volume.%s.id }, { volume_id = ironic_libvirt_volume.%[1]s_data.id }]", name),
 				`network_interfaces = [{ network = ironic_libvirt_network.n.name, address = "192.0.2.1`+name[1:]+`" }]`,
 				fmt.Sprintf(`cloud_init = { user_data = "#cloud-config\n# %d" }`, d.seed))
 	}
 	if v.members != nil {
-		text += block("cluster_role", "guests", `cluster = "soak"`, `name = "guests"`, membersConfig(v.members, ""), `libvirt = {
+		text += v.block("cluster_role", "guests", `cluster = "soak"`, `name = "guests"`, membersConfig(v.members, ""), `libvirt = {
 			`+inPool+`, base_volume = ironic_libvirt_volume.base.name, network = ironic_libvirt_network.n.name, type = "qemu", memory_mib = 192
 		}`)
 	}
@@ -95,9 +95,13 @@ func (v *virt) config() string {
 }
 
 func (v *virt) changes() []change {
-	all := []change{{name: "a new DNS entry", do: func() { v.records++ }}}
+	all := []change{count("a new DNS entry", &v.records)}
 	if v.members != nil {
-		return append(all, memberChanges(v.scenario, guestRole, v.members, 2, false)...)
+		for _, c := range memberChanges(v.scenario, guestRole, v.members, 2, false) {
+			c.undo = nil // the audit cannot tell under which trigger a failed apply has made a disk
+			all = append(all, c)
+		}
+		return all
 	}
 	if name := pick(v.scenario, "d1", "d2"); v.domains[name] == nil {
 		added := v.drawDomain()
@@ -106,10 +110,10 @@ func (v *virt) changes() []change {
 	name := pick(v.scenario, sorted(v.domains)...)
 	d, whole := v.domains[name], []string{"ironic_libvirt_domain." + name, "ironic_libvirt_volume." + name, "ironic_libvirt_volume." + name + "_data"}
 	return append(all,
-		change{name: "more memory for " + name, do: func() { d.memory += 16 }},
-		change{name: "new first-boot data for " + name, do: func() { d.seed++ }},
+		change{name: "more memory for " + name, do: func() { d.memory += 16 }, undo: func() { d.memory -= 16 }},
+		count("new first-boot data for "+name, &d.seed),
 		change{name: "a larger disk for " + name, do: func() { d.size++ }},
-		change{name: "the other power state for " + name, do: func() { d.running = !d.running }},
+		toggle("the other power state for "+name, &d.running),
 		// A kill can leave an unfinished domain in no state, where it keeps its old disk from going.
 		change{name: "another data disk for " + name, do: func() { d.generation++ }, drops: whole, blind: true},
 		change{name: "remove " + name, do: func() { delete(v.domains, name); v.removed[name] = d }, drops: whole})

@@ -8,7 +8,8 @@ import sqlite3
 import sys
 
 ENTRY = """INSERT INTO journal VALUES (json_object(
-    'node', {node}.name, 'from', {before}, 'to', {after}, 'target', {node}.target_provision_state,
+    'node', {node}.name, 'uuid', {node}.uuid,
+    'from', {before}, 'to', {after}, 'target', {node}.target_provision_state,
     'image', json_extract({node}.instance_info, '$.image_source'),
     'member', json_extract({node}.instance_info, '$.configdrive.meta_data.name')))"""
 
