@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/impact"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/rollout"
@@ -132,14 +134,13 @@ var errTakenOver = errors.New("its machine is no longer this role's, and was lef
 // Together calls work for all items at once, up to a limit that a jump host and the provider's memory can bear.
 func Together[T any](items []T, work func(T)) {
 	const most = 500
-	var group sync.WaitGroup
-	slots := make(chan struct{}, most)
+	var group errgroup.Group
+	group.SetLimit(most)
 	for _, item := range items {
-		slots <- struct{}{}
-		group.Go(func() {
-			defer func() { <-slots }()
+		group.Go(func() error {
 			work(item)
+			return nil
 		})
 	}
-	group.Wait()
+	_ = group.Wait()
 }

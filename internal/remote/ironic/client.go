@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/gophercloud/gophercloud/v2"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/logs"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/openstack"
@@ -32,7 +33,7 @@ type shared struct {
 	readers, waiters *batcher
 	nodes, ports     *refreshCache
 	verbs            *queue
-	writes           throttle
+	writes           *semaphore.Weighted
 	// awaited counts refusals by uniqueValue.
 	awaited sync.Map
 }
@@ -42,7 +43,7 @@ func newClient(service *gophercloud.ServiceClient, keystone *openstack.Session) 
 	costs := new(sync.Map)
 	c.shared = &shared{
 		readers: &batcher{client: c, costs: costs}, waiters: &batcher{client: c, costs: costs, spaced: true},
-		nodes: newRefreshCache(nodes), ports: newRefreshCache(Ports), verbs: newQueue(), writes: newThrottle(),
+		nodes: newRefreshCache(nodes), ports: newRefreshCache(Ports), verbs: newQueue(), writes: semaphore.NewWeighted(mostWrites),
 	}
 	return c
 }

@@ -6,6 +6,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/wait"
 )
 
@@ -18,14 +20,13 @@ func IsAtConcurrencyLimit(err error) bool {
 // queue lets the verbs that met Ironic's concurrency limit try again one at a time.
 type queue struct {
 	length atomic.Int64
-	// head is free while nobody is first in line, and moved is signalled when Ironic takes a verb.
-	head, moved chan struct{}
+	// head is held by the first in line, and moved is signalled when Ironic takes a verb.
+	head  *semaphore.Weighted
+	moved chan struct{}
 }
 
 func newQueue() *queue {
-	q := &queue{head: make(chan struct{}, 1), moved: make(chan struct{}, 1)}
-	q.head <- struct{}{}
-	return q
+	return &queue{head: semaphore.NewWeighted(1), moved: make(chan struct{}, 1)}
 }
 
 func (q *queue) advance() {
@@ -41,10 +42,10 @@ func (c *Client) AwaitCapacity(ctx context.Context, refusals int) error {
 	q := c.shared.verbs
 	q.length.Add(1)
 	defer q.length.Add(-1)
-	if err := wait.For(ctx, q.head); err != nil {
+	if err := wait.Acquire(ctx, q.head); err != nil {
 		return err
 	}
-	defer func() { q.head <- struct{}{} }()
+	defer q.head.Release(1)
 	pause, cancel := context.WithTimeout(ctx, min(time.Duration(max(q.length.Load(), int64(refusals)))*pausePerVerb, longestPause))
 	defer cancel()
 	if err := wait.For(pause, q.moved); ctx.Err() != nil {

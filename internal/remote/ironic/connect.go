@@ -12,6 +12,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/logs"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/openstack"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/origin"
@@ -28,7 +30,7 @@ type Connector struct {
 	// upBy starts with the first use, and is shared so that resources do not each wait in turn.
 	upBy func() time.Time
 
-	turn   chan struct{}
+	turn   *semaphore.Weighted
 	client *Client
 }
 
@@ -36,7 +38,7 @@ type Connector struct {
 func NewConnector(config Config) *Connector {
 	c := &Connector{
 		upBy: sync.OnceValue(func() time.Time { return time.Now().Add(config.Timeout) }),
-		turn: make(chan struct{}, 1),
+		turn: semaphore.NewWeighted(1),
 	}
 	c.config.Store(&config)
 	return c
@@ -60,12 +62,10 @@ func (c *Connector) Client(ctx context.Context) (*Client, error) {
 }
 
 func (c *Connector) try(ctx context.Context) (*Client, error) {
-	select {
-	case c.turn <- struct{}{}:
-		defer func() { <-c.turn }()
-	case <-ctx.Done():
-		return nil, ctx.Err()
+	if err := c.turn.Acquire(ctx, 1); err != nil {
+		return nil, err
 	}
+	defer c.turn.Release(1)
 	if c.client != nil {
 		return c.client, nil
 	}

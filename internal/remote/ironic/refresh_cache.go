@@ -4,7 +4,7 @@ import (
 	"context"
 	"encoding/json"
 
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/wait"
+	"golang.org/x/sync/semaphore"
 )
 
 // readsPerDoubling is how many reads it takes to double the pages that a refreshCache may list.
@@ -15,25 +15,23 @@ const readsPerDoubling = 8
 type refreshCache struct {
 	pages *pager
 	// turn guards the rest.
-	turn           chan struct{}
+	turn           *semaphore.Weighted
 	reads, fetched int
 	found          listed
 }
 
 func newRefreshCache(kind Kind) *refreshCache {
-	c := &refreshCache{pages: newPager(kind, nil), turn: make(chan struct{}, 1), found: listed{}}
-	c.turn <- struct{}{}
-	return c
+	return &refreshCache{pages: newPager(kind, nil), turn: semaphore.NewWeighted(1), found: listed{}}
 }
 
 // find returns what the pages so far hold of the keys.
 func (s *refreshCache) find(ctx context.Context, c *Client, keys ...string) listed {
 	ctx, cancel := halfOf(ctx, 0)
 	defer cancel()
-	if wait.For(ctx, s.turn) != nil {
+	if s.turn.Acquire(ctx, 1) != nil {
 		return nil
 	}
-	defer func() { s.turn <- struct{}{} }()
+	defer s.turn.Release(1)
 
 	s.reads++
 	found := listed{}

@@ -16,17 +16,6 @@ const (
 	FreshFor = time.Second
 )
 
-// throttle holds a token for each write that may begin.
-type throttle chan struct{}
-
-func newThrottle() throttle {
-	t := make(throttle, mostWrites)
-	for range mostWrites {
-		t <- struct{}{}
-	}
-	return t
-}
-
 // unsentError is a write that was called off.
 type unsentError struct{ error }
 
@@ -34,10 +23,10 @@ func (e unsentError) Unwrap() error { return e.error }
 
 // throttled sends a write that was decided on seen, unless that read has gone stale and the node has changed.
 func (c *Client) throttled(ctx context.Context, seen *Node, write func() error) error {
-	if err := wait.For(ctx, c.shared.writes); err != nil {
+	if err := wait.Acquire(ctx, c.shared.writes); err != nil {
 		return unsentError{err}
 	}
-	defer func() { c.shared.writes <- struct{}{} }()
+	defer c.shared.writes.Release(1)
 	if seen.Stale() {
 		now, err := c.Node(ctx, seen.UUID)
 		if err != nil {

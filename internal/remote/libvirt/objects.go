@@ -8,6 +8,7 @@ import (
 
 	golibvirt "github.com/digitalocean/go-libvirt"
 	"github.com/google/uuid"
+	"golang.org/x/sync/semaphore"
 	"libvirt.org/go/libvirtxml"
 )
 
@@ -104,15 +105,13 @@ var turns sync.Map
 
 // InTurn runs work while no other work of this process on the same subject does.
 func (h *Host) InTurn(ctx context.Context, subject string, work func() error) error {
-	stored, _ := turns.LoadOrStore([2]string{h.URI(), subject}, make(chan struct{}, 1))
-	turn := stored.(chan struct{})
-	select {
-	case turn <- struct{}{}:
-		defer func() { <-turn }()
-		return work()
-	case <-ctx.Done():
-		return h.failed(ctx, ctx.Err())
+	stored, _ := turns.LoadOrStore([2]string{h.URI(), subject}, semaphore.NewWeighted(1))
+	turn := stored.(*semaphore.Weighted)
+	if err := turn.Acquire(ctx, 1); err != nil {
+		return h.failed(ctx, err)
 	}
+	defer turn.Release(1)
+	return work()
 }
 
 // define sends a document.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gophercloud/gophercloud/v2"
 	"github.com/gophercloud/gophercloud/v2/openstack/identity/v3/tokens"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/logs"
 )
@@ -23,7 +24,7 @@ type Session struct {
 	identity *gophercloud.ServiceClient
 	current  atomic.Pointer[grant]
 
-	turn chan struct{}
+	turn *semaphore.Weighted
 	// refusal is kept, because a wrong password sent once for each resource locks the account.
 	refusal error
 }
@@ -36,7 +37,7 @@ type grant struct {
 
 // NewSession checks the settings, and sends nothing.
 func NewSession(cloud Cloud, userAgent string) (_ *Session, err error) {
-	s := &Session{cloud: cloud, turn: make(chan struct{}, 1)}
+	s := &Session{cloud: cloud, turn: semaphore.NewWeighted(1)}
 	s.current.Store(&grant{})
 	if s.auth, err = cloud.credentials(); err != nil {
 		return nil, err
@@ -61,12 +62,10 @@ func (s *Session) Token() string { return s.current.Load().token }
 // Renew replaces a token that a service has refused, or gets the first in place of "".
 // Callers with the same stale token share one request. It makes one attempt, and fails with an *Error.
 func (s *Session) Renew(ctx context.Context, stale string) error {
-	select {
-	case s.turn <- struct{}{}:
-		defer func() { <-s.turn }()
-	case <-ctx.Done():
-		return s.explain(ctx.Err())
+	if err := s.turn.Acquire(ctx, 1); err != nil {
+		return s.explain(err)
 	}
+	defer s.turn.Release(1)
 	if s.refusal != nil || s.Token() != stale {
 		return s.refusal
 	}

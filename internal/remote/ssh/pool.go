@@ -12,6 +12,7 @@ import (
 	"time"
 
 	gossh "golang.org/x/crypto/ssh"
+	"golang.org/x/sync/singleflight"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/logs"
 )
@@ -28,22 +29,16 @@ var ErrNotForwarded = errors.New("the host did not connect")
 // Pool logs in to each host once, when it is first needed, and again after the connection is lost.
 type Pool struct {
 	config Config
-
-	mu     sync.Mutex
-	logins map[string]*login
-}
-
-// login is shared by all who need it while it is under way, so that a host sees one failure and not fifty.
-type login struct {
-	done       chan struct{}
-	connection *connection
-	err        error
+	// A login is shared by all who need it while it is under way, so that a host sees one failure and not fifty.
+	logins singleflight.Group
+	// connections has the last login that succeeded, by lane and route.
+	connections sync.Map
 }
 
 // NewPool reads no file and does not connect.
 func NewPool(config Config) *Pool {
 	config.Timeout = cmp.Or(config.Timeout, defaultTimeout)
-	return &Pool{config: config, logins: map[string]*login{}}
+	return &Pool{config: config}
 }
 
 // Dial connects from the target to a "tcp" or "unix" address. The connection outlives ctx.
@@ -101,13 +96,15 @@ func (p *Pool) start(ctx context.Context, target Target, command string, input i
 }
 
 func (p *Pool) open(ctx context.Context, route []hop, lane int, use func(*connection) (net.Conn, error)) (conn net.Conn, err error) {
-	attempt := p.login(ctx, route, lane)
+	key := fmt.Sprintf("%d %#v", lane, route)
+	attempt := p.logins.DoChan(key, func() (any, error) { return p.login(ctx, key, route) })
 	select {
 	case <-ctx.Done():
 		err = context.Cause(ctx)
-	case <-attempt.done:
-		if err = attempt.err; err == nil {
-			conn, err = use(attempt.connection)
+	case result := <-attempt:
+		err = result.Err
+		if err == nil {
+			conn, err = use(result.Val.(*connection))
 		}
 	}
 	if err != nil {
@@ -116,30 +113,16 @@ func (p *Pool) open(ctx context.Context, route []hop, lane int, use func(*connec
 	return conn, nil
 }
 
-func (p *Pool) login(ctx context.Context, route []hop, lane int) *login {
-	key := fmt.Sprintf("%d %#v", lane, route)
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if known := p.logins[key]; known != nil && !known.isOver() {
-		return known
+func (p *Pool) login(ctx context.Context, key string, route []hop) (*connection, error) {
+	if known, found := p.connections.Load(key); found && known.(*connection).wire.lost() == nil {
+		return known.(*connection), nil
 	}
-	attempt := &login{done: make(chan struct{})}
-	p.logins[key] = attempt
-	go func() {
-		defer close(attempt.done)
-		// Others may wait for it, so it does not end with the caller that began it.
-		attempt.connection, attempt.err = p.connect(context.WithoutCancel(ctx), route)
-	}()
-	return attempt
-}
-
-func (l *login) isOver() bool {
-	select {
-	case <-l.done:
-		return l.err != nil || l.connection.wire.lost() != nil
-	default:
-		return false
+	// Others may wait for the login, so it does not end with the caller that began it.
+	fresh, err := p.connect(context.WithoutCancel(ctx), route)
+	if err == nil {
+		p.connections.Store(key, fresh)
 	}
+	return fresh, err
 }
 
 func (p *Pool) connect(ctx context.Context, route []hop) (*connection, error) {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/logs"
 )
@@ -96,6 +97,14 @@ func For(ctx context.Context, signal <-chan struct{}) error {
 	case <-ctx.Done():
 		return &ExpiredError{Cause: ctx.Err()}
 	}
+}
+
+// Acquire waits for one of a semaphore's places.
+func Acquire(ctx context.Context, places *semaphore.Weighted) error {
+	if err := places.Acquire(ctx, 1); err != nil {
+		return &ExpiredError{Cause: err}
+	}
+	return nil
 }
 
 // Because gives a wait that has expired without a reason this one.
