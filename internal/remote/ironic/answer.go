@@ -3,7 +3,6 @@ package ironic
 import (
 	"encoding/json"
 	"errors"
-	"io"
 	"regexp"
 )
 
@@ -12,12 +11,8 @@ var textOrNonNumber = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|-?Infinity|NaN`)
 
 // readAnswer decodes Python's JSON, which has Infinity and NaN. They become text:
 // one such value in one node would otherwise make every list of nodes unreadable.
-func readAnswer(body io.Reader, into any) error {
-	text, err := io.ReadAll(body)
-	if err != nil {
-		return err
-	}
-	err = json.Unmarshal(text, into)
+func readAnswer(text []byte, into any) error {
+	err := json.Unmarshal(text, into)
 	if _, malformed := errors.AsType[*json.SyntaxError](err); !malformed {
 		return err
 	}

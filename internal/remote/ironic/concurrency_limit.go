@@ -8,13 +8,14 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/openstack"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/wait"
 )
 
 // IsAtConcurrencyLimit reports whether a verb was turned away because Ironic has all the work that it takes at once.
 func IsAtConcurrencyLimit(err error) bool {
-	return says(err, http.StatusInternalServerError, "concurrent action limit") ||
-		says(err, http.StatusServiceUnavailable, "concurrent action limit", "free conductor workers")
+	return openstack.Says(err, http.StatusInternalServerError, "concurrent action limit") ||
+		openstack.Says(err, http.StatusServiceUnavailable, "concurrent action limit", "free conductor workers")
 }
 
 // queue lets the verbs that met Ironic's concurrency limit try again one at a time.

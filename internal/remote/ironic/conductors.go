@@ -5,6 +5,8 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/openstack"
 )
 
 // Conductor is one that has registered, and may have stopped since.
@@ -26,7 +28,7 @@ func (c *Client) Conductors(ctx context.Context) (all []Conductor, _ error) {
 }
 
 // IsForbidden reports whether the user lacks a role.
-func IsForbidden(err error) bool { return says(err, http.StatusForbidden, "") }
+func IsForbidden(err error) bool { return openstack.Says(err, http.StatusForbidden, "") }
 
 // MayComeUp reports whether a Connector's error is one that an Ironic which is still starting could cause.
 func MayComeUp(err error) bool {

@@ -7,8 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gophercloud/gophercloud/v2"
-
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/openstack"
 )
 
@@ -52,20 +50,21 @@ func Endpoint(text string) (string, error) {
 	return address.Scheme + "://" + address.Host + base + "/v1/", nil
 }
 
-func (c Config) service() (*gophercloud.ServiceClient, error) {
+func (c Config) api() (openstack.API, error) {
 	endpoint, err := Endpoint(c.URL)
 	if err != nil {
-		return nil, err
+		return openstack.API{}, err
 	}
-	provider, err := openstack.NewHTTP(openstack.TLS{CAFile: c.CAFile, CertFile: c.CertFile, KeyFile: c.KeyFile, Insecure: c.Insecure}, c.UserAgent)
+	api, err := openstack.NewAPI("Ironic", endpoint, openstack.TLS{CAFile: c.CAFile, CertFile: c.CertFile, KeyFile: c.KeyFile, Insecure: c.Insecure}, c.UserAgent)
 	if err != nil {
-		return nil, err
+		return api, err
 	}
-	service := &gophercloud.ServiceClient{ProviderClient: provider, Endpoint: endpoint, Type: "baremetal"}
+	// A token that another request has fetched may itself be about to expire.
+	api.Session, api.Renewals = c.Keystone, 2
+	// A page holds a thousand nodes, with all that their users store in them.
+	api.LimitMiB = 1024
 	if c.Username != "" {
-		service.MoreHeaders = map[string]string{
-			"Authorization": "Basic " + base64.StdEncoding.EncodeToString([]byte(c.Username+":"+c.Password)),
-		}
+		api = api.With("Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(c.Username+":"+c.Password)))
 	}
-	return service, nil
+	return api, nil
 }

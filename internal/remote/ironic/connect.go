@@ -2,7 +2,6 @@ package ironic
 
 import (
 	"context"
-	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -57,7 +56,7 @@ func (c *Connector) Client(ctx context.Context) (*Client, error) {
 	if err != nil {
 		return nil, c.config.Load().explain(err)
 	}
-	origin.Use(ctx, client.service.Endpoint)
+	origin.Use(ctx, client.api.URL)
 	return client, nil
 }
 
@@ -110,7 +109,7 @@ func (c *Connector) complete(with func(Config) (Config, error)) (Config, error) 
 
 // asksForToken knows the words of Keystone's middleware. Those of basic auth differ.
 func asksForToken(err error) bool {
-	return says(err, http.StatusUnauthorized, "requires authentication")
+	return openstack.Says(err, http.StatusUnauthorized, "requires authentication")
 }
 
 // logIn gets the first token, and the URL if none is given.
@@ -134,26 +133,27 @@ func (c *Connector) connect(ctx context.Context, config Config) (_ *Client, err 
 			return nil, err
 		}
 	}
-	service, err := config.service()
+	api, err := config.api()
 	if err != nil {
 		return nil, err
 	}
-	client := newClient(service, config.Keystone)
-	if client.version, err = client.negotiate(ctx, config.Version); err != nil {
+	client := newClient(api)
+	version, err := client.negotiate(ctx, config.Version)
+	if err != nil {
 		return nil, err
 	}
-	service.Microversion = client.version.String()
+	client.speak(version)
 
 	// Unlike the version document, this needs valid credentials.
 	drivers, err := client.drivers(ctx)
-	if api, ok := errors.AsType[*APIError](err); ok && api.FromIronic && api.Status == http.StatusForbidden {
+	if IsForbidden(err) {
 		logs.Debug(ctx, "this user may not list drivers, so the provider does not wait for a conductor")
 	} else if err != nil {
 		return nil, err
 	} else if len(drivers) == 0 && config.Timeout > 0 {
 		return nil, wait.Again(errNoConductor)
 	}
-	logs.Info(ctx, "connected to Ironic", logs.Fields{"url": service.Endpoint, "microversion": service.Microversion})
+	logs.Info(ctx, "connected to Ironic", logs.Fields{"url": api.URL, "microversion": version.String()})
 	return client, nil
 }
 
@@ -169,10 +169,10 @@ func (c *Client) negotiate(ctx context.Context, pinned Version) (Version, error)
 			Version string `json:"version"`
 		} `json:"version"`
 	}
-	err := c.send(ctx, request{method: http.MethodGet, status: http.StatusOK, into: &root})
+	err := c.getOnce(ctx, "", nil, &root)
 	_, isNetwork := errors.AsType[*url.Error](err)
 	_, isKeystone := errors.AsType[*openstack.Error](err)
-	if _, isAPI := errors.AsType[*APIError](err); isAPI || isNetwork || isKeystone {
+	if openstack.Status(err) != 0 || isNetwork || isKeystone {
 		return 0, err
 	}
 	if err != nil || root.Nodes == nil || root.Version.Version == "" {
@@ -192,8 +192,7 @@ func (c *Client) negotiate(ctx context.Context, pinned Version) (Version, error)
 }
 
 func (c Config) explain(err error) error {
-	api, isAPI := errors.AsType[*APIError](err)
-	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	status := openstack.Status(err)
 	_, isSettings := errors.AsType[settingsError](err)
 	_, isKeystone := errors.AsType[*openstack.Error](err)
 	noToken := c.Keystone != nil && c.Keystone.Token() == ""
@@ -202,18 +201,18 @@ func (c Config) explain(err error) error {
 		return fmt.Errorf("the Keystone at %s is not up: check auth_url, or set `timeout` to wait longer (%w)", c.Keystone.URL, err)
 	case isSettings, isKeystone, c.URL == "":
 		return err
-	case c.Keystone != nil && isAPI && api.Status == http.StatusUnauthorized:
+	case c.Keystone != nil && status == http.StatusUnauthorized:
 		return fmt.Errorf("%s refused a new token from the Keystone at %s: check that it uses this Keystone (%w)", c.URL, c.Keystone.URL, err)
 	case asksForToken(err):
 		return fmt.Errorf("%s asks for a Keystone token: set auth_strategy = \"keystone\", and name a `cloud` or source an openrc (%w)", c.URL, err)
-	case isAPI && (api.Status == http.StatusUnauthorized || api.Status == http.StatusForbidden):
+	case isDenied(err):
 		if c.Username == "" {
 			return fmt.Errorf("%s asks for credentials: set ironic_username and ironic_password, or `cloud` (%w)", c.URL, err)
 		}
 		return fmt.Errorf("%s refused the credentials of %q: check ironic_username and ironic_password (%w)", c.URL, c.Username, err)
-	case isAPI && Rejected(err), errors.Is(err, errNotIronic):
+	case status != 0 && Rejected(err), errors.Is(err, errNotIronic):
 		return fmt.Errorf("%s is not an Ironic API: check `url` (%w)", c.URL, err)
-	case untrusted:
+	case openstack.IsUntrusted(err):
 		return fmt.Errorf("the certificate of %s is not trusted: give its CA as ca_file (%w)", c.URL, err)
 	case errors.Is(err, context.DeadlineExceeded):
 		return fmt.Errorf("the Ironic at %s is not up: check `url`, or set `timeout` to wait longer (%w)", c.URL, err)

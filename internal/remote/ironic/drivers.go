@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/openstack"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/wait"
 )
 
@@ -24,7 +25,7 @@ func (c *Client) drivers(ctx context.Context) ([]string, error) {
 			Name string `json:"name"`
 		} `json:"drivers"`
 	}
-	if err := c.send(ctx, request{method: http.MethodGet, path: "drivers", status: http.StatusOK, into: &answer}); err != nil {
+	if err := c.getOnce(ctx, "drivers", nil, &answer); err != nil {
 		return nil, err
 	}
 	var names []string
@@ -38,7 +39,7 @@ func (c *Client) drivers(ctx context.Context) ([]string, error) {
 // ExplainDriver tells a driver that Ironic lacks from a conductor that has
 // only just come up, for a write first tried at since. Other errors pass through.
 func (c *Client) ExplainDriver(ctx context.Context, err error, driver string, since time.Time) error {
-	if !says(err, http.StatusBadRequest, "No conductor service registered") {
+	if !openstack.Says(err, http.StatusBadRequest, "No conductor service registered") {
 		return err
 	}
 	drivers, listErr := c.drivers(ctx)
@@ -70,7 +71,7 @@ func (d *Driver) UnmarshalJSON(text []byte) error {
 	type plain Driver
 	*d = Driver{DefaultInterfaces: map[string]string{}, EnabledInterfaces: map[string][]string{}}
 	var fields map[string]json.RawMessage
-	if err := errors.Join(decode(text, (*plain)(d)), decode(text, &fields)); err != nil {
+	if err := errors.Join(openstack.Decode(text, (*plain)(d)), openstack.Decode(text, &fields)); err != nil {
 		return err
 	}
 	slices.Sort(d.Hosts)
@@ -79,9 +80,9 @@ func (d *Driver) UnmarshalJSON(text []byte) error {
 		var names []string
 		switch match := interfaceField.FindStringSubmatch(key); {
 		case match == nil:
-		case match[1] == "default" && decode(value, &name) == nil && name != "":
+		case match[1] == "default" && openstack.Decode(value, &name) == nil && name != "":
 			d.DefaultInterfaces[match[2]] = name
-		case match[1] == "enabled" && decode(value, &names) == nil:
+		case match[1] == "enabled" && openstack.Decode(value, &names) == nil:
 			slices.Sort(names)
 			d.EnabledInterfaces[match[2]] = names
 		}

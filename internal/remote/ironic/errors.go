@@ -3,13 +3,13 @@ package ironic
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
 	"strings"
 
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/openstack"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/origin"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/wait"
 )
@@ -21,26 +21,10 @@ const (
 	doubtfulTries = 5
 )
 
-// APIError is an HTTP answer other than the one that means success.
-type APIError struct {
-	Status  int
-	Message string
-	// FromIronic is false for the page of a proxy or of another service.
-	FromIronic bool
+// noAnswer is a request whose fate is unknown.
+func noAnswer(cause error) error {
+	return &openstack.Failure{Cause: cause, Message: "no usable answer from Ironic: " + cause.Error()}
 }
-
-func (e *APIError) Error() string {
-	if e.FromIronic {
-		return fmt.Sprintf("Ironic answered %d: %s", e.Status, e.Message)
-	}
-	return fmt.Sprintf("the server answered %d %s, and not in Ironic's words: %q", e.Status, http.StatusText(e.Status), e.Message)
-}
-
-// noAnswerError is a request whose fate is unknown.
-type noAnswerError struct{ error }
-
-func (e noAnswerError) Error() string { return "no usable answer from Ironic: " + e.error.Error() }
-func (e noAnswerError) Unwrap() error { return e.error }
 
 type fault struct {
 	Faultstring string `json:"faultstring"`
@@ -49,7 +33,12 @@ type fault struct {
 	Title       string `json:"title"`
 }
 
-func parseError(status int, body []byte) *APIError {
+// parseError takes an answer other than the one that means success.
+func parseError(answer openstack.Answer) *openstack.Failure {
+	status, body := answer.Status, answer.Body
+	if location := answer.Header.Get("Location"); location != "" {
+		body = []byte("a redirect to " + location)
+	}
 	var envelope struct {
 		ErrorMessage json.RawMessage `json:"error_message"`
 		Error        fault           `json:"error"`
@@ -68,9 +57,11 @@ func parseError(status int, body []byte) *APIError {
 	}
 	if message := cmp.Or(found.Faultstring, found.Description, found.Message, found.Title); message != "" {
 		message, _, _ = strings.Cut(message, "\nTraceback")
-		return &APIError{Status: status, Message: shorten(message, longestMessage), FromIronic: true}
+		words := shorten(message, longestMessage)
+		return &openstack.Failure{Status: status, Words: words, Message: fmt.Sprintf("Ironic answered %d: %s", status, words)}
 	}
-	return &APIError{Status: status, Message: shorten(string(body), longestPage)}
+	return &openstack.Failure{Status: status, Message: fmt.Sprintf(
+		"the server answered %d %s, and not in Ironic's words: %q", status, http.StatusText(status), shorten(string(body), longestPage))}
 }
 
 // shorten cuts between words, so that no half of a secret escapes redaction.
@@ -82,71 +73,51 @@ func shorten(text string, limit int) string {
 	return text[:max(0, strings.LastIndexAny(text[:limit], " \n"))] + " [cut]"
 }
 
-// says reports whether err is Ironic's answer with this status and one of these phrases.
-func says(err error, status int, phrases ...string) bool {
-	api, ok := errors.AsType[*APIError](err)
-	if !ok || !api.FromIronic || api.Status != status {
-		return false
-	}
-	for _, phrase := range phrases {
-		if strings.Contains(strings.ToLower(api.Message), strings.ToLower(phrase)) {
-			return true
-		}
-	}
-	return false
-}
-
 // ErrNotFound is wrapped only by Ironic's own word that this very object is gone.
 var ErrNotFound = errors.New("not found")
 
 func (c *Client) markNotFound(ctx context.Context, err error, kind Kind, ident string) error {
 	if err == nil {
-		origin.Found(ctx, c.service.Endpoint, ident)
+		origin.Found(ctx, c.api.URL, ident)
 	}
-	if !says(err, http.StatusNotFound, kind.Noun+" "+ident+" could not be found") {
+	if !openstack.Says(err, http.StatusNotFound, kind.Noun+" "+ident+" could not be found") {
 		return err
 	}
 	isNode := func(id string) bool { return c.get(ctx, join(nodes.collection, id), nil, new(Node)) == nil }
-	if doubt := origin.Doubt(ctx, c.service.Endpoint, ident, isNode); doubt != nil {
+	if doubt := origin.Doubt(ctx, c.api.URL, ident, isNode); doubt != nil {
 		return fmt.Errorf("%w (%w)", doubt, err)
 	}
 	return fmt.Errorf("%w: %w", ErrNotFound, err)
 }
 
 // IsDuplicate reports whether a name, UUID or MAC is taken.
-func IsDuplicate(err error) bool { return says(err, http.StatusConflict, "already exists") }
+func IsDuplicate(err error) bool { return openstack.Says(err, http.StatusConflict, "already exists") }
 
 // Rejected reports whether a request that ended in err surely had no effect.
 func Rejected(err error) bool {
-	api, ok := errors.AsType[*APIError](err)
-	_, unsent := errors.AsType[unsentError](err)
-	return unsent || ok && api.Status < http.StatusInternalServerError
+	status := openstack.Status(err)
+	return errors.As(err, new(unsentError)) || status != 0 && status < http.StatusInternalServerError
 }
 
 // Unanswered reports whether Ironic may yet carry out a request that ended in err.
 func Unanswered(err error) bool {
-	api, answered := errors.AsType[*APIError](err)
-	return err != nil && !Rejected(err) && (!answered || !api.FromIronic)
+	failure, ok := errors.AsType[*openstack.Failure](err)
+	return err != nil && !Rejected(err) && (!ok || failure.Words == "")
 }
 
 func isTransient(err error) bool {
-	if _, ok := errors.AsType[noAnswerError](err); ok {
-		_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-		return !untrusted && !errors.Is(err, http.ErrSchemeMismatch)
-	}
-	if api, ok := errors.AsType[*APIError](err); ok {
-		switch api.Status {
-		case http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout,
-			http.StatusTooManyRequests, http.StatusRequestTimeout:
-			return true
-		}
-	}
-	return says(err, http.StatusConflict, "is locked by host", "state transition is in progress", `in state "inspecting"`) || IsAtConcurrencyLimit(err)
+	return openstack.IsTransient(err) || IsAtConcurrencyLimit(err) ||
+		openstack.Says(err, http.StatusConflict, "is locked by host", "state transition is in progress", `in state "inspecting"`)
 }
 
-func isServerError(err error) bool {
-	api, ok := errors.AsType[*APIError](err)
-	return ok && api.Status >= http.StatusInternalServerError
+func isServerError(err error) bool { return openstack.Status(err) >= http.StatusInternalServerError }
+
+func readMayPass(err error) bool { return isTransient(err) || isServerError(err) }
+
+// isDenied reports whether the credentials were missing, wrong or not enough.
+func isDenied(err error) bool {
+	status := openstack.Status(err)
+	return status == http.StatusUnauthorized || status == http.StatusForbidden
 }
 
 // Retry calls try for as long as it asks to wait, or fails in a way that time
@@ -158,9 +129,10 @@ func Retry(ctx context.Context, try func() error) error {
 		switch {
 		case isTransient(err):
 			return wait.Again(err)
-		case isServerError(err), says(err, http.StatusBadRequest, "can not be performed on node"):
+		case isServerError(err), openstack.Says(err, http.StatusBadRequest, "can not be performed on node"):
 			// The second is a node that moved between the read and the verb.
-			if doubtful++; doubtful < doubtfulTries {
+			doubtful++
+			if doubtful < doubtfulTries {
 				return wait.Again(err)
 			}
 		}
@@ -169,8 +141,4 @@ func Retry(ctx context.Context, try func() error) error {
 }
 
 // IsFailedRequest reports whether err came from a request, and not from what a node shows.
-func IsFailedRequest(err error) bool {
-	_, answered := errors.AsType[*APIError](err)
-	_, unanswered := errors.AsType[noAnswerError](err)
-	return answered || unanswered
-}
+func IsFailedRequest(err error) bool { return errors.As(err, new(*openstack.Failure)) }

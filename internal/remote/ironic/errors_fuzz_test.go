@@ -8,8 +8,9 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"github.com/gophercloud/gophercloud/v2"
 	"github.com/stretchr/testify/require"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/openstack"
 )
 
 func FuzzErrorBody(f *testing.F) {
@@ -17,11 +18,11 @@ func FuzzErrorBody(f *testing.F) {
 	f.Add(`{"error_message": {"title": "no", "description": "\nTraceback"}}`)
 	f.Add(`{"error": {"message": "no"}}`)
 	f.Add("<h1>Node n could not be found.</h1>\xff" + strings.Repeat("é ", longestPage))
-	client := newClient(&gophercloud.ServiceClient{}, nil)
+	client := newClient(openstack.API{})
 	f.Fuzz(func(t *testing.T, body string) {
-		parsed := parseError(http.StatusNotFound, []byte(body))
+		parsed := answered(http.StatusNotFound, body)
 		require.True(t, utf8.ValidString(parsed.Message))
-		require.LessOrEqual(t, len(parsed.Message), longestMessage+len(" [cut]"))
+		require.LessOrEqual(t, len(parsed.Message), longestMessage+len("Ironic answered 404:  [cut]"))
 		if !json.Valid([]byte(body)) {
 			require.False(t, errors.Is(client.markNotFound(t.Context(), parsed, nodes, "n"), ErrNotFound), "a page must not drop a node from the state")
 		}
@@ -36,6 +37,6 @@ func FuzzErrorMessageSurvivesItsEnvelope(f *testing.F) {
 		}
 		inner, _ := json.Marshal(map[string]string{"faultstring": message})
 		body, _ := json.Marshal(map[string]string{"error_message": string(inner)})
-		require.Equal(t, &APIError{http.StatusConflict, strings.TrimSpace(message), true}, parseError(http.StatusConflict, body))
+		require.Equal(t, strings.TrimSpace(message), answered(http.StatusConflict, string(body)).Words)
 	})
 }

@@ -5,28 +5,36 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/openstack"
 )
 
+func answered(status int, body string) *openstack.Failure {
+	return parseError(openstack.Answer{Status: status, Body: []byte(body)})
+}
+
 func TestEveryShapeOfErrorBody(t *testing.T) {
-	for body, want := range map[string]APIError{
-		`{"error_message": "{\"faultcode\": \"Client\", \"faultstring\": \"no\", \"debuginfo\": null}"}`: {400, "no", true},
-		`{"error_message": "{\"title\": \"Bad Request\", \"description\": \"no\"}"}`:                     {400, "no", true},
-		`{"error_message": {"faultstring": "no\nTraceback (most recent call last):"}}`:                   {400, "no", true},
-		`{"error_message": "no"}`:                   {400, "no", true},
-		`{"error": {"message": "no", "code": 401}}`: {400, "no", true},
-		`{"error": "no"}`:                           {400, `{"error": "no"}`, false},
-		"<html>no</html>\r\n":                       {400, "<html>no</html>", false},
-		"":                                          {400, "", false},
-		"word " + strings.Repeat("x", 2*longestMessage): {400, "word [cut]", false},
+	const own, foreign = "Ironic answered 400: no", "the server answered 400 Bad Request, and not in Ironic's words: "
+	for body, want := range map[string]string{
+		`{"error_message": "{\"faultcode\": \"Client\", \"faultstring\": \"no\", \"debuginfo\": null}"}`: own,
+		`{"error_message": "{\"title\": \"Bad Request\", \"description\": \"no\"}"}`:                     own,
+		`{"error_message": {"faultstring": "no\nTraceback (most recent call last):"}}`:                   own,
+		`{"error_message": "no"}`:                   own,
+		`{"error": {"message": "no", "code": 401}}`: own,
+		`{"error": "no"}`:                           foreign + `"{\"error\": \"no\"}"`,
+		"<html>no</html>\r\n":                       foreign + `"<html>no</html>"`,
+		"":                                          foreign + `""`,
+		"word " + strings.Repeat("x", 2*longestMessage): foreign + `"word [cut]"`,
 	} {
-		require.Equal(t, want, *parseError(400, []byte(body)), body)
+		require.EqualError(t, answered(400, body), want, body)
+		require.Equal(t, want == own, openstack.Says(answered(400, body), 400, "no"), body)
 	}
 }
 
 func TestOnlyTheMessageTellsConflictsApart(t *testing.T) {
-	lock := &APIError{409, "Node a is locked by host b, please retry after the current operation is completed.", true}
-	duplicate := &APIError{409, "A node with name a already exists.", true}
-	refusal := &APIError{409, "Node a is associated with instance b.", true}
+	lock := answered(409, `{"error_message": "Node a is locked by host b, please retry after the current operation is completed."}`)
+	duplicate := answered(409, `{"error_message": "A node with name a already exists."}`)
+	refusal := answered(409, `{"error_message": "Node a is associated with instance b."}`)
 	require.Equal(t, []bool{true, false, false}, []bool{isTransient(lock), isTransient(duplicate), isTransient(refusal)})
 	require.Equal(t, []bool{false, true, false}, []bool{IsDuplicate(lock), IsDuplicate(duplicate), IsDuplicate(refusal)})
 }

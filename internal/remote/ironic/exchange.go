@@ -10,6 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/openstack"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/wait"
 )
 
@@ -62,7 +63,7 @@ func (c *Client) exchange(ctx context.Context, kind Kind, id string, ops []decla
 			continue
 		}
 		release := []declared.Op{declared.SetField(field, placeholder(kind, field))}
-		if err := c.send(ctx, request{method: http.MethodPatch, path: join(kind.collection, id), body: release, status: http.StatusOK}); err != nil {
+		if err := c.send(ctx, openstack.Request{Method: http.MethodPatch, Path: join(kind.collection, id), Body: release}, http.StatusOK, nil); err != nil {
 			return err
 		}
 		// The other object may have given up its value since the refusal.

@@ -2,13 +2,13 @@ package ironic
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"net/http"
 	"strings"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/openstack"
 )
 
 // Introspection is a node's last inspection, in ironic-inspector's terms.
@@ -29,20 +29,21 @@ func Introspect(ctx context.Context, config Config, uuid string) (*Introspection
 		// The URL is not quoted, because it may hold a password.
 		return nil, errors.New("`inspector`: " + strings.ReplaceAll(err.Error(), "ironic_", "inspector_"))
 	}
-	service, err := config.service()
+	api, err := config.api()
 	if err != nil {
 		return nil, err
 	}
-	defer service.HTTPClient.CloseIdleConnections()
-	client := &Client{service: service}
+	defer api.Close()
+	client := &Client{api: api}
 
 	var found Introspection
-	if err = client.get(ctx, join("introspection", uuid), nil, &found); err == nil && found.State == "" {
+	err = client.get(ctx, join("introspection", uuid), nil, &found)
+	if err == nil && found.State == "" {
 		err = errors.New("the answer is not the status of an introspection")
 	}
 	if err == nil && found.Finished {
 		err = client.get(ctx, join("introspection", uuid, "data"), nil, &found.Inventory)
-		if found.Error != "" && says(err, http.StatusNotFound, "data") {
+		if found.Error != "" && openstack.Says(err, http.StatusNotFound, "data") {
 			err = nil // a failed inspection leaves none
 		}
 	}
@@ -56,18 +57,16 @@ func explainInspector(config Config, err error) error {
 	// The client's errors begin by calling their server Ironic.
 	words := strings.NewReplacer("Ironic answered", "it answered", "from Ironic:", "from it:", "Ironic's words", "an inspector's words").Replace(err.Error())
 	words = declared.Redact(words, []string{config.Password})
-	api, isAPI := errors.AsType[*APIError](err)
-	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 
 	advice := "cannot be read: check `inspector`, or remove it if none runs any more"
 	switch {
-	case says(err, http.StatusNotFound, "could not find node"):
+	case openstack.Says(err, http.StatusNotFound, "could not find node"):
 		return fmt.Errorf("%w in the inspector at %s (%s)", ErrNoInventory, config.URL, words)
-	case says(err, http.StatusNotFound, "data"):
+	case openstack.Says(err, http.StatusNotFound, "data"):
 		advice = "kept no data: set its [processing]store_data, and inspect the node again"
-	case isAPI && (api.Status == http.StatusUnauthorized || api.Status == http.StatusForbidden):
+	case isDenied(err):
 		advice = "refused the request: check inspector_username and inspector_password"
-	case untrusted:
+	case openstack.IsUntrusted(err):
 		advice = "has a certificate that is not trusted: give its CA as ca_file"
 	}
 	return fmt.Errorf("the inspector at %s %s (%s)", config.URL, advice, words)

@@ -8,6 +8,7 @@ import (
 	"net/http"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/openstack"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/wait"
 )
 
@@ -25,7 +26,7 @@ func (i *Inventory) UnmarshalJSON(text []byte) error {
 	if err := json.Unmarshal(text, &keys); err != nil || keys["inventory"] == nil {
 		return errors.New("the answer is not an inventory")
 	}
-	return decode(text, (*plain)(i))
+	return openstack.Decode(text, (*plain)(i))
 }
 
 var (
@@ -38,13 +39,13 @@ var (
 // Inventory reads what the last inspection of a node found. It needs the feature "the inventory".
 func (c *Client) Inventory(ctx context.Context, uuid string) (inventory Inventory, err error) {
 	err = wait.Until(ctx, func() error {
-		err := c.send(ctx, request{method: http.MethodGet, path: join("nodes", uuid, "inventory"), status: http.StatusOK, into: &inventory})
+		err := c.getOnce(ctx, join("nodes", uuid, "inventory"), nil, &inventory)
 		switch {
-		case says(err, http.StatusNotFound, "inventory record"):
+		case openstack.Says(err, http.StatusNotFound, "inventory record"):
 			return fmt.Errorf("%w (%w)", ErrNoInventory, err)
-		case says(err, http.StatusInternalServerError, "multiple rows were found"):
+		case openstack.Says(err, http.StatusInternalServerError, "multiple rows were found"):
 			return fmt.Errorf("%w (%w)", ErrManyInventories, err)
-		case isTransient(err), isServerError(err):
+		case readMayPass(err):
 			return wait.Again(err)
 		}
 		return c.markNotFound(ctx, err, nodes, uuid)

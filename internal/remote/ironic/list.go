@@ -5,8 +5,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"net/http"
 	"net/url"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/openstack"
 )
 
 // pager walks a collection. Ironic's next links drop the filters, so only their marker is used.
@@ -24,17 +25,12 @@ func newPager(kind Kind, filters url.Values) *pager {
 
 type getter func(ctx context.Context, path string, query url.Values, into any) error
 
-// getOnce is for a list that only saves other requests, which follow if it fails.
-func (c *Client) getOnce(ctx context.Context, path string, query url.Values, into any) error {
-	return c.send(ctx, request{method: http.MethodGet, path: path, query: query, status: http.StatusOK, into: into})
-}
-
 func nextPage[T any](ctx context.Context, p *pager, get getter) (items []T, _ error) {
 	var page map[string]json.RawMessage
 	if err := get(ctx, p.path, p.query, &page); err != nil {
 		return nil, err
 	}
-	if err := decode(page[p.collection], &items); err != nil || items == nil {
+	if err := openstack.Decode(page[p.collection], &items); err != nil || items == nil {
 		return nil, fmt.Errorf("the answer to GET %s is not a list of %s", p.path, p.collection)
 	}
 	var next string

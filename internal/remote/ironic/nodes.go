@@ -1,9 +1,7 @@
 package ironic
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"net/http"
 	"net/url"
@@ -14,6 +12,7 @@ import (
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/openstack"
 )
 
 // Node is a node as Ironic shows it.
@@ -53,7 +52,7 @@ type Node struct {
 func (n *Node) UnmarshalJSON(text []byte) error {
 	type plain Node
 	*n = Node{ReadAt: time.Now()}
-	if err := errors.Join(decode(text, (*plain)(n)), decode(text, &n.Fields)); err != nil {
+	if err := errors.Join(openstack.Decode(text, (*plain)(n)), openstack.Decode(text, &n.Fields)); err != nil {
 		return err
 	}
 	if n.UUID == "" || n.ProvisionState == "" {
@@ -89,13 +88,6 @@ func (n *Node) Has(field string, want any) bool {
 // since. One that found no free worker moves that time too, and is rolled back.
 func (n *Node) WorkedSince(since string) bool {
 	return n.ProvisionUpdatedAt != since && !strings.Contains(n.LastError, "free conductor workers")
-}
-
-// decode keeps numbers as they were written.
-func decode(text []byte, into any) error {
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.UseNumber()
-	return decoder.Decode(into)
 }
 
 // Node reads a node by name or UUID.
@@ -141,7 +133,7 @@ func (c *Client) PatchNode(ctx context.Context, seen *Node, ops []declared.Op) (
 	}
 	var node Node
 	err := c.throttled(ctx, seen, func() error {
-		return c.send(ctx, request{method: http.MethodPatch, path: join("nodes", seen.UUID), query: query, body: ops, status: http.StatusOK, into: &node})
+		return c.send(ctx, openstack.Request{Method: http.MethodPatch, Path: join("nodes", seen.UUID), Query: query, Body: ops}, http.StatusOK, &node)
 	})
 	node.Reservation = "" // the answer shows the patch's own lock, which has ended by now
 	return &node, c.exchange(ctx, nodes, seen.UUID, ops, c.markNotFound(ctx, err, nodes, seen.UUID))
@@ -198,6 +190,6 @@ func (c *Client) DeleteNode(ctx context.Context, uuid string) error {
 }
 
 func (c *Client) writeNode(ctx context.Context, method, uuid, suffix string, body any, status int) error {
-	err := c.send(ctx, request{method: method, path: join("nodes", uuid) + suffix, body: body, status: status})
+	err := c.send(ctx, openstack.Request{Method: method, Path: join("nodes", uuid) + suffix, Body: body}, status, nil)
 	return c.markNotFound(ctx, err, nodes, uuid)
 }

@@ -7,6 +7,7 @@ import (
 	"net/url"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/declared"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/openstack"
 )
 
 // Kind is a collection of Ironic's objects.
@@ -31,7 +32,7 @@ type Record declared.Object
 // UnmarshalJSON refuses JSON that is none of Ironic's objects, such as a proxy's.
 func (r *Record) UnmarshalJSON(text []byte) error {
 	*r = nil
-	if err := decode(text, (*declared.Object)(r)); err != nil {
+	if err := openstack.Decode(text, (*declared.Object)(r)); err != nil {
 		return err
 	}
 	if r.Text("uuid") == "" {
@@ -77,7 +78,7 @@ func (c *Client) Create(ctx context.Context, kind Kind, uuid string, fields decl
 func (c *Client) create(ctx context.Context, kind Kind, uuid string, fields declared.Object, into any, explain func(error) error) (mayExist bool, err error) {
 	fields["uuid"] = uuid
 	err = Retry(ctx, func() error {
-		err := c.send(ctx, request{method: http.MethodPost, path: kind.collection, body: fields, status: http.StatusCreated, into: into})
+		err := c.send(ctx, openstack.Request{Method: http.MethodPost, Path: kind.collection, Body: fields}, http.StatusCreated, into)
 		if IsDuplicate(err) && mayExist {
 			if readErr := c.read(ctx, kind, uuid, into); !errors.Is(readErr, ErrNotFound) {
 				return readErr
@@ -95,13 +96,13 @@ func (c *Client) Patch(ctx context.Context, kind Kind, uuid string, ops []declar
 	if len(ops) == 0 {
 		return nil
 	}
-	err := c.send(ctx, request{method: http.MethodPatch, path: join(kind.collection, uuid), body: ops, status: http.StatusOK})
+	err := c.send(ctx, openstack.Request{Method: http.MethodPatch, Path: join(kind.collection, uuid), Body: ops}, http.StatusOK, nil)
 	return c.exchange(ctx, kind, uuid, ops, err)
 }
 
 // Delete makes one attempt. An object that is gone already is no error.
 func (c *Client) Delete(ctx context.Context, kind Kind, uuid string) error {
-	err := c.send(ctx, request{method: http.MethodDelete, path: join(kind.collection, uuid), status: http.StatusNoContent})
+	err := c.send(ctx, openstack.Request{Method: http.MethodDelete, Path: join(kind.collection, uuid)}, http.StatusNoContent, nil)
 	err = c.markNotFound(ctx, err, kind, uuid)
 	if errors.Is(err, ErrNotFound) {
 		return nil

@@ -5,6 +5,7 @@ package keystone
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -30,7 +31,7 @@ func New(session *openstack.Session) (*Client, error) {
 	if session.URL == "" {
 		return nil, errors.New("the catalog is Keystone's, and the cloud has no auth_url")
 	}
-	return &Client{openstack.API{Session: session, Name: "Keystone", URL: session.URL}}, nil
+	return &Client{session.API("Keystone", session.URL)}, nil
 }
 
 // Settings are a service's own fields.
@@ -57,18 +58,15 @@ func (s Service) claim() marker.Claim {
 }
 
 func retry(ctx context.Context, try func() error) error {
-	return wait.Until(ctx, func() error {
-		err := try()
-		if openstack.MayPass(err) {
-			return wait.Again(err)
-		}
-		return err
-	})
+	return wait.While(ctx, openstack.MayPass, try)
 }
 
 func list[T any](ctx context.Context, c *Client, collection string, query url.Values) (all []T, err error) {
+	answer, err := c.api.Call(ctx, openstack.Request{Method: http.MethodGet, Path: collection, Query: query}, collection, &all)
 	var rest struct{ Truncated bool }
-	err = c.api.Send(ctx, openstack.Request{Method: http.MethodGet, Path: collection, Query: query, Key: collection, Into: &all, Whole: &rest})
+	if err == nil {
+		err = json.Unmarshal(answer.Body, &rest)
+	}
 	if err == nil && rest.Truncated {
 		// Keystone has no paging, and what it leaves out would be made again.
 		return nil, fmt.Errorf("the list of %s is cut after %d: raise list_limit in keystone.conf", collection, len(all))
@@ -86,7 +84,7 @@ func (c *Client) endpoints(ctx context.Context, serviceID string) ([]catalog.End
 
 func (c *Client) service(ctx context.Context, id string) (service Service, err error) {
 	origin.Use(ctx, c.api.URL)
-	err = c.api.Send(ctx, openstack.Request{Method: http.MethodGet, Path: "services/" + url.PathEscape(id), Key: "service", Into: &service})
+	_, err = c.api.Call(ctx, openstack.Request{Method: http.MethodGet, Path: "services/" + url.PathEscape(id)}, "service", &service)
 	if openstack.Says(err, http.StatusNotFound, "Could not find service: "+id) {
 		err = cmp.Or(origin.Doubt(ctx, c.api.URL, id, func(string) bool { return false }), ErrNotFound)
 	} else if err == nil && service.ID != id {
@@ -99,18 +97,18 @@ func (c *Client) service(ctx context.Context, id string) (service Service, err e
 func (c *Client) write(ctx context.Context, kind, id string, fields any) (newID string, err error) {
 	origin.Use(ctx, c.api.URL)
 	var written struct{ ID string }
-	req := openstack.Request{Method: http.MethodPost, Path: kind + "s", Body: map[string]any{kind: fields}, Key: kind, Into: &written}
+	req := openstack.Request{Method: http.MethodPost, Path: kind + "s", Body: map[string]any{kind: fields}}
 	if id != "" {
 		req.Method, req.Path = http.MethodPatch, req.Path+"/"+url.PathEscape(id)
 	}
-	err = c.api.Send(ctx, req)
+	_, err = c.api.Call(ctx, req, kind, &written)
 	// A registration in the same apply may be about to look the service up.
 	c.api.Session.ForgetCatalog()
 	return written.ID, err
 }
 
 func (c *Client) remove(ctx context.Context, kind, id string) error {
-	err := c.api.Send(ctx, openstack.Request{Method: http.MethodDelete, Path: kind + "s/" + url.PathEscape(id)})
+	_, err := c.api.Call(ctx, openstack.Request{Method: http.MethodDelete, Path: kind + "s/" + url.PathEscape(id)}, "", nil)
 	if openstack.Says(err, http.StatusNotFound, "Could not find "+kind+": "+id) {
 		return nil
 	}

@@ -22,10 +22,7 @@ const (
 )
 
 // Client makes one attempt at each request.
-type Client struct {
-	session *openstack.Session
-	url     string
-}
+type Client struct{ api openstack.API }
 
 var versioned = regexp.MustCompile(`(?i)/v2(\.\d+)?(/[^/]+)?$`)
 
@@ -44,13 +41,12 @@ func New(ctx context.Context, session *openstack.Session) (*Client, error) {
 	if !versioned.MatchString(endpoint) {
 		endpoint += "/v2.1"
 	}
-	return &Client{session, versioned.ReplaceAllString(endpoint, "/v2.1$2")}, nil
+	return &Client{session.API("Nova", versioned.ReplaceAllString(endpoint, "/v2.1$2"))}, nil
 }
 
-func (c *Client) get(ctx context.Context, version string, req openstack.Request) error {
-	req.Method = http.MethodGet
-	api := openstack.API{Session: c.session, Name: "Nova", URL: c.url, Headers: map[string]string{"X-OpenStack-Nova-API-Version": version}}
-	err := api.Send(ctx, req)
+func (c *Client) get(ctx context.Context, version, path string, query url.Values, key string, into any) error {
+	api := c.api.With("X-OpenStack-Nova-API-Version", version)
+	_, err := api.Call(ctx, openstack.Request{Method: http.MethodGet, Path: path, Query: query}, key, into)
 	if openstack.Says(err, http.StatusNotAcceptable, "") {
 		return fmt.Errorf("the provider needs version %s of the compute API (%w)", version, err)
 	}
@@ -71,7 +67,7 @@ func (s Service) InBrokenCell() bool { return s.Status == "UNKNOWN" }
 
 // Services lists those of every binary. It is not paged.
 func (c *Client) Services(ctx context.Context) (services []Service, err error) {
-	err = c.get(ctx, version, openstack.Request{Path: "os-services", Key: "services", Into: &services})
+	err = c.get(ctx, version, "os-services", nil, "services", &services)
 	return services, err
 }
 
@@ -84,7 +80,7 @@ func (c *Client) HypervisorHosts(ctx context.Context) (map[string]bool, error) {
 			Service struct{ Host string }
 		}
 		// Nova takes unmapped hosts out of a full page and then gives it no next link, so only an empty page is the last.
-		err := c.get(ctx, version, openstack.Request{Path: "os-hypervisors/detail", Query: query, Key: "hypervisors", Into: &page})
+		err := c.get(ctx, version, "os-hypervisors/detail", query, "hypervisors", &page)
 		if err != nil || len(page) == 0 || page[len(page)-1].ID == query.Get("marker") {
 			return hosts, err
 		}
@@ -98,7 +94,7 @@ func (c *Client) HypervisorHosts(ctx context.Context) (map[string]bool, error) {
 
 // IsMapped asks about one compute, which need not have a hypervisor.
 func (c *Client) IsMapped(ctx context.Context, host string) (bool, error) {
-	err := c.get(ctx, hostsVersion, openstack.Request{Path: "os-hosts/" + url.PathEscape(host), Key: "host", Into: new(any)})
+	err := c.get(ctx, hostsVersion, "os-hosts/"+url.PathEscape(host), nil, "host", new(any))
 	switch {
 	case openstack.Says(err, http.StatusNotFound, "is not mapped to any cell"):
 		return false, nil

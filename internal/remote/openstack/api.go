@@ -2,11 +2,8 @@ package openstack
 
 import (
 	"bytes"
-	"cmp"
 	"context"
-	"crypto/tls"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -17,157 +14,135 @@ import (
 
 	"github.com/gophercloud/gophercloud/v2"
 
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/excerpt"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/logs"
 )
 
-const longestAnswerMiB = 64
+// A request that hangs for this long is given up, and tried again.
+const requestTimeout = 2 * time.Minute
 
-// API is a service that takes a session's tokens.
+// API is the way to one service. Every request to Ironic, the inspector, Nova and Keystone goes through Do.
 type API struct {
-	Session *Session
-	// Name is for messages. URL has no slash at its end.
+	// Name is for messages and logs.
 	Name, URL string
-	Headers   map[string]string
+	// Session is nil unless requests need a token. Renewals is how many new ones a request may get.
+	Session  *Session
+	Renewals int
+	// LimitMiB is the length of the longest answer.
+	LimitMiB int
+
+	client  *http.Client
+	headers http.Header
 }
 
-// Request is one call of an API.
+// NewAPI returns one that has no credentials, and sends nothing.
+func NewAPI(name, address string, settings TLS, userAgent string) (_ API, err error) {
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.MaxIdleConnsPerHost = 16
+	if transport.TLSClientConfig, err = settings.config(); err != nil {
+		return API{}, err
+	}
+	client := &http.Client{
+		Transport: transport,
+		Timeout:   requestTimeout,
+		// A followed redirect turns a write into a GET that looks like success, or takes a password elsewhere.
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+	headers := http.Header{"Accept": {"application/json"}, "User-Agent": {userAgent + " " + gophercloud.DefaultUserAgent}}
+	return API{Name: name, URL: address, Renewals: 1, LimitMiB: 64, client: client, headers: headers}, nil
+}
+
+// With returns a copy that sends one more header.
+func (a API) With(header, value string) API {
+	a.headers = maps.Clone(a.headers)
+	a.headers.Set(header, value)
+	return a
+}
+
+// Close ends the connections that are idle.
+func (a API) Close() { a.client.CloseIdleConnections() }
+
+// Request is one call of an API. Its Body is sent as JSON.
 type Request struct {
 	Method, Path string
 	Query        url.Values
 	Body         any
-	// Key names the field of the answer that is decoded Into. An answer without it is not usable.
-	Key  string
-	Into any
-	// Whole, if set, gets the whole answer.
-	Whole any
 }
 
-// Failure is a request that had no usable answer. Status is 0 if it had none at all.
-type Failure struct {
+// Answer is what the service, or something in front of it, has said.
+type Answer struct {
 	Status int
-	// Words are the service's own, and empty for a proxy's page.
-	Words string
-
-	message string
-	cause   error
+	Header http.Header
+	Body   []byte
+	// token is the one that the request had.
+	token string
 }
 
-func (f *Failure) Error() string { return f.message }
-func (f *Failure) Unwrap() error { return f.cause }
-
-// Says reports whether err is a service's own answer with this status and phrase.
-func Says(err error, status int, phrase string) bool {
-	failure, ok := errors.AsType[*Failure](err)
-	return ok && failure.Status == status && failure.Words != "" && strings.Contains(failure.Words, phrase)
-}
-
-// MayPass reports whether time may cure an error of Send.
-func MayPass(err error) bool {
-	if login, ok := errors.AsType[*Error](err); ok {
-		return login.Temporary || login.garbled
+// Do makes one attempt, and repeats it only with a new token: a request that got 401 had no effect.
+// An answer of any status is no error, and none at all is a *Failure. A failed renewal is an *Error, beside the 401.
+func (a API) Do(ctx context.Context, req Request) (Answer, error) {
+	if a.Session == nil {
+		return a.attempt(ctx, req)
 	}
-	failure, ok := errors.AsType[*Failure](err)
-	if !ok {
-		return false
-	}
-	switch failure.Status {
-	case 0:
-		_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-		return !untrusted && !WantsClientCertificate(err) && !errors.Is(err, http.ErrSchemeMismatch)
-	case http.StatusUnauthorized, http.StatusRequestTimeout, http.StatusTooManyRequests:
-		return true
-	}
-	// A 4xx in a proxy's words is also what a backend that is still starting looks like.
-	return failure.Status/100 != 4 || failure.Words == "" && failure.Status != http.StatusForbidden
-}
-
-// Send makes one attempt, and repeats it once with a new token: a request that got 401 had no effect.
-func (a API) Send(ctx context.Context, req Request) error {
 	if a.Session.Token() == "" {
 		if err := a.Session.Renew(ctx, ""); err != nil {
-			return err
+			return Answer{}, err
 		}
 	}
-	token := a.Session.Token()
-	err := a.send(ctx, req, token)
-	if failure, ok := errors.AsType[*Failure](err); ok && failure.Status == http.StatusUnauthorized {
-		if err = a.Session.Renew(ctx, token); err == nil {
-			err = a.send(ctx, req, a.Session.Token())
+	for renewals := 0; ; renewals++ {
+		answer, err := a.With(tokenHeader, a.Session.Token()).attempt(ctx, req)
+		if answer.Status != http.StatusUnauthorized || renewals >= a.Renewals {
+			return answer, err
+		}
+		if err := a.Session.Renew(ctx, answer.token); err != nil {
+			return answer, err
 		}
 	}
-	if Says(err, http.StatusForbidden, "") {
-		auth := a.Session.auth
-		return fmt.Errorf("%q, of %s, is not an admin: give credentials that have the admin role on a project (%w)",
-			cmp.Or(auth.Username, auth.UserID, auth.ApplicationCredentialID, "the token's user"), a.Session.cloud.Source, err)
-	}
-	return err
 }
 
-func (a API) send(ctx context.Context, req Request, token string) error {
-	address := a.URL + "/" + req.Path
-	options := &gophercloud.RequestOpts{
-		JSONBody: req.Body, KeepResponseBody: true, MoreHeaders: map[string]string{"X-Auth-Token": token},
-		OkCodes: []int{http.StatusOK, http.StatusCreated, http.StatusNoContent},
-	}
-	maps.Copy(options.MoreHeaders, a.Headers)
+// attempt never logs bodies or headers, which hold secrets.
+func (a API) attempt(ctx context.Context, req Request) (Answer, error) {
 	started := time.Now()
-	resp, err := a.Session.client.Request(ctx, req.Method, strings.TrimSuffix(address+"?"+req.Query.Encode(), "?"), options)
+	answer, err := a.roundTrip(ctx, req)
+	fields := logs.Fields{"method": req.Method, "path": req.Path, "duration": time.Since(started).String()}
+	if answer.Status != 0 {
+		fields["status"] = answer.Status
+	}
+	logs.Debug(ctx, a.Name+" request", fields)
+
+	switch {
+	case err != nil:
+		return Answer{}, &Failure{Cause: err, Message: fmt.Sprintf("no answer from %s: %v", a.Name, err)}
+	case len(answer.Body) > a.LimitMiB<<20:
+		return Answer{}, fmt.Errorf("the answer of %s to %s %s is longer than the limit of %d MiB", a.Name, req.Method, a.address(req), a.LimitMiB)
+	}
+	return answer, nil
+}
+
+func (a API) address(req Request) string { return strings.TrimSuffix(a.URL, "/") + "/" + req.Path }
+
+func (a API) roundTrip(ctx context.Context, req Request) (_ Answer, err error) {
 	var body []byte
-	if unexpected, ok := errors.AsType[gophercloud.ErrUnexpectedResponseCode](err); ok {
-		body, err = unexpected.Body, nil
-	} else if err == nil {
-		defer resp.Body.Close()
-		body, err = io.ReadAll(io.LimitReader(resp.Body, longestAnswerMiB<<20+1))
-	}
-	if err != nil {
-		return &Failure{cause: err, message: fmt.Sprintf("no answer from %s: %v", a.Name, err)}
-	}
-	logs.Debug(ctx, a.Name+" request", logs.Fields{
-		"method": req.Method, "path": req.Path, "status": resp.StatusCode, "duration": time.Since(started).String(),
-	})
-	if len(body) > longestAnswerMiB<<20 {
-		return fmt.Errorf("the answer of %s to %s %s is longer than the limit of %d MiB", a.Name, req.Method, address, longestAnswerMiB)
-	}
-	if resp.StatusCode/100 == 2 && req.decode(resp.StatusCode, body) {
-		return nil
-	}
-
-	// A page may echo the request.
-	failure, answer := newFailure(resp, a.Session.redact(strings.ReplaceAll(string(body), token, "******")))
-	failure.message = fmt.Sprintf("%s answered %s %s with %d%s", a.Name, req.Method, address, resp.StatusCode, answer)
-	return failure
-}
-
-func (r Request) decode(status int, body []byte) (usable bool) {
-	if r.Key == "" {
-		return status == http.StatusNoContent
-	}
-	var fields map[string]json.RawMessage
-	if json.Unmarshal(body, &fields) != nil || string(fields[r.Key]) == "null" {
-		return false
-	}
-	decoder := json.NewDecoder(bytes.NewReader(fields[r.Key]))
-	decoder.UseNumber()
-	return decoder.Decode(r.Into) == nil && (r.Whole == nil || json.Unmarshal(body, r.Whole) == nil)
-}
-
-func newFailure(resp *http.Response, body string) (_ *Failure, answer string) {
-	failure := &Failure{Status: resp.StatusCode}
-	// Keystone's one key is "error", and Nova's names the kind of fault.
-	var faults map[string]struct{ Message string }
-	if json.Unmarshal([]byte(body), &faults) == nil && len(faults) == 1 {
-		for _, fault := range faults {
-			failure.Words = fault.Message
+	if req.Body != nil {
+		a = a.With("Content-Type", "application/json")
+		if body, err = json.Marshal(req.Body); err != nil {
+			return Answer{}, err
 		}
 	}
-	switch location := resp.Header.Get("Location"); {
-	case failure.Words != "":
-		return failure, ": " + excerpt.Quote(failure.Words)
-	case location != "":
-		return failure, " and a redirect to " + location
-	case strings.TrimSpace(body) == "":
-		return failure, " and an empty body"
+	address := strings.TrimSuffix(a.address(req)+"?"+req.Query.Encode(), "?")
+	request, err := http.NewRequestWithContext(ctx, req.Method, address, bytes.NewReader(body))
+	if err != nil {
+		return Answer{}, err
 	}
-	return failure, " and the unexpected body " + excerpt.Quote(body)
+	request.Header = a.headers.Clone()
+	resp, err := a.client.Do(request)
+	if err != nil {
+		return Answer{}, err
+	}
+	defer resp.Body.Close()
+	answer := Answer{Status: resp.StatusCode, Header: resp.Header, token: a.headers.Get(tokenHeader)}
+	answer.Body, err = io.ReadAll(io.LimitReader(resp.Body, int64(a.LimitMiB)<<20+1))
+	if answer.Status/100 != 2 {
+		return answer, nil // a refusal that is cut short is still a refusal
+	}
+	return answer, err
 }

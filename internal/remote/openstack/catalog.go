@@ -20,7 +20,7 @@ func (s *Session) Endpoint(ctx context.Context, service string) (string, error) 
 	if override := s.cloud.settings[service+"_endpoint_override"]; override != "" {
 		return override, nil
 	}
-	if s.identity == nil {
+	if s.URL == "" {
 		return "", &Error{message: fmt.Sprintf("%v, so there is no catalog to find the %s endpoint in", s.cloud.needs("auth_url"), service)}
 	}
 	known := s.current.Load()

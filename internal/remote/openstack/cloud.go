@@ -1,5 +1,5 @@
 // Package openstack is what the clients of all OpenStack services share:
-// clouds.yaml and openrc settings, TLS, and Keystone's tokens and catalog.
+// clouds.yaml and openrc settings, TLS, HTTP, and Keystone's tokens and catalog.
 package openstack
 
 import (

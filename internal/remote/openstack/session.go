@@ -2,16 +2,14 @@ package openstack
 
 import (
 	"context"
-	"errors"
+	"net/http"
 	"sync/atomic"
-	"time"
 
-	"github.com/gophercloud/gophercloud/v2"
 	"github.com/gophercloud/gophercloud/v2/openstack/identity/v3/tokens"
 	"golang.org/x/sync/semaphore"
-
-	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/logs"
 )
+
+const tokenHeader, subjectHeader = "X-Auth-Token", "X-Subject-Token" //nolint:gosec // names, not secrets
 
 // Session holds the token of one user. It is safe for concurrent use.
 type Session struct {
@@ -20,8 +18,7 @@ type Session struct {
 
 	cloud    Cloud
 	auth     tokens.AuthOptions
-	client   *gophercloud.ProviderClient
-	identity *gophercloud.ServiceClient
+	identity API
 	current  atomic.Pointer[grant]
 
 	turn *semaphore.Weighted
@@ -42,7 +39,7 @@ func NewSession(cloud Cloud, userAgent string) (_ *Session, err error) {
 	if s.auth, err = cloud.credentials(); err != nil {
 		return nil, err
 	}
-	if s.client, err = NewHTTP(cloud.TLS, userAgent); err != nil {
+	if s.identity, err = NewAPI("Keystone", "", cloud.TLS, userAgent); err != nil {
 		return nil, err
 	}
 	if cloud.Method == Token && cloud.settings["auth_url"] == "" {
@@ -52,8 +49,15 @@ func NewSession(cloud Cloud, userAgent string) (_ *Session, err error) {
 	if s.URL, err = cloud.identityURL(); err != nil {
 		return nil, err
 	}
-	s.identity = &gophercloud.ServiceClient{ProviderClient: s.client, Endpoint: s.URL + "/"}
+	s.identity.URL = s.URL
 	return s, nil
+}
+
+// API returns the way to a service that takes the session's tokens, and has its TLS settings.
+func (s *Session) API(name, address string) API {
+	api := s.identity
+	api.Name, api.URL, api.Session = name, address, s
+	return api
 }
 
 // Token returns the present token, which is empty before the first Renew.
@@ -69,46 +73,43 @@ func (s *Session) Renew(ctx context.Context, stale string) error {
 	if s.refusal != nil || s.Token() != stale {
 		return s.refusal
 	}
-	if s.identity == nil {
+	if s.URL == "" {
 		return s.expired("there is no auth_url to ask")
 	}
 
-	started := time.Now()
-	granted, err := s.login(ctx)
-	logs.Debug(ctx, "Keystone request", logs.Fields{"url": s.URL, "granted": err == nil, "duration": time.Since(started).String()})
+	answer, err := s.logIn(ctx)
 	if err != nil {
-		failure := s.explain(err)
+		return s.explain(err)
+	}
+	if answer.Status/100 != 2 {
+		failure := s.explainAnswer(answer)
 		if failure.refused {
 			s.refusal = failure
 		}
 		return failure
 	}
-	s.current.Store(granted)
+	var body struct{ Token tokens.ServiceCatalog }
+	token := answer.Header.Get(subjectHeader)
+	if err := Decode(answer.Body, &body); err != nil || token == "" {
+		return s.explain(err)
+	}
+	s.current.Store(&grant{token, body.Token.Entries})
 	return nil
 }
 
-var errNoToken = errors.New("its answer holds no token")
-
-func (s *Session) login(ctx context.Context) (*grant, error) {
-	var result interface {
-		ExtractTokenID() (string, error)
-		ExtractServiceCatalog() (*tokens.ServiceCatalog, error)
-	}
+func (s *Session) logIn(ctx context.Context) (Answer, error) {
 	if s.cloud.Method == Token && s.auth.Scope == (tokens.Scope{}) {
 		// A token traded for another would lose its scope, so it is only asked for its catalog.
-		identity := *s.identity
-		identity.MoreHeaders = map[string]string{"X-Auth-Token": s.auth.TokenID}
-		result = tokens.Get(ctx, &identity, s.auth.TokenID)
-	} else {
-		result = tokens.Create(ctx, s.identity, &s.auth)
+		identity := s.identity.With(tokenHeader, s.auth.TokenID).With(subjectHeader, s.auth.TokenID)
+		return identity.Do(ctx, Request{Method: http.MethodGet, Path: "auth/tokens"})
 	}
-	catalog, err := result.ExtractServiceCatalog()
+	scope, err := s.auth.ToTokenV3ScopeMap()
 	if err != nil {
-		return nil, err
+		return Answer{}, err
 	}
-	token, _ := result.ExtractTokenID()
-	if token == "" {
-		return nil, errNoToken
+	body, err := s.auth.ToTokenV3CreateMap(scope)
+	if err != nil {
+		return Answer{}, err
 	}
-	return &grant{token, catalog.Entries}, nil
+	return s.identity.Do(ctx, Request{Method: http.MethodPost, Path: "auth/tokens", Body: body})
 }

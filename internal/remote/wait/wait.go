@@ -51,6 +51,17 @@ func (e *ExpiredError) Unwrap() error { return e.Cause }
 // Until calls try, with growing pauses, for as long as it returns Again.
 func Until(ctx context.Context, try func() error) error { return until(ctx, longestPause, try) }
 
+// While calls try, with growing pauses, for as long as it fails in a way that may pass.
+func While(ctx context.Context, mayPass func(error) bool, try func() error) error {
+	return Until(ctx, func() error {
+		err := try()
+		if mayPass(err) {
+			return Again(err)
+		}
+		return err
+	})
+}
+
 // Briskly is Until with short pauses, for a question that is cheap to answer.
 func Briskly(ctx context.Context, try func() error) error { return until(ctx, briskPause, try) }
 

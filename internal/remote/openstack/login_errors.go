@@ -3,7 +3,6 @@ package openstack
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,7 +11,6 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/gophercloud/gophercloud/v2"
 	"github.com/gophercloud/gophercloud/v2/openstack/identity/v3/tokens"
 )
 
@@ -38,14 +36,20 @@ func IsTemporary(err error) bool {
 	return ok && failure.Temporary
 }
 
+// LoginMayPass is IsTemporary for a caller that also waits out an answer with no token.
+func LoginMayPass(err error) bool {
+	failure, ok := errors.AsType[*Error](err)
+	return ok && (failure.Temporary || failure.garbled)
+}
+
+// explain takes whatever is not a refusal: err is nil for a success that holds no token.
 func (s *Session) explain(err error) *Error {
-	if answer, ok := errors.AsType[gophercloud.ErrUnexpectedResponseCode](err); ok && answer.Actual/100 != 2 {
-		return s.explainAnswer(answer)
+	if lost, ok := errors.AsType[*Failure](err); ok {
+		err = lost.Cause
 	}
-	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	_, isNetwork := errors.AsType[*url.Error](err)
 	switch {
-	case untrusted:
+	case IsUntrusted(err):
 		return &Error{message: fmt.Sprintf(
 			"the certificate of the Keystone at %s is not trusted: give its CA as ca_file, as cacert in clouds.yaml, or as OS_CACERT (%v)", s.URL, err)}
 	case WantsClientCertificate(err):
@@ -60,14 +64,14 @@ func (s *Session) explain(err error) *Error {
 	return failure
 }
 
-func (s *Session) explainAnswer(answer gophercloud.ErrUnexpectedResponseCode) *Error {
+func (s *Session) explainAnswer(answer Answer) *Error {
 	// Only Keystone's own words are quoted: the page of something else may echo the request.
 	var body struct{ Error struct{ Message string } }
 	_ = json.Unmarshal(answer.Body, &body)
-	status, fromKeystone := answer.Actual, body.Error.Message != ""
+	status, fromKeystone := answer.Status, body.Error.Message != ""
 	words := fmt.Sprintf("it answered %d: %s", status, cmp.Or(s.redact(body.Error.Message), http.StatusText(status)))
 
-	switch location := answer.ResponseHeader.Get("Location"); {
+	switch location := answer.Header.Get("Location"); {
 	case status >= http.StatusInternalServerError, status == http.StatusTooManyRequests, status == http.StatusRequestTimeout:
 		return &Error{Temporary: true, message: "no token from Keystone: " + words}
 	case location != "":
@@ -95,8 +99,8 @@ func (s *Session) notKeystone(detail string) *Error {
 	return &Error{message: fmt.Sprintf("%s is not a Keystone API: check auth_url in %s (%s)", s.URL, s.cloud.Source, detail)}
 }
 
-func (s *Session) redact(text string) string {
-	for _, secret := range []string{s.auth.Password, s.auth.ApplicationCredentialSecret, s.auth.TokenID} {
+func (s *Session) redact(text string, more ...string) string {
+	for _, secret := range append(more, s.auth.Password, s.auth.ApplicationCredentialSecret, s.auth.TokenID) {
 		if secret != "" {
 			text = strings.ReplaceAll(text, secret, "******")
 		}
