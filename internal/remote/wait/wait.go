@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/logs"
 )
@@ -49,6 +50,17 @@ func (e *ExpiredError) Unwrap() error { return e.Cause }
 
 // Until calls try, with growing pauses, for as long as it returns Again.
 func Until(ctx context.Context, try func() error) error { return until(ctx, longestPause, try) }
+
+// While calls try, with growing pauses, for as long as it fails in a way that may pass.
+func While(ctx context.Context, mayPass func(error) bool, try func() error) error {
+	return Until(ctx, func() error {
+		err := try()
+		if mayPass(err) {
+			return Again(err)
+		}
+		return err
+	})
+}
 
 // Briskly is Until with short pauses, for a question that is cheap to answer.
 func Briskly(ctx context.Context, try func() error) error { return until(ctx, briskPause, try) }
@@ -96,6 +108,14 @@ func For(ctx context.Context, signal <-chan struct{}) error {
 	case <-ctx.Done():
 		return &ExpiredError{Cause: ctx.Err()}
 	}
+}
+
+// Acquire waits for one of a semaphore's places.
+func Acquire(ctx context.Context, places *semaphore.Weighted) error {
+	if err := places.Acquire(ctx, 1); err != nil {
+		return &ExpiredError{Cause: err}
+	}
+	return nil
 }
 
 // Because gives a wait that has expired without a reason this one.
