@@ -33,6 +33,7 @@ func (i Install) plan(seen Snapshot) Result {
 		route, err := assumeUnlocked(seen.Node, c.route)
 		return seen.result(route, err, "deployed")
 	})
+	result.Impact.HoldsData = result.Impact.HoldsData || hasSystem(seen.Node)
 	if !result.Impact.Harm.Any(impact.Installs) {
 		return result
 	}
@@ -78,7 +79,6 @@ func (i Install) Resume(seen Snapshot) Result {
 	seen.Node.SkipsCleaning = false
 	result := i.Plan(seen)
 	result.Impact.Certain &^= impact.Installs
-	result.Impact.HoldsData = result.Impact.HoldsData || hasSystem(seen.Node)
 	if seen.Node.State.Running() || seen.Node.State.Busy() {
 		result.Impact.Route = ""
 	}
