@@ -34,7 +34,8 @@ func StartInspector(ctx context.Context, ironic *Ironic, password string) (*Insp
 		return nil, err
 	}
 	inspector := &Inspector{dir: dir, root: root}
-	if err = inspector.prepare(ctx, ironic, password); err == nil {
+	err = inspector.prepare(ctx, ironic, password)
+	if err == nil {
 		err = inspector.start(ctx)
 	}
 	if err != nil {

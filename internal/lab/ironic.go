@@ -70,7 +70,8 @@ func StartIronic(ctx context.Context, options IronicOptions) (*Ironic, error) {
 		return nil, err
 	}
 	ironic := &Ironic{IronicOptions: options, Dir: dir}
-	if err = ironic.prepare(ctx); err == nil {
+	err = ironic.prepare(ctx)
+	if err == nil {
 		err = ironic.Start(ctx)
 	}
 	if err != nil {

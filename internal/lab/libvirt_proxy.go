@@ -94,7 +94,8 @@ func (p *LibvirtProxy) serve(client net.Conn, socket string, decide func(bool) F
 			if _, lost := doomed.Load(answer.serial()); lost && answer.isReply() {
 				_ = client.Close()
 			}
-			if _, _ = client.Write(answer); answer.isReply() {
+			_, _ = client.Write(answer)
+			if answer.isReply() {
 				unanswered.Add(-1)
 			}
 		}
@@ -105,7 +106,8 @@ func (p *LibvirtProxy) serve(client net.Conn, socket string, decide func(bool) F
 			if fate == CallLost {
 				break
 			}
-			if unanswered.Add(1); fate == ReplyLost {
+			unanswered.Add(1)
+			if fate == ReplyLost {
 				doomed.Store(request.serial(), nil)
 			}
 		}

@@ -26,7 +26,8 @@ func freePort() (port int, err error) {
 	for range 100 {
 		port = lowest + rand.IntN(firstEphemeral-lowest)
 		var listener net.Listener
-		if listener, err = net.Listen("tcp", fmt.Sprint("127.0.0.1:", port)); err == nil {
+		listener, err = net.Listen("tcp", fmt.Sprint("127.0.0.1:", port))
+		if err == nil {
 			return port, listener.Close()
 		}
 	}

@@ -74,7 +74,8 @@ type direction struct {
 }
 
 func (d *direction) Write(data []byte) (int, error) {
-	if d.dropped = d.dropped || d.relay.silent.Load(); d.dropped {
+	d.dropped = d.dropped || d.relay.silent.Load()
+	if d.dropped {
 		return len(data), nil
 	}
 	return d.to.Write(data)

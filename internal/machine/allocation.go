@@ -71,7 +71,8 @@ func resumeAllocation(ctx context.Context, client *ironic.Client, owner *Owner, 
 			return nil, err
 		}
 	}
-	if found, err = awaitAllocation(ctx, client, found); errors.Is(err, ErrNoNode) {
+	found, err = awaitAllocation(ctx, client, found)
+	if errors.Is(err, ErrNoNode) {
 		return nil, nil
 	}
 	return found, err
@@ -96,7 +97,8 @@ func awaitAllocation(ctx context.Context, client *ironic.Client, allocation iron
 		if err != nil {
 			return err
 		}
-		if allocation = now; now.Text("state") == "allocating" {
+		allocation = now
+		if now.Text("state") == "allocating" {
 			return wait.Againf("Ironic is still looking for a node")
 		}
 		return nil

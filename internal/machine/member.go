@@ -31,7 +31,8 @@ func (m *Machine) UnmarkedMember(owner *Owner, instanceUUID, digest string, memb
 		return nil, nil
 	}
 	instance := m.Deployed(owner, member.Token, instanceUUID)
-	if instance.mark.Settings, instance.mark.Member = digest, &member; !instance.Held() {
+	instance.mark.Settings, instance.mark.Member = digest, &member
+	if !instance.Held() {
 		return nil, nil
 	}
 	return instance, &member

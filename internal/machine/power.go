@@ -61,7 +61,8 @@ func (m *Machine) SwitchPower(ctx context.Context, target string) error {
 			return done
 		}
 		err := m.client.SetPower(ctx, m.Node.UUID, target)
-		if sent = err == nil; !sent && !ironic.Rejected(err) && strings.HasSuffix(target, "rebooting") {
+		sent = err == nil
+		if !sent && !ironic.Rejected(err) && strings.HasSuffix(target, "rebooting") {
 			// Nothing on the node shows whether it did reboot. %v keeps Retry from seeing a reason to repeat it.
 			return ended(m.failure("Look at the machine before you try again.", "it may or may not have rebooted: %v", err))
 		}

@@ -66,7 +66,8 @@ func (*ironicProvider) Schema(_ context.Context, _ provider.SchemaRequest, resp 
 
 func (p *ironicProvider) Configure(ctx context.Context, req provider.ConfigureRequest, resp *provider.ConfigureResponse) {
 	var block model
-	if resp.Diagnostics.Append(req.Config.Get(ctx, &block)...); resp.Diagnostics.HasError() {
+	resp.Diagnostics.Append(req.Config.Get(ctx, &block)...)
+	if resp.Diagnostics.HasError() {
 		return
 	}
 	config, err := block.ironicConfig()

@@ -66,7 +66,8 @@ func (g guests) discoverAt(ctx context.Context, uri string) (found []*Member, _ 
 		mark, readErr := marker.Parse[marker.Guest](note)
 		if readErr == nil && g.found(mark.Member, Machine{}) != nil {
 			var p parts
-			if p, readErr = g.read(ctx, on, mark); readErr == nil {
+			p, readErr = g.read(ctx, on, mark)
+			if readErr == nil {
 				found = append(found, g.found(mark.Member, p.describe()))
 			}
 		}
@@ -253,7 +254,8 @@ func (g guests) converge(ctx context.Context, m *Member, p *parts, task Task) (e
 	}
 	if p.disk == nil {
 		p.mark.Pool, p.mark.Base, p.mark.VolumeRun, m.Installed = g.settings.Pool, g.settings.base(), g.Claim.Run, true
-		if err = g.write(ctx, m, p.on, &p.mark); err == nil {
+		err = g.write(ctx, m, p.on, &p.mark)
+		if err == nil {
 			p.disk, err = p.on.CreateVolume(ctx, g.settings.disk(g.Spec, m.Name))
 		}
 	} else if disk := g.settings.disk(g.Spec, m.Name); disk.Bytes() > p.disk.Bytes || p.disk.Marker.Unfinished {
@@ -273,7 +275,8 @@ func (g guests) converge(ctx context.Context, m *Member, p *parts, task Task) (e
 		return p.domain.Update(ctx, p.domain.Marker.Token, spec, permit, true)
 	}
 	p.mark.DomainRun = g.Claim.Run
-	if err = g.write(ctx, m, p.on, &p.mark); err == nil {
+	err = g.write(ctx, m, p.on, &p.mark)
+	if err == nil {
 		p.domain, err = p.on.CreateDomain(ctx, spec)
 	}
 	return err

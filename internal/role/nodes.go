@@ -109,7 +109,8 @@ func (n *nodes) writeMarker(ctx context.Context, m *Member) error {
 	}
 	mark := m.Member
 	mark.Claim = n.Claim
-	if err = instance.Enlist(ctx, mark); err == nil {
+	err = instance.Enlist(ctx, mark)
+	if err == nil {
 		m.Claim = n.Claim
 	}
 	return err

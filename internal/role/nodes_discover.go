@@ -34,7 +34,8 @@ func (n *nodes) discover(ctx context.Context, known Members) (found []*Member, _
 		holder := holders[node.Node.UUID]
 		m := n.memberOn(node, holder)
 		if holder != nil && node.Node.Listed && (m == nil || m.Token != holder.Token || m.Machine.Gone()) {
-			if node, err = n.load(ctx, node.Node.UUID); errors.Is(err, ironic.ErrNotFound) {
+			node, err = n.load(ctx, node.Node.UUID)
+			if errors.Is(err, ironic.ErrNotFound) {
 				continue
 			} else if err != nil {
 				return nil, nil, err

@@ -142,17 +142,20 @@ func (n *nodes) offer(ctx context.Context, member string) (uuid string, _ error)
 	p := n.pool
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if uuid = p.preferred[member]; uuid != "" {
+	uuid = p.preferred[member]
+	if uuid != "" {
 		delete(p.preferred, member)
 		return uuid, nil
 	}
 	handed := func(uuid string) bool { return p.handed[uuid] }
-	if p.spare = slices.DeleteFunc(p.spare, handed); len(p.spare) == 0 {
+	p.spare = slices.DeleteFunc(p.spare, handed)
+	if len(p.spare) == 0 {
 		free, others, err := n.free(ctx)
 		if err != nil {
 			return "", err
 		}
-		if p.spare = slices.DeleteFunc(free, handed); len(p.spare) == 0 {
+		p.spare = slices.DeleteFunc(free, handed)
+		if len(p.spare) == 0 {
 			return "", fmt.Errorf("too few free nodes: 1 more wanted, 0 found.%s", others)
 		}
 	}

@@ -134,7 +134,8 @@ func (r *Role) runBatch(ctx context.Context, turns []*turn) {
 			}
 			ctx, cancel := context.WithTimeout(logs.With(ctx, "member", t.m.Name), r.MemberTimeout)
 			defer cancel()
-			if t.err = step(t, ctx, peers); t.err != nil {
+			t.err = step(t, ctx, peers)
+			if t.err != nil {
 				t.m.Status, t.m.LastError = statusOf(t.err), r.Redact(t.err.Error())
 				logs.Warn(ctx, "a member has failed", logs.Fields{"error": t.m.LastError})
 			}

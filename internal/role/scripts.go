@@ -109,7 +109,8 @@ type tail struct {
 // Write keeps far more than is shown, so that a secret is masked before it is cut.
 func (t *tail) Write(data []byte) (int, error) {
 	const kept = 64 << 10
-	if t.text = append(t.text, data...); len(t.text) > 2*kept {
+	t.text = append(t.text, data...)
+	if len(t.text) > 2*kept {
 		t.text, t.cut = append(t.text[:0], t.text[len(t.text)-kept:]...), true
 	}
 	return len(data), nil
@@ -155,7 +156,8 @@ func (r *Role) login(ctx context.Context, m *Member, booting bool) error {
 	tries := 0
 	err := wait.Until(ctx, func() (err error) {
 		if m.Installed {
-			if m.HostKey, err = r.SSH.Learn(ctx, r.target(m)); err == nil {
+			m.HostKey, err = r.SSH.Learn(ctx, r.target(m))
+			if err == nil {
 				m.Installed = false
 			}
 		}

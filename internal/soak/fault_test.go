@@ -45,7 +45,8 @@ func (s *scenario) at(p part, writes int, f fault) *fault {
 // stop is Ctrl-C or kill -9: just before a request arrives, while it is served, or a little later.
 func (s *scenario) stop() fault {
 	f := pick(s, fault{name: "Ctrl-C", event: s.interrupt}, fault{name: "kill -9", event: s.kill})
-	if f.fate = pick(s, lab.Passed, lab.CallLost, lab.ReplyLost); f.fate == lab.Passed {
+	f.fate = pick(s, lab.Passed, lab.CallLost, lab.ReplyLost)
+	if f.fate == lab.Passed {
 		f.delay = time.Duration(s.dice.IntN(400)) * time.Millisecond
 	}
 	return f
@@ -62,7 +63,8 @@ func (s *scenario) strike(p part, request string, writes bool) *fault {
 		s.note("  fault: %s at %.150s", f, request)
 		happen := func() {
 			defer s.striking.Done()
-			if time.Sleep(f.delay); f.event == nil || f.event() {
+			time.Sleep(f.delay)
+			if f.event == nil || f.event() {
 				tally.add("fault: " + f.name)
 			}
 		}
@@ -83,7 +85,8 @@ func (s *scenario) due(p part, request string, writes bool) (due []*fault) {
 		if f.part != p || f.onReads == writes || f.times == 0 || !strings.Contains(request, f.aim) {
 			continue
 		}
-		if f.skip--; f.skip < 0 {
+		f.skip--
+		if f.skip < 0 {
 			f.times--
 			s.striking.Add(1)
 			due = append(due, f)

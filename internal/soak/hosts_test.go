@@ -113,7 +113,8 @@ func (h *hosts) audit(savedPlan) {
 	for line := range strings.Lines(string(journal)) {
 		words := strings.Fields(line)
 		h.note("    host: %s", words)
-		if delete(h.runs, words[1]); words[0] == "setup" {
+		delete(h.runs, words[1])
+		if words[0] == "setup" {
 			h.runs[words[1]] = words[2]
 		}
 		if h.settled[words[1]] != "" {

@@ -177,7 +177,8 @@ func (h *history) follow(move lab.Move, m *metal, who actor) {
 		h.failed = h.failed || move.To == "deploy failed"
 		tally.add("seen: " + move.To)
 	case cleans(move):
-		if h.manual = move.Target == "manageable"; h.manual {
+		h.manual = move.Target == "manageable"
+		if h.manual {
 			h.askedBIOS = n.bios
 		}
 	case move.From == "cleaning" && move.To == "available":

@@ -73,7 +73,8 @@ func describeNode(name string, state any, image string, reserved bool, rack, tra
 // compare says what the server has in place of what it should.
 func compare(got, want []string) []string {
 	slices.Sort(got)
-	if slices.Sort(want); slices.Equal(got, want) {
+	slices.Sort(want)
+	if slices.Equal(got, want) {
 		return nil
 	}
 	return []string{fmt.Sprintf("the server has\n%s\nin place of\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"))}

@@ -72,7 +72,8 @@ func (m *metal) fault(first bool) *fault {
 		writes = 8 * len(m.nodes)
 	}
 	if m.uuids != nil {
-		if writes = min(writes, 8); !first && s.chance(20) {
+		writes = min(writes, 8)
+		if !first && s.chance(20) {
 			return m.takeBackAfterThePlan()
 		}
 	}

@@ -181,7 +181,8 @@ func (s *scenario) settle() {
 		if succeeded && s.destroying && len(s.state()) == 0 {
 			break
 		}
-		if excused = s.followAdvice(plan, said); !succeeded && !excused {
+		excused = s.followAdvice(plan, said)
+		if !succeeded && !excused {
 			s.broke(converges, "an apply failed")
 		}
 	}

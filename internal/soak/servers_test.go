@@ -48,7 +48,8 @@ func (s *shelf[S]) borrow(t *testing.T) S {
 func (s *shelf[S]) take() (server S, found bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if found = len(s.idle) > 0; found {
+	found = len(s.idle) > 0
+	if found {
 		server, s.idle = s.idle[0], s.idle[1:]
 	}
 	return server, found

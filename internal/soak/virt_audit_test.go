@@ -63,7 +63,8 @@ func (v *virt) audit(plan savedPlan) {
 		if now[name] == was.uuid {
 			continue
 		}
-		if delete(v.known, name); was.generation == v.generation(name) && was.generation >= 0 {
+		delete(v.known, name)
+		if was.generation == v.generation(name) && was.generation >= 0 {
 			v.broke(once, "the %s was as configured, and has lost its UUID", name)
 		}
 	}

@@ -57,7 +57,8 @@ func Plan(live, owned, want []Endpoint) (changes Changes, err error) {
 			index = slices.IndexFunc(rest, func(e Endpoint) bool { return wanted.SamePlace(e) && slices.ContainsFunc(owned, e.SameURL) })
 		}
 		if index < 0 {
-			if index = slices.IndexFunc(rest, wanted.SamePlace); index >= 0 && !slices.ContainsFunc(owned, wanted.SamePlace) {
+			index = slices.IndexFunc(rest, wanted.SamePlace)
+			if index >= 0 && !slices.ContainsFunc(owned, wanted.SamePlace) {
 				return Changes{}, TakenError{rest[index]}
 			}
 		}

@@ -33,7 +33,8 @@ func mergeCapabilities(key string, shown, previous, wanted any) (merged string, 
 func capabilities(text string) []string {
 	var items []string
 	for item := range strings.SplitSeq(text, ",") {
-		if item = strings.TrimSpace(item); item != "" {
+		item = strings.TrimSpace(item)
+		if item != "" {
 			items = append(items, item)
 		}
 	}

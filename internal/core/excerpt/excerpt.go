@@ -10,7 +10,8 @@ import (
 // Quote returns the start of an answer, with no control characters.
 func Quote(answer string) string {
 	const longest = 300
-	if answer = strings.TrimSpace(answer); len(answer) > longest {
+	answer = strings.TrimSpace(answer)
+	if len(answer) > longest {
 		return fmt.Sprintf("%q [cut]", answer[:longest])
 	}
 	return fmt.Sprintf("%q", answer)

@@ -56,12 +56,14 @@ func YAML(roles []Role) (string, error) {
 		own := strings.ReplaceAll(role.Name, "-", "_") + "_nodes"
 		named(own)
 		for _, parent := range role.Groups {
-			if parent = strings.TrimSpace(parent); parent != own && parent != "all" {
+			parent = strings.TrimSpace(parent)
+			if parent != own && parent != "all" {
 				named(parent).Children[own] = &group{}
 			}
 		}
 		for _, host := range role.Hosts {
-			if named(own).Hosts[host.Name] = nil; host.Degraded {
+			named(own).Hosts[host.Name] = nil
+			if host.Degraded {
 				degraded.Hosts[host.Name] = nil
 			}
 			if err := all.describe(host); err != nil {

@@ -35,7 +35,8 @@ func Plan(node Node, goal Goal) (Route, error) {
 		step, _ = Next(node, goal) // the table leads to known states only
 	}
 	route.Refusal = step.Refusal
-	if states = slices.Compact(states); len(states) > 1 {
+	states = slices.Compact(states)
+	if len(states) > 1 {
 		route.States = states
 	}
 	return route, nil

@@ -11,7 +11,8 @@ import (
 
 // ParseOutput reads a JSON list of names, or one name a line.
 func ParseOutput(output string) (names []string, err error) {
-	switch output = trim(output); {
+	output = trim(output)
+	switch {
 	case output == "":
 		// This is also how a pipeline fails when its first command does.
 		return nil, errors.New("it printed nothing (an empty list is [])")
@@ -28,7 +29,8 @@ func ParseOutput(output string) (names []string, err error) {
 	var found []string
 	for _, name := range names {
 		// etcd lists a member that has not started without a name.
-		if name = trim(name); name == "" {
+		name = trim(name)
+		if name == "" {
 			continue
 		}
 		if err := CheckName(name); err != nil {

@@ -32,7 +32,8 @@ func role(text string) (members []Member) {
 			m = Member{Name: m.Name, Status: Pending, Work: Add}
 		}
 		if strings.Contains(word, "!") {
-			if m.Status = Failed; m.Work == None {
+			m.Status = Failed
+			if m.Work == None {
 				m.Work = Retry
 			}
 		}

@@ -111,7 +111,8 @@ func (i *Image) request(ctx context.Context, address *url.URL) error {
 	if err != nil {
 		return err
 	}
-	if body.ReadCloser = resp.Body; resp.StatusCode != http.StatusOK {
+	body.ReadCloser = resp.Body
+	if resp.StatusCode != http.StatusOK {
 		_ = body.Close()
 		return fmt.Errorf("the server answered %s", resp.Status)
 	}

@@ -93,7 +93,8 @@ func (g *batcher) join(ctx context.Context, class string, pause time.Duration) *
 		go g.run(context.WithoutCancel(ctx), g.open, g.last)
 	}
 	r := g.open
-	if r.readers, r.pause = r.readers+1, min(r.pause, pause); r.class != class {
+	r.readers, r.pause = r.readers+1, min(r.pause, pause)
+	if r.class != class {
 		r.class = ""
 	}
 	return r

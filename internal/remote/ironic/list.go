@@ -34,7 +34,8 @@ func nextPage[T any](ctx context.Context, p *pager, get getter) (items []T, _ er
 		return nil, fmt.Errorf("the answer to GET %s is not a list of %s", p.path, p.collection)
 	}
 	var next string
-	if _ = json.Unmarshal(page["next"], &next); next == "" {
+	_ = json.Unmarshal(page["next"], &next)
+	if next == "" {
 		p.ended = true
 		return items, nil
 	}

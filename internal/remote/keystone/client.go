@@ -118,7 +118,8 @@ func (c *Client) remove(ctx context.Context, kind, id string) error {
 // Read returns a service and all its endpoints.
 func (c *Client) Read(ctx context.Context, id string) (service Service, endpoints []catalog.Endpoint, err error) {
 	err = retry(ctx, func() (err error) {
-		if service, err = c.service(ctx, id); err == nil {
+		service, err = c.service(ctx, id)
+		if err == nil {
 			endpoints, err = c.endpoints(ctx, id)
 		}
 		return err

@@ -109,7 +109,8 @@ func (e *Entry) acquire(ctx context.Context, want Want) error {
 		e.posts++
 	}
 	service := Service{Settings: want.Settings, Marker: marker.Encode(e.Claim), Declared: slices.Concat(e.Owned, want.Endpoints)}
-	if id, err = e.Client.write(ctx, "service", id, service); err == nil {
+	id, err = e.Client.write(ctx, "service", id, service)
+	if err == nil {
 		e.ID = id
 	}
 	return err
@@ -220,7 +221,8 @@ func (e *Entry) Delete(ctx context.Context) (foreign []catalog.Endpoint, err err
 			return err
 		}
 		changes, _ := catalog.Plan(live, e.Owned, nil) // with nothing wanted, nothing is taken
-		if foreign = changes.Foreign; len(foreign) > 0 {
+		foreign = changes.Foreign
+		if len(foreign) > 0 {
 			if err := e.leave(ctx, service); err != nil {
 				return err
 			}

@@ -76,7 +76,8 @@ func newCloud(source string, s settings) (Cloud, error) {
 	}}
 	switch {
 	case s["auth_type"] != "":
-		if cloud.Method = methods[strings.ToLower(s["auth_type"])]; cloud.Method == "" {
+		cloud.Method = methods[strings.ToLower(s["auth_type"])]
+		if cloud.Method == "" {
 			return Cloud{}, fmt.Errorf("%s: auth_type %q is not supported: use %s, %s, %s, %s or %s",
 				source, s["auth_type"], Password, ApplicationCredential, Token, HTTPBasic, None)
 		}

@@ -36,7 +36,8 @@ func (c Cloud) credentials() (auth tokens.AuthOptions, err error) {
 		return auth, cmp.Or(c.needs("username", "user_id"), c.needs("password"))
 	case ApplicationCredential:
 		// It has a scope of its own.
-		if auth.ApplicationCredentialID = s["application_credential_id"]; auth.ApplicationCredentialID == "" {
+		auth.ApplicationCredentialID = s["application_credential_id"]
+		if auth.ApplicationCredentialID == "" {
 			auth = s.user()
 			auth.ApplicationCredentialName = s["application_credential_name"]
 			err = cmp.Or(c.needs("application_credential_id", "application_credential_name"), c.needs("username", "user_id"))
@@ -48,7 +49,8 @@ func (c Cloud) credentials() (auth tokens.AuthOptions, err error) {
 }
 
 func (s settings) user() (auth tokens.AuthOptions) {
-	if auth.UserID = s["user_id"]; auth.UserID == "" {
+	auth.UserID = s["user_id"]
+	if auth.UserID == "" {
 		auth.Username = s["username"]
 		auth.DomainID, auth.DomainName = s.domain("user_domain")
 	}

@@ -38,7 +38,8 @@ func (n Nova) List(ctx context.Context, goal registration.Goal) (listing registr
 		// A working Nova lists at least its conductor.
 		return listing, &Outage{errors.New(`Nova answered {"services": []}, as it does when the database of a cell with no mapped hosts is broken`)}
 	}
-	if listing = n.read(services); goal == registration.Mapped {
+	listing = n.read(services)
+	if goal == registration.Mapped {
 		err = markUnmapped(ctx, client, listing.Services)
 	}
 	if err != nil && listing.Gap != "" {

@@ -61,7 +61,8 @@ func (q Question) Look(ctx context.Context) (verdict registration.Verdict, err e
 	polls := 0
 	err = wait.Until(ctx, func() (err error) {
 		verdict, err = q.poll(ctx)
-		if polls++; isOutage(err) && polls < outagePolls {
+		polls++
+		if isOutage(err) && polls < outagePolls {
 			return wait.Again(err)
 		}
 		return err
@@ -80,7 +81,8 @@ func (q Question) Await(ctx context.Context) (verdict registration.Verdict, err 
 		switch inner, retried := errors.AsType[*wait.ExpiredError](err); {
 		case err == nil:
 			staleAt = time.Now().Add(staleAfter + outagePolls*time.Since(began))
-			if verdict, unusable = found, 0; len(verdict.Missing) > 0 {
+			verdict, unusable = found, 0
+			if len(verdict.Missing) > 0 {
 				return wait.Againf("%s", verdict.Headline())
 			}
 			return nil

@@ -97,7 +97,8 @@ func (c *connection) keepAlive(timeout time.Duration) {
 	ticker := time.NewTicker(timeout / probes)
 	defer ticker.Stop()
 	for missed := 0; c.wire.lost() == nil; <-ticker.C {
-		if missed++; c.wire.heard.Swap(false) {
+		missed++
+		if c.wire.heard.Swap(false) {
 			missed = 0
 		}
 		if missed == probes {

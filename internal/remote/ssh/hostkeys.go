@@ -75,7 +75,8 @@ func (h hop) checkHostKey(_ string, _ net.Addr, key gossh.PublicKey) error {
 		return err
 	}
 	check := func(name string) error { return db.HostKeyCallback()(name, &net.TCPAddr{}, key) }
-	if err = check(h.hostKeyName); err == nil {
+	err = check(h.hostKeyName)
+	if err == nil {
 		return nil
 	}
 
@@ -100,7 +101,8 @@ func (h hop) checkHostKey(_ string, _ net.Addr, key gossh.PublicKey) error {
 	case h.pinned != "":
 		refusal.Problem = fmt.Sprintf("has changed since the machine was installed. Someone may be posing as the host. If the key is really its own, add it to %s", h.knownHosts[0])
 	case h.acceptNew:
-		if err = appendLine(h.knownHosts[0], xknownhosts.Line([]string{name}, key)); err == nil {
+		err = appendLine(h.knownHosts[0], xknownhosts.Line([]string{name}, key))
+		if err == nil {
 			return nil
 		}
 		refusal.Problem = "cannot be recorded: " + err.Error()

@@ -16,7 +16,8 @@ func TestUntilBacksOffAndKeepsTheLastAnswer(t *testing.T) {
 		defer cancel()
 		start, tries := time.Now(), 0
 		err := Until(ctx, func() error {
-			if tries++; time.Since(start) > 59*time.Minute {
+			tries++
+			if time.Since(start) > 59*time.Minute {
 				<-ctx.Done() // a request that the deadline cuts short
 				return Again(ctx.Err())
 			}

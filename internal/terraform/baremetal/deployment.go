@@ -137,7 +137,8 @@ func (r *deploymentResource) Update(ctx context.Context, req resource.UpdateRequ
 		if seen.Marked != seen.Installed {
 			disbelieved = seen.Marked
 		}
-		if err = plan.deploy(op, instance, intent.Apply, disbelieved); err == nil {
+		err = plan.deploy(op, instance, intent.Apply, disbelieved)
+		if err == nil {
 			last = plan.finishOf(ctx, m.Node, plan.digest(ctx, plan.node()))
 		}
 	} else {

@@ -89,7 +89,8 @@ func withCapabilities(instanceInfo any) any {
 		}
 	}
 	info = maps.Clone(info)
-	if info["capabilities"] = capabilities; len(capabilities) == 0 {
+	info["capabilities"] = capabilities
+	if len(capabilities) == 0 {
 		delete(info, "capabilities")
 	}
 	return info

@@ -111,7 +111,8 @@ func wellFormedURLs(instanceInfo declared.Object) error {
 // ValidateConfig checks what spans attributes.
 func (*deploymentResource) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
 	var config deploymentModel
-	if resp.Diagnostics.Append(req.Config.Get(ctx, &config)...); config.Adopt.ValueBool() && values.Keyword(config.OnChange) == "replace" {
+	resp.Diagnostics.Append(req.Config.Get(ctx, &config)...)
+	if config.Adopt.ValueBool() && values.Keyword(config.OnChange) == "replace" {
 		resp.Diagnostics.AddAttributeError(path.Root("adopt"), "Invalid adopt",
 			"With on_change = \"replace\" a change would wipe the machine, and then adopt it empty. Use \"rebuild\", or set adopt = false once it is adopted.")
 	}

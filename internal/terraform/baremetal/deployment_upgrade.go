@@ -30,7 +30,8 @@ func (*deploymentResource) UpgradeState(context.Context) map[int64]resource.Stat
 			resp.State.Raw = values.Null(ctx, resp.State)
 			resp.Diagnostics.Append(values.Put(ctx, &resp.State, old)...)
 			var state deploymentModel
-			if resp.Diagnostics.Append(resp.State.Get(ctx, &state)...); !resp.Diagnostics.HasError() {
+			resp.Diagnostics.Append(resp.State.Get(ctx, &state)...)
+			if !resp.Diagnostics.HasError() {
 				state.deploymentPolicy = defaultDeploymentPolicy(state.Timeouts)
 				resp.Diagnostics.Append(resp.State.Set(ctx, &state)...)
 			}

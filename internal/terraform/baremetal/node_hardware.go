@@ -45,7 +45,8 @@ var (
 // ParseRAID returns the logical disks of { logical_disks = [...] }, or of the bare list.
 func ParseRAID(document any) ([]any, error) {
 	if config, ok := document.(declared.Object); ok {
-		if document = config["logical_disks"]; document == nil || len(config) > 1 {
+		document = config["logical_disks"]
+		if document == nil || len(config) > 1 {
 			return nil, errors.New("it takes one key, logical_disks, with a list")
 		}
 	}

@@ -128,7 +128,8 @@ func (c nodeChange) keepInterfaces() {
 	configured, prior := c.config.textFields(), c.state.textFields()
 	for field, value := range c.plan.textFields() {
 		if provision.IsInterface(field) && configured[field].IsNull() {
-			if *value = types.StringUnknown(); sameDriver {
+			*value = types.StringUnknown()
+			if sameDriver {
 				*value = *prior[field]
 			}
 		}

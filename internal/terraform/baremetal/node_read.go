@@ -49,7 +49,8 @@ const nodeKey lifecycle.Key[nodeSnapshot] = "node"
 
 func (r *Node) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
 	var state nodeModel
-	if resp.Diagnostics.Append(req.State.Get(ctx, &state)...); resp.Diagnostics.HasError() {
+	resp.Diagnostics.Append(req.State.Get(ctx, &state)...)
+	if resp.Diagnostics.HasError() {
 		return
 	}
 	op := newOperation(ctx, &resp.Diagnostics, state.subject(), state.secrets())

@@ -47,7 +47,8 @@ var (
 )
 
 func checkName(name string) error {
-	switch name = strings.TrimSpace(name); name {
+	name = strings.TrimSpace(name)
+	switch name {
 	case ".", "..", "detail", "validate", "maintenance", "management", "states", "ports", "portgroups", "vendor_passthru",
 		"vifs", "volume", "traits", "bios", "allocation", "history", "inventory":
 		return fmt.Errorf("the name %q is reserved in Ironic's API", name)
@@ -197,7 +198,8 @@ func NoMarkers(extra declared.Object) error {
 // ValidateConfig checks what spans attributes.
 func (*Node) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
 	var config nodeModel
-	if resp.Diagnostics.Append(req.Config.Get(ctx, &config)...); resp.Diagnostics.HasError() {
+	resp.Diagnostics.Append(req.Config.Get(ctx, &config)...)
+	if resp.Diagnostics.HasError() {
 		return
 	}
 	for key := range values.Object(ctx, config.DriverInfo) {

@@ -30,7 +30,8 @@ func newOperation(ctx context.Context, diags *diag.Diagnostics, subject string, 
 
 // connect starts the clock once Ironic is up: the wait for that has its own.
 func (o *operation) connect(from *backend.Backend, timeout lifecycle.Deadline, fallback time.Duration) (err error) {
-	if o.client, err = from.Ironic(o.Ctx); err == nil {
+	o.client, err = from.Ironic(o.Ctx)
+	if err == nil {
 		o.Limit(timeout, fallback)
 	}
 	return err

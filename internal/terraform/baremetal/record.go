@@ -80,7 +80,8 @@ func (r *Record) begin(ctx context.Context, from tfsdk.State, diags *diag.Diagno
 }
 
 func (r *Record) connect(c recordCall, timeout lifecycle.Deadline, fallback time.Duration) (err error) {
-	if err = c.connect(r.Backend, timeout, fallback); err == nil && r.features != nil {
+	err = c.connect(r.Backend, timeout, fallback)
+	if err == nil && r.features != nil {
 		c.client, err = c.client.AtLeast(r.features(r.Fields.declare(c.attributes))...)
 	}
 	return err

@@ -53,7 +53,8 @@ func (ansibleInventory) Run(ctx context.Context, req function.RunRequest, resp *
 			Vars    map[string]string `tfsdk:"vars"`
 		} `tfsdk:"members"`
 	}
-	if resp.Error = req.Arguments.Get(ctx, &given); resp.Error != nil {
+	resp.Error = req.Arguments.Get(ctx, &given)
+	if resp.Error != nil {
 		return
 	}
 	var roles []inventory.Role

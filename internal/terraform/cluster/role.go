@@ -125,7 +125,8 @@ func (r *roleResource) Create(ctx context.Context, req resource.CreateRequest, r
 	defer op.Close()
 	err := op.unready
 	var found role.Members
-	if err = cmp.Or(err, op.claim("", true)); err == nil {
+	err = cmp.Or(err, op.claim("", true))
+	if err == nil {
 		found, err = op.Discover(op.Ctx, false)
 	}
 	if op.Failed("was not created", err) {
@@ -135,11 +136,13 @@ func (r *roleResource) Create(ctx context.Context, req resource.CreateRequest, r
 	op.Members = f.members
 	if !declared.Equal(f.lines(), values.Attributes(req.Plan.Raw)["rollout"]) {
 		var deferred []string
-		if f.tasks, deferred = f.tasks.Milder(); len(deferred) > 0 {
+		f.tasks, deferred = f.tasks.Milder()
+		if len(deferred) > 0 {
 			op.Warn("has members that the plan did not see", fmt.Errorf("the next plan shows the work on %s", strings.Join(deferred, ", ")))
 		}
 	}
-	if err = op.TakeOver(op.Ctx); err == nil {
+	err = op.TakeOver(op.Ctx)
+	if err == nil {
 		err = op.Run(op.Ctx, f.tasks.Within(s.model.ForCreate().Harm))
 	}
 	if err != nil && len(among(op.Members, func(m *role.Member) bool { return m.Machine.Held() })) == 0 {
@@ -175,7 +178,8 @@ func (r *roleResource) Update(ctx context.Context, req resource.UpdateRequest, r
 	defer op.Close()
 	err := op.unready
 	token := s.model.ClaimID.ValueString() // the plan keeps it, and has none after an import
-	if err = cmp.Or(err, op.claim(token, false)); err == nil && token == "" {
+	err = cmp.Or(err, op.claim(token, false))
+	if err == nil && token == "" {
 		err = op.Import(op.Ctx)
 	}
 	if diags.HasError() || op.Failed("was not changed", err) {
@@ -183,7 +187,8 @@ func (r *roleResource) Update(ctx context.Context, req resource.UpdateRequest, r
 	}
 	s.Settle(op.Members)
 	if token != "" && len(tasks) > 0 {
-		if err = op.Recover(op.Ctx, tasks); err == nil {
+		err = op.Recover(op.Ctx, tasks)
+		if err == nil {
 			err = op.Run(op.Ctx, tasks)
 		}
 		op.report(err)

@@ -143,7 +143,8 @@ func (r *roleResource) planCreate(ctx context.Context, s settings, known, mayRes
 		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
 		var err error
-		if found, err = role.New(s.Spec, r.world(nil), nil, marker.Claim{}).Discover(ctx, false); isExistsError(err) {
+		found, err = role.New(s.Spec, r.world(nil), nil, marker.Claim{}).Discover(ctx, false)
+		if isExistsError(err) {
 			s.warn(diags, " may be another's", "Unless this plan destroys that role first, the create fails: %s.", err)
 		}
 	}
@@ -170,7 +171,8 @@ func (r *roleResource) planUpdate(ctx context.Context, before settings, members 
 	known, prior := req.Config.Raw.IsFullyKnown(), values.Attributes(req.State.Raw)
 	erases := len(among(members, func(m *role.Member) bool { return m.Machine.Name() != "" && !before.Policy.Skip[m.Name] })) > 0
 	predecessorKey.Set(ctx, resp.Private, role.Predecessor{Identity: before.identity(), Skip: before.Policy.Skip, Erases: erases}, diags)
-	if resp.RequiresReplace = s.replacedPaths(before); len(resp.RequiresReplace) > 0 {
+	resp.RequiresReplace = s.replacedPaths(before)
+	if len(resp.RequiresReplace) > 0 {
 		if before.model.DeletionProtection.ValueBool() {
 			permit.RefuseProtected(diags, before.subject())
 			return nil

@@ -61,7 +61,8 @@ func (s *driversSource) Read(ctx context.Context, req datasource.ReadRequest, re
 	var m driversModel
 	resp.Diagnostics.Append(req.Config.Get(ctx, &m)...)
 	limit, diags := m.Timeouts.Read(ctx, defaultTimeout)
-	if resp.Diagnostics.Append(diags...); resp.Diagnostics.HasError() {
+	resp.Diagnostics.Append(diags...)
+	if resp.Diagnostics.HasError() {
 		return
 	}
 	m.Names, m.Drivers = []string{}, []driver{}

@@ -85,7 +85,8 @@ func SelectNodes(ctx context.Context, client *ironic.Client, config ironic.Recor
 	for name, filter := range textFilters {
 		if text, isSet := config[name].(string); isSet && name != namePattern {
 			// Ironic ignores an empty filter, which must not come to mean every node.
-			if exact[name] = filter.spell(text); exact[name] != "" {
+			exact[name] = filter.spell(text)
+			if exact[name] != "" {
 				query.Set(name, exact[name])
 			}
 		}

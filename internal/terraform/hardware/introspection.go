@@ -61,7 +61,8 @@ func (*introspectionSource) Schema(_ context.Context, _ datasource.SchemaRequest
 
 func (s *introspectionSource) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
 	var ident string
-	if resp.Diagnostics.Append(req.Config.GetAttribute(ctx, path.Root("uuid"), &ident)...); resp.Diagnostics.HasError() {
+	resp.Diagnostics.Append(req.Config.GetAttribute(ctx, path.Root("uuid"), &ident)...)
+	if resp.Diagnostics.HasError() {
 		return
 	}
 	err := withIronic(ctx, s.Backend, defaultTimeout, func(ctx context.Context, client *ironic.Client) error {

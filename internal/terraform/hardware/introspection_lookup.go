@@ -15,7 +15,8 @@ func introspect(ctx context.Context, client *ironic.Client, inspector ironic.Con
 	own := statusOf(node)
 	client, lack := client.AtLeast(inventoryFeature)
 	if lack == nil {
-		if own.Inventory, lack = client.Inventory(ctx, node.UUID); lack == nil {
+		own.Inventory, lack = client.Inventory(ctx, node.UUID)
+		if lack == nil {
 			return own, nil
 		} else if !errors.Is(lack, ironic.ErrNoInventory) && !errors.Is(lack, ironic.ErrManyInventories) {
 			return nil, lack

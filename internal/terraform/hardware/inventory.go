@@ -82,7 +82,8 @@ func (s *inventorySource) Read(ctx context.Context, req datasource.ReadRequest, 
 	var m inventoryModel
 	resp.Diagnostics.Append(req.Config.Get(ctx, &m)...)
 	limit, diags := m.Timeouts.Read(ctx, defaultTimeout)
-	if resp.Diagnostics.Append(diags...); resp.Diagnostics.HasError() {
+	resp.Diagnostics.Append(diags...)
+	if resp.Diagnostics.HasError() {
 		return
 	}
 	ident := cmp.Or(m.Node.ValueString(), m.NodeUUID.ValueString())

@@ -30,7 +30,8 @@ func (ByUUID) ImportState(ctx context.Context, req resource.ImportStateRequest, 
 	if ident == "" {
 		resp.Diagnostics.Append(req.Identity.GetAttribute(ctx, path.Root("id"), &ident)...)
 	}
-	if ident = NameOrUUID(ident); ident == "" {
+	ident = NameOrUUID(ident)
+	if ident == "" {
 		resp.Diagnostics.AddError("Invalid import ID", "Give the name or the UUID of what to import.")
 	}
 	resp.Diagnostics.Append(resp.State.SetAttribute(ctx, path.Root("id"), ident)...)

@@ -88,7 +88,8 @@ func (r *nodeV1Resource) ModifyPlan(ctx context.Context, req resource.ModifyPlan
 	inner.State = asNode(ctx, prior.translate(prior, target), diags)
 	answered.Plan, answered.Diagnostics = inner.Plan, nil
 	r.node.ModifyPlan(ctx, inner, &answered)
-	if diags.Append(answered.Diagnostics...); plan == nil || diags.HasError() {
+	diags.Append(answered.Diagnostics...)
+	if plan == nil || diags.HasError() {
 		return
 	}
 	if prior != nil && values.Same(answered.Plan.Raw, inner.State.Raw) && values.Same(resp.Plan.Raw, req.State.Raw, baremetal.NodeReadOnly...) {

@@ -37,7 +37,8 @@ func (n nodeV1) target(prior nodeV1) any {
 		n["clean"] == true && slices.ContainsFunc(hardwareArguments, func(name string) bool { return !declared.IsBlank(n[name]) && n[name] != prior[name] }))
 	// The apply that records a migration moves nothing, and that of an import never reclaims an instance.
 	if prior != nil && declared.IsBlank(prior["claim_id"]) && prior["incomplete"] != true {
-		if again = false; state.Deployed() {
+		again = false
+		if state.Deployed() {
 			return stay
 		}
 	}
@@ -125,7 +126,8 @@ func splitSecrets(driverInfo any) (public, secrets any) {
 	}
 	shown, hidden := declared.Object{}, declared.Object{}
 	for key, value := range all {
-		if shown[key] = value; value == declared.Mask || len(declared.SecretKeys(declared.Object{key: value})) > 0 {
+		shown[key] = value
+		if value == declared.Mask || len(declared.SecretKeys(declared.Object{key: value})) > 0 {
 			hidden[key] = value
 			delete(shown, key)
 		}

@@ -65,11 +65,13 @@ func (r *catalogResource) Create(ctx context.Context, req resource.CreateRequest
 		return
 	}
 	var first bool
-	if entry.Claim, first = r.Owner.Claim("catalog service", values.Keyword(m.Name)); !first {
+	entry.Claim, first = r.Owner.Claim("catalog service", values.Keyword(m.Name))
+	if !first {
 		c.Failed("was not created", errNamedTwice)
 		return
 	}
-	if err = entry.Create(c.Ctx, m.toAPI()); entry.ID == "" {
+	err = entry.Create(c.Ctx, m.toAPI())
+	if entry.ID == "" {
 		c.Failed("was not created", err)
 		return
 	}

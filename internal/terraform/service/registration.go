@@ -106,7 +106,8 @@ func (r *registrationResource) await(ctx context.Context, m *registrationModel, 
 // Create saves nothing if it fails: it has made nothing, so the next apply just waits again.
 func (r *registrationResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
 	var m registrationModel
-	if resp.Diagnostics.Append(req.Plan.Get(ctx, &m)...); !resp.Diagnostics.HasError() && r.await(ctx, &m, "create", resp.Private, &resp.Diagnostics) {
+	resp.Diagnostics.Append(req.Plan.Get(ctx, &m)...)
+	if !resp.Diagnostics.HasError() && r.await(ctx, &m, "create", resp.Private, &resp.Diagnostics) {
 		m.ID = types.StringValue(uuid.NewString())
 		resp.Diagnostics.Append(resp.State.Set(ctx, m)...)
 	}
@@ -115,7 +116,8 @@ func (r *registrationResource) Create(ctx context.Context, req resource.CreateRe
 // Update keeps the prior state if it fails, so that the next plan has the same change.
 func (r *registrationResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
 	var m registrationModel
-	if resp.Diagnostics.Append(req.Plan.Get(ctx, &m)...); resp.Diagnostics.HasError() {
+	resp.Diagnostics.Append(req.Plan.Get(ctx, &m)...)
+	if resp.Diagnostics.HasError() {
 		return
 	}
 	if !m.Missing.IsUnknown() || r.await(ctx, &m, "update", resp.Private, &resp.Diagnostics) {
@@ -126,7 +128,8 @@ func (r *registrationResource) Update(ctx context.Context, req resource.UpdateRe
 // Read never fails, because that would block the plan that repairs the registry, and a destroy.
 func (r *registrationResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
 	var m registrationModel
-	if resp.Diagnostics.Append(req.State.Get(ctx, &m)...); resp.Diagnostics.HasError() {
+	resp.Diagnostics.Append(req.State.Get(ctx, &m)...)
+	if resp.Diagnostics.HasError() {
 		return
 	}
 	c := m.begin(ctx, &resp.Diagnostics, "read")
@@ -165,7 +168,8 @@ func (r *registrationResource) ModifyPlan(ctx context.Context, req resource.Modi
 	resp.Plan.Raw = values.Spelling{"hosts": values.Unordered(values.Spelt(strings.TrimSpace))}.KeepPrior(req.Plan.Raw, req.State.Raw)
 	var prior, m registrationModel
 	resp.Diagnostics.Append(req.State.Get(ctx, &prior)...)
-	if resp.Diagnostics.Append(resp.Plan.Get(ctx, &m)...); resp.Diagnostics.HasError() {
+	resp.Diagnostics.Append(resp.Plan.Get(ctx, &m)...)
+	if resp.Diagnostics.HasError() {
 		return
 	}
 	tolerated, _ := toleratedKey.Get(ctx, req.Private, &resp.Diagnostics)

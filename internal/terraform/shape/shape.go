@@ -90,7 +90,8 @@ func (s Object) ParseList(document any) ([]any, error) {
 	}
 	parsed := make([]any, len(list))
 	for i, item := range list {
-		if parsed[i] = item; item == (values.Unknown{}) {
+		parsed[i] = item
+		if item == (values.Unknown{}) {
 			continue
 		}
 		var err error
@@ -116,7 +117,8 @@ func (s Object) parse(item any) (declared.Object, error) {
 		case value == (values.Unknown{}):
 			parsed[key] = value
 		default:
-			if parsed[key] = rule.Parse(value); parsed[key] == nil {
+			parsed[key] = rule.Parse(value)
+			if parsed[key] == nil {
 				return nil, fmt.Errorf("%s takes %s", key, rule.Allowed)
 			}
 		}

@@ -117,7 +117,8 @@ func Parsed(document any) (any, error) {
 	if !isText {
 		return document, nil
 	}
-	if text = strings.TrimSpace(strings.TrimPrefix(text, "\ufeff")); text == "" {
+	text = strings.TrimSpace(strings.TrimPrefix(text, "\ufeff"))
+	if text == "" {
 		return nil, nil
 	}
 	if err := json.Unmarshal([]byte(text), new(json.RawMessage)); err != nil {

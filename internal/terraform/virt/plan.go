@@ -182,7 +182,8 @@ func (p *planner) respell(spelling values.Spelling) tftypes.Value {
 // update ends the plan of an object that stays. It is an update if anything differs, or the object is unsettled.
 func (p *planner) update(spelling values.Spelling, unsettled bool, readOnly declared.Object) {
 	ignored := append(declared.Keys(readOnly), "id", "incomplete", "claim_id")
-	if p.put(declared.Object{"host_uri": p.hostURI}); p.hostURI == "" {
+	p.put(declared.Object{"host_uri": p.hostURI})
+	if p.hostURI == "" {
 		p.put(declared.Object{"host_uri": values.Unknown{}})
 	}
 	p.respell(spelling)
