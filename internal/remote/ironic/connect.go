@@ -146,11 +146,12 @@ func (c *Connector) connect(ctx context.Context, config Config) (_ *Client, err 
 
 	// Unlike the version document, this needs valid credentials.
 	drivers, err := client.drivers(ctx)
-	if IsForbidden(err) {
+	switch {
+	case IsForbidden(err):
 		logs.Debug(ctx, "this user may not list drivers, so the provider does not wait for a conductor")
-	} else if err != nil {
+	case err != nil:
 		return nil, err
-	} else if len(drivers) == 0 && config.Timeout > 0 {
+	case len(drivers) == 0 && config.Timeout > 0:
 		return nil, wait.Again(errNoConductor)
 	}
 	logs.Info(ctx, "connected to Ironic", logs.Fields{"url": api.URL, "microversion": version.String()})

@@ -86,6 +86,7 @@ func isNoCandidate(c fieldChange) bool {
 		(c.node() == nil || !slices.Contains(candidates, any(c.node().Name())))
 }
 
+// Create waits until Ironic has chosen a node.
 func (r *Allocation) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
 	r.create(ctx, req, resp, func(op *operation, want declared.Object) (ironic.Record, error) {
 		candidates, isSet := values.Attributes(req.Plan.Raw)["candidate_nodes"].([]any)
@@ -116,6 +117,7 @@ func (r *Allocation) Read(ctx context.Context, req resource.ReadRequest, resp *r
 	})
 }
 
+// Update first restores an allocation that Ironic dropped in an undeploy.
 func (r *Allocation) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
 	c := r.begin(ctx, req.State, &resp.Diagnostics)
 	defer c.Close()
@@ -131,6 +133,7 @@ func (r *Allocation) Update(ctx context.Context, req resource.UpdateRequest, res
 	}
 }
 
+// Delete gives the node back.
 func (r *Allocation) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
 	c := r.begin(ctx, req.State, &resp.Diagnostics)
 	defer c.Close()

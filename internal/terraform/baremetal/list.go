@@ -31,6 +31,7 @@ func Lists() []func() list.ListResource {
 	}
 }
 
+// ListResourceConfigSchema has the filters of the data source ironic_nodes.
 func (*Node) ListResourceConfigSchema(_ context.Context, _ list.ListResourceSchemaRequest, resp *list.ListResourceSchemaResponse) {
 	resp.Schema = schema.Schema{MarkdownDescription: "The nodes that match all filters, to import.", Attributes: hardware.ListFilters()}
 }
@@ -39,6 +40,7 @@ func (*deploymentResource) ListResourceConfigSchema(_ context.Context, _ list.Li
 	resp.Schema = schema.Schema{MarkdownDescription: "The instances on the nodes that match all filters, to import.", Attributes: hardware.ListFilters()}
 }
 
+// List answers terraform query.
 func (r *Node) List(ctx context.Context, req list.ListRequest, stream *list.ListResultsStream) {
 	everyNode := func(provision.State) bool { return true }
 	stream.Results = listNodes(ctx, r.Backend, req, everyNode, (*nodeModel).refresh)

@@ -37,6 +37,7 @@ var (
 	_ resource.ResourceWithValidateConfig = (*Node)(nil)
 )
 
+// Metadata names the resource.
 func (*Node) Metadata(_ context.Context, req resource.MetadataRequest, resp *resource.MetadataResponse) {
 	resp.TypeName = req.ProviderTypeName + "_node"
 }
@@ -53,6 +54,7 @@ func (n *nodeModel) writeOnlyKeys() []string {
 	return slices.Sorted(maps.Keys(values.TextMap(n.DriverSecretsWO)))
 }
 
+// Create enrolls the node, and saves it even if it does not reach its target.
 func (r *Node) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
 	var plan nodeModel
 	diags := &resp.Diagnostics
@@ -103,6 +105,7 @@ func (n *nodeModel) save(op *operation, node *machine.Enrollment, memory nodeMem
 	op.Diags.Append(state.Set(op.Ctx, n)...)
 }
 
+// Update converges the node under the permit of its plan.
 func (r *Node) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
 	var plan, state, config nodeModel
 	diags := &resp.Diagnostics
@@ -161,6 +164,7 @@ func (r *Node) Update(ctx context.Context, req resource.UpdateRequest, resp *res
 	plan.save(op, node, nodeMemory{plan.writeOnlyKeys(), seen.GivenUp}, &resp.State, resp.Private)
 }
 
+// Delete removes the node from Ironic, unless its create is to be resumed.
 func (r *Node) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
 	var state nodeModel
 	diags := &resp.Diagnostics

@@ -65,6 +65,7 @@ func checkName(name string) error {
 // TraitValidators check a trait as Ironic does.
 var TraitValidators = values.Matching(`^(?i)[A-Z][A-Z0-9]*_[A-Z0-9_]{1,240}$`, "a standard trait, or CUSTOM_ and then letters, digits and _")
 
+// Schema describes the resource.
 func (*Node) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
 	secretValidators := []validator.Map{mapvalidator.ValueStringsAre(values.Check(values.NotTheMask)...)}
 	attributes := map[string]schema.Attribute{

@@ -49,10 +49,12 @@ var (
 	_ resource.ResourceWithImportState = (*Record)(nil)
 )
 
+// Metadata names the resource.
 func (r *Record) Metadata(_ context.Context, req resource.MetadataRequest, resp *resource.MetadataResponse) {
 	resp.TypeName = req.ProviderTypeName + r.Name
 }
 
+// Schema describes the record's fields.
 func (r *Record) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
 	attributes := map[string]schema.Attribute{"id": attribute.Observed("The UUID."), "timeouts": attribute.Timeouts(ctx)}
 	for name, field := range r.Fields {
@@ -87,6 +89,7 @@ func (r *Record) connect(c recordCall, timeout lifecycle.Deadline, fallback time
 	return err
 }
 
+// Create chooses the UUID itself, so that a record is not lost with the reply.
 func (r *Record) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
 	r.create(ctx, req, resp, func(op *operation, want declared.Object) (ironic.Record, error) {
 		id := uuid.NewString()
@@ -172,6 +175,7 @@ func (r *Record) find(c recordCall) (ironic.Record, error) {
 	return found[0], nil
 }
 
+// Update patches the declared fields alone.
 func (r *Record) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
 	c := r.begin(ctx, tfsdk.State(req.Plan), &resp.Diagnostics)
 	defer c.Close()
@@ -204,6 +208,7 @@ func (r *Record) patch(c recordCall, previous, want declared.Object) error {
 	return client.Patch(c.Ctx, r.kind, c.id, ops)
 }
 
+// Delete removes the record from Ironic.
 func (r *Record) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
 	c := r.begin(ctx, req.State, &resp.Diagnostics)
 	defer c.Close()
@@ -218,6 +223,7 @@ func (r *Record) remove(c recordCall) error {
 	return ironic.Retry(c.Ctx, func() error { return c.client.Delete(c.Ctx, r.kind, c.id) })
 }
 
+// ModifyPlan asks each field that changes what the change takes.
 func (r *Record) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	if r.remember != nil && r.Backend != nil && !req.Plan.Raw.IsNull() {
 		r.remember(r.Backend, values.Attributes(req.Plan.Raw))

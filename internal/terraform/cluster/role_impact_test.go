@@ -80,10 +80,11 @@ func TestAFirstDeployThatIsRetriedLosesNoData(t *testing.T) {
 	require.Equal(t, []string{"may_erase_disks", "may_reinstall"}, flags(plan.Changes[theRole].After))
 }
 
-func hinted(installed, now string) func(*role.Member) {
+// hinted is a member that was installed on the disk s1.
+func hinted(now string) func(*role.Member) {
 	hint := func(serial string) disks.Hint { return disks.HintOf(map[string]any{"serial": serial}) }
 	return func(m *role.Member) {
-		m.Machine.Node.Disks = disks.Node{Installed: disks.Root{Hint: hint(installed)}, Hint: hint(now)}
+		m.Machine.Node.Disks = disks.Node{Installed: disks.Root{Hint: hint("s1")}, Hint: hint(now)}
 	}
 }
 
@@ -93,14 +94,14 @@ func TestARebuildOfMembersSaysWhichKeepTheirOtherDisks(t *testing.T) {
 		return stored(t, of(m), a, pool()).Plan(blocks...).Succeeds()
 	}
 	two := web(a, pool(image("two")))
-	rebuild(onNode("a", "n1", hinted("s1", "s1")), two).Says(disks.Kept).Lacks("erases disks")
-	rebuild(onNode("a", "n1", hinted("s1", "s2")), two).Says("reinstalls members, and erases disks", "hint has changed").Lacks(disks.Kept)
+	rebuild(onNode("a", "n1", hinted("s1")), two).Says(disks.Kept).Lacks("erases disks")
+	rebuild(onNode("a", "n1", hinted("s2")), two).Says("reinstalls members, and erases disks", "hint has changed").Lacks(disks.Kept)
 	rebuild(onNode("a", "n1"), two).Says("To pin the root disk").Lacks(disks.Kept, "erases disks")
-	rebuild(onNode("a", "n1", hinted("s1", "s1")), web(a, pool(`instance_info = { image_source = "one", root_device = { serial = "s2" } }`))).Says("erases disks")
+	rebuild(onNode("a", "n1", hinted("s1")), web(a, pool(`instance_info = { image_source = "one", root_device = { serial = "s2" } }`))).Says("erases disks")
 
 	raid := offline.Block(`resource "ironic_deploy_template" "t"`, `name = "CUSTOM_RAID"`,
 		`steps = [{ interface = "raid", step = "apply_configuration", args = {}, priority = 90 }]`)
-	rebuild(onNode("a", "n1", hinted("s1", "s1")), raid, web(a, pool(`instance_info = { image_source = "one", traits = ["CUSTOM_RAID"] }`))).
+	rebuild(onNode("a", "n1", hinted("s1")), raid, web(a, pool(`instance_info = { image_source = "one", traits = ["CUSTOM_RAID"] }`))).
 		Says("reinstalls members, and erases disks", "raid.apply_configuration").Lacks(disks.Kept)
 }
 
@@ -129,7 +130,7 @@ const nodeUUID = "0b7a3c1e-6f0d-4d55-9a53-3f1f2f1d7c02"
 
 // anyMember has been deployed with the image "one", or has failed on the way.
 func anyMember(t *rapid.T) *role.Member {
-	m := onNode("a", "n1", hinted("s1", rapid.SampledFrom([]string{"s1", "s1", "s2"}).Draw(t, "hint")))
+	m := onNode("a", "n1", hinted(rapid.SampledFrom([]string{"s1", "s1", "s2"}).Draw(t, "hint")))
 	m.Machine.ID, m.Machine.Node.UUID = nodeUUID, nodeUUID
 	node := &m.Machine.Node.Node
 	node.State = rapid.SampledFrom([]provision.State{provision.Active, provision.Active, provision.DeployFailed, provision.Deploying, "rescue"}).Draw(t, "state")
