@@ -49,7 +49,7 @@ func TestAVerbIsNotResentBlindlyAfterALock(t *testing.T) {
 		_ = e.ironic.Move(e.Context(), e.name, "active", "active")
 		locked(w, forward)
 	})
-	e.config(node(`target_state = "manageable"`, `allow_undeploy = true`)).applyFails().says("moved on")
+	e.config(node(`target_state = "manageable"`, `allow_undeploy = true`)).applyFails().says("has changed since the plan")
 	e.has(state, "active")
 }
 

@@ -85,7 +85,7 @@ func TestAMachineThatHasBeenActiveIsNeverCleanedToRecoverIt(t *testing.T) {
 	policy := []string{`retry_via = "clean"`, `on_failure = "manageable"`, `max_attempts = 2`}
 	e.config(node(), deployment(policy...)).apply()
 	e.set("extra/sim_deploy_fail", 4)
-	e.config(node(), deployment(append(policy, image("two"))...)).applyFails().says("the deploy failed 2 times", "it was not cleaned").lacks("erases disks")
+	e.config(node(), deployment(append(policy, image("two"))...)).applyFails().says("the rebuild failed 2 times", "it was not cleaned").lacks("erases disks")
 	e.sent("rebuild", "rebuild")
 
 	e.another().config(node(`target_state = "enroll"`)).applyFails().says("terraform import")

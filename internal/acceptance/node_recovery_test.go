@@ -124,18 +124,18 @@ func TestApplyStopsWhenTheMachineHasMovedOn(t *testing.T) {
 		e.config(node()).apply()
 		e.config(node(`target_state = "manageable"`, `allow_undeploy = true`)).plan().harmless()
 		e.failDeploy()
-		e.applyFails("saved").says("moved on since the plan", "new plan")
+		e.applyFails("saved").says("has changed since the plan", "new plan")
 
 		// The warning was about a failed instance, and by now a good one runs.
 		e.plan().says("erases disks")
 		e.set("extra/sim_deploy_fail", nil)
 		e.move("active", "active")
-		e.applyFails("saved").says("moved on since the plan")
+		e.applyFails("saved").says("has changed since the plan")
 
 		// The warning was about one running instance, and by now it is another.
 		e.plan("-destroy").says("erases disks")
 		e.move("deleted", "available", "active", "active")
-		e.applyFails("saved").says("moved on since the plan")
+		e.applyFails("saved").says("has changed since the plan")
 		e.sent()
 		e.has(state, "active")
 	})
