@@ -245,3 +245,16 @@ func TestASecondProviderAliasDoesNotTakeOverARunningDeploy(t *testing.T) {
 	e.has(state, "active", deploys, 1, installed+"image_checksum", "sum-one")
 	require.Equal(t, false, e.state()["ironic_deployment.d"]["tainted"])
 }
+
+func TestAResumedCreateLeavesAnInstanceThatTheNodeHasGained(t *testing.T) {
+	e := newEnv(t)
+	e.config(node(`target_state = "manageable"`, `bios_settings = { Quiet = "on" }`, `extra = { sim_clean_fail = 1 }`, `max_attempts = 1`)).applyFails()
+	e.move("manage", "manageable", "provide", "available")
+	e.failDeploy()
+	e.proxy.Forget()
+	e.applyFails().says(`Node NAME is in "deploy failed"`, "terraform untaint")
+	e.sent()
+
+	e.run(0, "untaint", "ironic_node.n")
+	e.plan().says("Node NAME: this plan erases disks", "deploy failed -> deleting")
+}

@@ -42,6 +42,9 @@ func (*Node) Metadata(_ context.Context, req resource.MetadataRequest, resp *res
 	resp.TypeName = req.ProviderTypeName + "_node"
 }
 
+const gainedInstance = "The node has been given an instance since its create first failed, and the plan of a tainted node cannot show that. " +
+	"Run terraform untaint on it, and read the next plan."
+
 const retriedNext = "on_failure is \"warn\", so the apply goes on. The next plan tries this node again."
 
 // tolerates reports whether err is one that on_failure = "warn" is meant for.
@@ -65,6 +68,7 @@ func (r *Node) Create(ctx context.Context, req resource.CreateRequest, resp *res
 	}
 	spec := plan.spec(ctx, plan.ForCreate())
 	spec.OpenEnded = r.OpenEnded
+	spec.Permit.Vacant = true // the plan of a create starts from "enroll", whatever a resumed node holds by now
 
 	op := newOperation(ctx, diags, plan.subject(), plan.secrets())
 	defer op.Close()
@@ -90,7 +94,11 @@ func (r *Node) Create(ctx context.Context, req resource.CreateRequest, resp *res
 		finished = node.Recorded && !node.Node.ProvisionState.Busy() && node.Finish(op.Ctx, spec.NodeSettings) == nil
 		err = nil
 	}
-	op.Failed("did not reach its target", err, lifecycle.Kept)
+	next := lifecycle.Kept
+	if node.Node.ProvisionState.Deployed() {
+		next = gainedInstance
+	}
+	op.Failed("did not reach its target", err, next)
 
 	plan.Status = lifecycle.NewStatus(node.Token, !finished)
 	identity.Set(ctx, resp.Identity, node.Node.UUID, diags)
