@@ -15,8 +15,14 @@ fail() { echo "gate.sh: $1" >&2 && exit 1; }
 file=$1 cli=${TF:-terraform}
 shift
 
-log=$(mktemp)
 rm -f "$file" "$file.erases"
+case $(tr '[:upper:]' '[:lower:]' <<<"${STRICT:-0}") in
+1 | true | yes | on) strict=1 ;;
+0 | false | no | off) strict=0 ;;
+*) fail "STRICT is \"$STRICT\", but must be 1 or 0" ;;
+esac
+
+log=$(mktemp)
 trap 'rm -f "$log" "$file.unchecked"' EXIT
 command -v jq >/dev/null || fail "it needs jq"
 
@@ -27,7 +33,7 @@ jq -r '."@message", (.diagnostic.detail // empty | "\n\(.)\n")' "$log" || fail "
 [[ $status == [02] ]] || fail "the plan has failed"
 
 # The provider leaves its may_ attributes unknown where a change can do that harm. A destroy has no attributes, so its action counts.
-reasons=$("$cli" show -json "$file.unchecked" | jq -r --arg strict "${STRICT:-}" '
+reasons=$("$cli" show -json "$file.unchecked" | jq -r --arg strict "$strict" '
   def node: .type == "ironic_node" or .type == "ironic_node_v1";
   def vacant: .provision_state | test("^(enroll|verifying|manageable|available|inspect|clean|adopt failed)");
   def may(harm): .change.after_unknown["may_" + harm] == true;
@@ -46,7 +52,7 @@ reasons=$("$cli" show -json "$file.unchecked" | jq -r --arg strict "${STRICT:-}"
       .type == "ironic_deployment" or .type == "ironic_libvirt_volume"
       or node and ($replaced or (.change.before | vacant | not))
       or .type == "ironic_cluster_role" and (.change.before | .baremetal // .libvirt))
-    then "\(.address) is \(if $replaced then "replaced" else "destroyed" end)"
+    then "\(.address) is \(if $replaced then "replaced" else "destroyed" end), so its data may be lost"
     elif may("lose_data") and (given_up | not) or $strict == "1" and (may("erase_disks") or may("reinstall"))
     then "\(.address) may \(if may("erase_disks") then "erase disks" else "overwrite a root disk" end)"
     elif (node or .type == "ironic_deployment" or .type == "ironic_cluster_role")

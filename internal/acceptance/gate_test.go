@@ -62,8 +62,10 @@ func TestADeadBMCDoesNotMakeTheGateRefuseEveryPlan(t *testing.T) {
 	e.config(node(append(dead, `on_failure = "warn"`)...)).apply()
 	e.gate(0).says("Node NAME: this plan erases disks")
 	strict := *e
-	strict.Env = append([]string{"STRICT=1"}, e.Env...)
+	strict.Env = append([]string{"STRICT=True"}, e.Env...)
 	strict.gate(gateRefuses).says("- ironic_node.n may erase disks")
+	strict.Env[0] = "STRICT=always"
+	strict.gate(1).says("must be 1 or 0")
 
 	// Once it is repaired and clean, its first deploy loses nothing either, and nor does the retry of that.
 	e.config(node(`extra = { sim_deploy_fail = 1 }`)).apply()
