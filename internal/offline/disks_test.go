@@ -63,6 +63,11 @@ func TestADestroyTellsLostFromSecurelyErased(t *testing.T) {
 		Says("Node m1: this plan erases disks", "all data on the machine is lost", "can still be read from the raw disks")
 }
 
+func TestAReplacedDeploymentShowsItsUndeployInItsAttributes(t *testing.T) {
+	replaced := storeDeployment(offline.New(t), new(runningNode(disks.NoHint))).PlanReplacing(theDeployment, deployment())
+	require.Equal(t, []string{"may_erase_disks", "may_reinstall", "may_lose_data"}, flags(replaced, theDeployment))
+}
+
 func TestADeploymentOnAnUnknownNodeWarnsOfCleaning(t *testing.T) {
 	result := offline.New(t).Plan(deployment(`node_uuid = unknown`))
 	require.Contains(t, result.Diagnostics[0].Summary, "erases disks")

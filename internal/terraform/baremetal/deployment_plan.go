@@ -58,6 +58,10 @@ func (r *deploymentResource) ModifyPlan(ctx context.Context, req resource.Modify
 		if wasSeen {
 			intent.Destroy = previous.Destroy
 		}
+		// A replacement shows the undeploy too, unless it moves: the old node's flags would permit that harm on the new one.
+		if wasSeen && plan.node() == seen.UUID {
+			plan.Flags = plan.With(planner.Undeploy(seen.snapshot).Impact)
+		}
 		if values.Known(ctx, plan.UserDataURL, plan.UserDataURLCACert, plan.UserDataURLHeaders) {
 			next = plan.source()
 		}
@@ -137,7 +141,8 @@ func planTaken(m *machine.Machine, warn warnings) impact.Impact {
 	}
 	undeploy := planner.Undeploy(m.Snapshot())
 	warn.add(": this plan erases disks if it replaces a tainted deployment", "Route: %s\n\nAn ironic_deployment runs on it. If that is this resource, "+
-		"it is undeployed, and all data on the machine is lost. If it is another, this create fails and leaves the machine as it is.\n\n%s",
+		"it is undeployed, and all data on the machine is lost: to keep it, run terraform untaint.\n\n"+
+		"If it is another, this create fails and leaves the machine as it is. %s",
 		undeploy.Route, machine.TakenAdvice(m))
 	return undeploy.Impact
 }

@@ -42,19 +42,22 @@ func AddAttributes(attributes map[string]schema.Attribute) map[string]schema.Att
 }
 
 // Planned returns the flags of a plan with these impacts.
-func Planned(impacts ...impact.Impact) (flags Flags) {
+func Planned(impacts ...impact.Impact) Flags { return Flags{}.With(impacts...) }
+
+// With adds the flags of more impacts.
+func (f Flags) With(impacts ...impact.Impact) Flags {
 	for _, each := range impacts {
 		if each.Harm.Erases() {
-			flags.MayEraseDisks = types.BoolUnknown()
+			f.MayEraseDisks = types.BoolUnknown()
 		}
 		if each.Harm.Any(impact.Installs) {
-			flags.MayReinstall = types.BoolUnknown()
+			f.MayReinstall = types.BoolUnknown()
 		}
 		if each.LosesData() {
-			flags.MayLoseData = types.BoolUnknown()
+			f.MayLoseData = types.BoolUnknown()
 		}
 	}
-	return flags
+	return f
 }
 
 // Attributes returns the flags for values.Put.
@@ -92,7 +95,7 @@ func Protection() schema.BoolAttribute {
 	return schema.BoolAttribute{
 		Optional: true,
 		MarkdownDescription: "Makes a destroy or a replacement of this resource fail before anything is touched, `-replace` included. " +
-			"To turn it off, apply that change first. It is off by default.",
+			"It does not stop a reinstall or any other update. To turn it off, apply that change first. It is off by default.",
 	}
 }
 
@@ -101,5 +104,5 @@ func Protection() schema.BoolAttribute {
 func RefuseProtected(diags *diag.Diagnostics, subject string) {
 	diags.AddError(subject+" has deletion_protection",
 		fmt.Sprintf("%s cannot be destroyed or replaced, and nothing was done to it. If its data may go, "+
-			"first apply deletion_protection = false with no change that replaces it. Then destroy or replace it.", subject))
+			"set deletion_protection = false, and apply that change alone. Then destroy or replace it.", subject))
 }
