@@ -80,6 +80,9 @@ func TestTheRebuildActionSendsTheChecksumThatTheDeploySent(t *testing.T) {
 	e.has(deploys, 2, installed+"image_checksum", "sum-one", installed+"image_os_hash_value", nil, installed+"image_disk_format", nil)
 	e.planIsEmpty()
 
+	afterUpdate := block("lifecycle", block("action_trigger", `events = [after_update]`, `actions = [action.ironic_node_rebuild.a]`))
+	e.config(node(rootOn("data"), afterUpdate), deployment(), nodeAction("rebuild")).plan().says("hint has changed").lacks(otherDisksKept)
+
 	e.config(node(rootOn("data")), deployment(), nodeAction("rebuild")).apply()
 	e.plan(invoke("rebuild")).says("Node NAME: this plan reinstalls it, and erases disks")
 	e.applyFails("saved").says("set allow_erase = true")

@@ -11,16 +11,18 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
 )
 
-// RebuildReach says which disks Rebuild would reach.
-func (m *Machine) RebuildReach(ctx context.Context) disks.Reach {
-	return m.install(ctx, m.Node.InstanceInfo, nil).Reach(m.disks(), true)
+// RebuildReach says which disks Rebuild would reach. plannedHint is set if the node is about to get another hint.
+func (m *Machine) RebuildReach(ctx context.Context, plannedHint disks.Hint) disks.Reach {
+	install := m.install(ctx, m.Node.InstanceInfo, nil)
+	install.NodeHint = plannedHint
+	return install.Reach(m.disks(), true)
 }
 
 // Rebuild installs the image and config drive that Ironic holds for the node again.
 func (m *Machine) Rebuild(ctx context.Context, mayErase bool) error {
 	err := m.perform(ctx, ironic.Transition{Target: provision.VerbRebuild}, func() result {
-		if erasures := m.RebuildReach(ctx).Erasures; len(erasures) > 0 && !mayErase {
-			return ended(m.failure(strings.Join(erasures, "\n\n")+"\n\nNothing was done to it. If that data may go, set allow_erase = true on the action.",
+		if erasures := m.RebuildReach(ctx, "").Erasures; len(erasures) > 0 && !mayErase {
+			return ended(m.failure(strings.Join(erasures, "\n\n")+"\n\nNothing was done to it. If you have checked that no data is lost, or that data may go, set allow_erase = true on the action.",
 				"a rebuild may erase more than its root disk"))
 		}
 		return m.restoreChecksums(ctx)

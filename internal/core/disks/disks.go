@@ -114,8 +114,7 @@ func (i Install) Reach(node Node, replaces bool) Reach {
 	reach := Reach{Erasures: i.erasingSteps(node)}
 	hint, before := i.Hint(node), node.Installed.Hint
 	if replaces && (hint == unknownHint || before != "" && hint != before) {
-		reach.Erasures = append(reach.Erasures, fmt.Sprintf("Its root_device hint has changed since it was installed, from %s to %s. "+
-			"If the hint now selects another disk, the image overwrites that disk, and the machine may still boot the old system.", cmp.Or(before, NoHint), hint))
+		reach.Erasures = append(reach.Erasures, changedHint(cmp.Or(before, NoHint), hint))
 	}
 	switch {
 	case len(reach.Erasures) > 0, hint == unknownHint:
@@ -130,4 +129,14 @@ func (i Install) Reach(node Node, replaces bool) Reach {
 		reach.Assurance = Kept
 	}
 	return reach
+}
+
+func changedHint(from, to Hint) string {
+	chosen := "the disk that the new hint selects"
+	if to == NoHint {
+		chosen = "the smallest disk of 4 GiB or more"
+	}
+	return fmt.Sprintf("The root_device hint has changed since the machine was installed, from %s to %s. The image goes to %s. "+
+		"If that is another disk than before, its data is overwritten, and the machine may still boot the old system. "+
+		"To see which disk holds the system, run lsblk -o NAME,SIZE,SERIAL,WWN,MOUNTPOINT on the machine.", from, to, chosen)
 }

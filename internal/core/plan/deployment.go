@@ -107,7 +107,8 @@ func Anywhere() Result {
 		Notices: []impact.Notice{{
 			Summary: "A new deployment reinstalls its node, and erases disks if the node needs cleaning or an attempt fails",
 			Detail: "The node is known only after apply. The image overwrites its root disk. A node that is not available yet, " +
-				"such as a quarantined one, is cleaned first. Deploy steps for RAID or erasing reach its other disks too.",
+				"such as a quarantined one, is cleaned first. A failed attempt is followed by cleaning only with retry_via = \"clean\" or on_failure = \"manageable\". " +
+				"Deploy steps for RAID or erasing reach its other disks too.",
 		}},
 	}
 }

@@ -28,7 +28,7 @@ func (why Refusal) Explain(node Node) (cause, advice string) {
 	case NoWayBack:
 		advice = `Set target_state to "manageable" or "available", or replace the node to enroll it again.`
 	case RunsInstance:
-		advice = "Destroy its deployment first. Or set allow_undeploy = true on its ironic_node and apply, so that the provider may undeploy it."
+		advice = "Destroy its deployment first, or take its member out of the role. Or set allow_undeploy = true on its ironic_node and apply, so that the provider may undeploy it."
 	case IsClaimed:
 		advice = "Delete the allocation or the deployment that its instance_uuid belongs to."
 	case InMaintenance:

@@ -29,7 +29,7 @@ type nodeAction struct {
 	verb, description string
 	arguments         map[string]schema.Attribute
 	// impact is for the plan. The machine is nil if the plan cannot read it.
-	impact func(context.Context, *machine.Machine, ironic.Record) impact.Impact
+	impact func(context.Context, *backend.Backend, *machine.Machine, ironic.Record) impact.Impact
 	run    func(context.Context, *machine.Machine, ironic.Record) error
 }
 
@@ -62,7 +62,7 @@ func Actions() (all []func() action.Action) {
 				MarkdownDescription: "A list of clean steps, or its JSON text. Each has `interface`, `step` and optional `args`. Unset, the disks' partition tables and signatures are erased, " +
 					"and then automated cleaning runs, if the conductor has it switched on.",
 			}},
-			impact: func(context.Context, *machine.Machine, ironic.Record) impact.Impact {
+			impact: func(context.Context, *backend.Backend, *machine.Machine, ironic.Record) impact.Impact {
 				return impact.Impact{Harm: impact.Cleans, Certain: impact.Cleans}
 			},
 			run: func(ctx context.Context, m *machine.Machine, config ironic.Record) error {
@@ -101,10 +101,10 @@ func Actions() (all []func() action.Action) {
 }
 
 // rebuildImpact goes by allow_erase: an action gets nothing from its plan, so only its configuration can be its permit.
-func rebuildImpact(ctx context.Context, m *machine.Machine, config ironic.Record) impact.Impact {
+func rebuildImpact(ctx context.Context, from *backend.Backend, m *machine.Machine, config ironic.Record) impact.Impact {
 	var reach disks.Reach
 	if m != nil {
-		reach = m.RebuildReach(ctx)
+		reach = m.RebuildReach(ctx, from.Planned(m.Node.UUID).RootDevice)
 	}
 	harm, details := impact.Installs|impact.Overwrites, reach.Erasures
 	switch {
@@ -149,7 +149,7 @@ func (a *nodeAction) ModifyPlan(ctx context.Context, req action.ModifyPlanReques
 	if m != nil {
 		ident = m.Name()
 	}
-	planned := a.impact(ctx, m, config)
+	planned := a.impact(ctx, a.Backend, m, config)
 	planned.Subject = "Node " + cmp.Or(ident, "(known after apply)")
 	announce(&resp.Diagnostics, planner.Result{Impact: planned})
 }

@@ -193,8 +193,8 @@ func (c nodeChange) advise(ctx context.Context, previous machine.NodeSettings, r
 	case c.seen.Foreign:
 		warn.add(" has been taken over", "Another create has claimed it, so any change to it here fails. Give each workspace its own owner_id.")
 	case staysUp && node.State.Broken():
-		warn.add(" is in \""+string(node.State)+"\"", "ironic_node leaves it alone, because it may still hold data. Its deployment can try again. "+
-			"To reclaim the machine and lose that data, apply target_state = \"manageable\".\n\nIronic's last error: %s", c.state.LastError.ValueString())
+		warn.add(" is in \""+string(node.State)+"\"", "ironic_node leaves it alone, because it may still hold data. If this plan tries its deployment again, nothing more is needed. "+
+			"To reclaim the machine instead, and lose that data, apply target_state = \"manageable\".\n\nIronic's last error: %s", c.state.LastError.ValueString())
 	case staysUp && node.Quarantined && node.State == provision.Manageable:
 		warn.add(" is quarantined", "It stays in \"manageable\" until release_trigger changes, or a deployment that names it is applied.\n\nReason: %s",
 			c.state.QuarantineReason.ValueString())
