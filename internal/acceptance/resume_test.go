@@ -248,7 +248,7 @@ func TestASecondProviderAliasDoesNotTakeOverARunningDeploy(t *testing.T) {
 
 func TestAResumedCreateLeavesAnInstanceThatTheNodeHasGained(t *testing.T) {
 	e := newEnv(t)
-	e.config(node(`target_state = "manageable"`, `bios_settings = { Quiet = "on" }`, `extra = { sim_clean_fail = 1 }`, `max_attempts = 1`)).applyFails()
+	e.config(node(`target_state = "manageable"`, `extra = { sim_getpower_fail = 1 }`, `max_attempts = 1`)).applyFails()
 	e.move("manage", "manageable", "provide", "available")
 	e.failDeploy()
 	e.proxy.Forget()
