@@ -11,18 +11,12 @@ import (
 
 // conductorSet is what an Ironic with Conductors has beside its API.
 type conductorSet struct {
-	// RPCPort is that of every conductor. Ironic calls each by its host name, so each is named by a loopback address.
-	RPCPort int
-
 	database   *server
 	conductors map[string]*server
 }
 
 // prepare starts Debian's MariaDB. It opens no port, and only the lab's user can reach its socket, so it needs no accounts.
-func (c *conductorSet) prepare(ctx context.Context, dir string) (err error) {
-	if c.RPCPort, err = freePort(); err != nil {
-		return err
-	}
+func (c *conductorSet) prepare(ctx context.Context, dir string) error {
 	me, err := user.Current()
 	if err != nil {
 		return err
@@ -44,9 +38,11 @@ func (c *conductorSet) prepare(ctx context.Context, dir string) (err error) {
 	})
 }
 
+// startConductors names each conductor by a loopback address, which the API's port makes unique to this lab.
+// All keep the default JSON-RPC port: on any other, Ironic 29 never releases the locks of a dead conductor.
 func (i *Ironic) startConductors(ctx context.Context) error {
 	for n := range i.Conductors {
-		host := fmt.Sprint("127.0.0.", n+1)
+		host := fmt.Sprintf("127.%d.%d.%d", i.Port/256, i.Port%256, n+1)
 		if err := writeFiles(i.Dir, map[string]string{host + ".conf": fmt.Sprintf("[DEFAULT]\nhost = %s\n[json_rpc]\nhost_ip = %[1]s\n", host)}); err != nil {
 			return err
 		}
