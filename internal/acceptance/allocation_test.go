@@ -60,7 +60,7 @@ func TestAnAllocationThatFindsNoNodeSaysWhy(t *testing.T) {
 	require.Empty(t, e.writes())
 	e.enroll(nil)
 	e.set("resource_class", e.name)
-	e.converge()
+	e.config(allocation(`name = "NAME"`)).converge()
 	e.has("allocation_uuid", e.state()["ironic_allocation.a"]["id"])
 
 	copied := e.another().config(allocation(`name = "NAME"`, `candidate_nodes = ["NAME"]`))

@@ -127,7 +127,7 @@ func TestACleanThatFailsInAnUndeployIsRepeated(t *testing.T) {
 	onBothCLIs(t, func(e *env) {
 		e.config(node(), deployment(`max_attempts = 2`)).apply()
 		e.set("extra/sim_clean_fail", 4)
-		e.config(node()).applyFails().says(`Node NAME is in "clean failed"`, "cleaning failed 2 times", "may still hold data")
+		e.config(node()).applyFails().says(`Node NAME is in "clean failed"`, "cleaning failed 2 times", "may still hold readable data")
 		e.sent("deleted", "manage", "provide")
 		require.Contains(e, e.state(), "ironic_deployment.d")
 
