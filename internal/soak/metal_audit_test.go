@@ -101,7 +101,7 @@ func (m *metal) checkWarned(move lab.Move, plan savedPlan) {
 	}
 	// A plan that renames a node may use either name.
 	name := move.Node + `(-\d+)?`
-	subject, member := regexp.MustCompile("^Node "+name+":"), regexp.MustCompile(" on node "+name+":")
+	subject, member := regexp.MustCompile("^Node "+name+":"), regexp.MustCompile(" on node "+name+"(, or another node of the pool)?:")
 	if !plan.warn(phrase, func(d diagnostic) bool {
 		// What is said of a failed attempt, or of no node in particular, does not cover a machine with data.
 		if h.holdsData && !installs(move) && strings.Contains(d.Summary, "an attempt fails") {

@@ -89,6 +89,7 @@ func newMetal(s *scenario, withRole bool) *metal {
 	if s.chance(25) {
 		tally.add("pattern: an adoption")
 		m.nodes["n1"] = &node{adopts: true, parked: true, image: 1, policy: m.drawPolicy()}
+		m.nodes["n1"].policy[1] = set("on_change", "rebuild") // the provider refuses adopt with "replace"
 	}
 	if s.chance(60) {
 		m.nodes["n2"] = m.drawNode(s.chance(50))
