@@ -35,7 +35,8 @@ func (s *scenario) followAdvice(plan savedPlan, said diagnostics) (excused bool)
 			} else {
 				follow("import, on " + s.CLI)
 			}
-			if d.says("terraform state rm") {
+			// create_before_destroy leaves the old object at the address, and then Terraform's import says to remove it first.
+			if d.says("terraform state rm") || s.outdated && s.state()[d.Address] {
 				if _, code := s.wait(s.start(nil, "state", "rm", d.Address)); code != 0 {
 					s.broke(converges, "%s could not be removed from the state", d.Address)
 				}
