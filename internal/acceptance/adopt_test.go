@@ -74,3 +74,12 @@ func TestAFailedAdoptionCanBeTurnedIntoAnInstall(t *testing.T) {
 	e.planIsEmpty()
 	e.has(state, "active", cleans, 1, deploys, 1)
 }
+
+func TestAnAdoptedInstanceThatIsGoneDoesNotBlockTheDestroy(t *testing.T) {
+	e := newEnv(t)
+	e.config(node(`target_state = "manageable"`), deployment(`adopt = true`)).apply()
+	e.move("deleted", "available")
+	e.plan().says("may be empty").lacks("adopt it empty")
+	e.destroy()
+	e.isGone()
+}

@@ -90,3 +90,12 @@ func TestDeletionProtectionKeepsATaintedDeployment(t *testing.T) {
 	e.destroy()
 	e.sent("deleted")
 }
+
+func TestAProtectedDeploymentThatIsGoneIsDeployedAgain(t *testing.T) {
+	e := newEnv(t)
+	e.config(node(), deployment(`deletion_protection = true`)).apply()
+	e.config(node(), deployment(`deletion_protection = true`, `max_attempts = 2`)).apply()
+	e.move("deleted", "available")
+	e.converge().says("Node NAME: this plan reinstalls it").lacks("has deletion_protection")
+	e.has(state, "active", deploys, 2)
+}

@@ -133,6 +133,10 @@ func TestAProtectedVolumeOutlivesEveryWayToEraseIt(t *testing.T) {
 	e.applyFails().says(refusal)
 	require.Equal(t, []string{"disk"}, e.filesInPool())
 	e.run(0, "untaint", theDisk)
+
+	// A volume that is gone has nothing left to protect.
+	e.virsh("vol-delete", e.inPool("disk"))
+	configure("deletion_protection = true").converge().lacks(refusal)
 	configure().converge()
 	e.destroyAll()
 }

@@ -43,13 +43,14 @@ func (r *deploymentResource) ModifyPlan(ctx context.Context, req resource.Modify
 
 	var intent lifecycle.Intent
 	var next download.Source
-	previous, _ := lifecycle.IntentKey.Get(ctx, req.Private, diags)
+	previous, wasPlanned := lifecycle.IntentKey.Get(ctx, req.Private, diags)
+	replacesInPlace := plan != nil && state == nil && wasSeen && wasPlanned && plan.node() == seen.UUID
 	switch {
 	case plan == nil && state.DeletionProtection.ValueBool(), state == nil && wasSeen && previous.Protected:
 		permit.RefuseProtected(diags, "The deployment on node "+seen.Name)
 	case plan == nil:
 		intent.Destroy = announce(diags, planner.Undeploy(seen.snapshot))
-	case state == nil && wasSeen && plan.Adopt.ValueBool() && plan.node() == seen.UUID:
+	case replacesInPlace && plan.Adopt.ValueBool():
 		diags.AddAttributeError(path.Root("adopt"), "Invalid adopt", "Replacing this deployment would wipe node "+seen.Name+
 			", and then adopt it empty. Set adopt = false to install it afresh.")
 	case state == nil:
@@ -59,7 +60,7 @@ func (r *deploymentResource) ModifyPlan(ctx context.Context, req resource.Modify
 			intent.Destroy = previous.Destroy
 		}
 		// A replacement shows the undeploy too, unless it moves: the old node's flags would permit that harm on the new one.
-		if wasSeen && plan.node() == seen.UUID {
+		if replacesInPlace {
 			plan.Flags = plan.With(planner.Undeploy(seen.snapshot).Impact)
 		}
 		if values.Known(ctx, plan.UserDataURL, plan.UserDataURLCACert, plan.UserDataURLHeaders) {

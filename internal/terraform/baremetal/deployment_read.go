@@ -68,7 +68,7 @@ func (r *deploymentResource) Read(ctx context.Context, req resource.ReadRequest,
 		m, err = op.read(r.Backend, op.client.Node, m.Node.UUID)
 	}
 	if errors.Is(err, ironic.ErrNotFound) {
-		resp.State.RemoveResource(ctx)
+		lifecycle.Gone(ctx, resp)
 		return
 	}
 	if op.ReadFailed(err) || state.NodeUUID.IsNull() && op.Failed("cannot be imported", state.importFrom(ctx, m)) {
@@ -76,7 +76,7 @@ func (r *deploymentResource) Read(ctx context.Context, req resource.ReadRequest,
 	}
 
 	if state.goneFrom(m, r.Owner) {
-		resp.State.RemoveResource(ctx)
+		lifecycle.Gone(ctx, resp)
 		return
 	}
 	instance := state.instance(m, r.Owner)

@@ -59,7 +59,7 @@ func (r *Node) Read(ctx context.Context, req resource.ReadRequest, resp *resourc
 	defer func() { identity.Set(ctx, resp.Identity, state.ID.ValueString(), &resp.Diagnostics) }()
 	m, err := op.recall(r.Backend, state.Timeouts.Read, state.ID.ValueString())
 	if errors.Is(err, ironic.ErrNotFound) {
-		resp.State.RemoveResource(ctx)
+		lifecycle.Gone(ctx, resp)
 		return
 	}
 	if op.ReadFailed(err) || op.ReadFailed(state.refresh(op, m)) {

@@ -13,6 +13,9 @@
 package lifecycle
 
 import (
+	"context"
+
+	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
@@ -82,3 +85,10 @@ func (i Intent) TaintNote() []string {
 
 // IntentKey is where every plan stores its Intent.
 const IntentKey Key[Intent] = "intent"
+
+// Gone removes an object that no longer exists from the state. Its Intent goes too: Terraform hands
+// the private data on to the plan of the new create, which would take that for a replacement.
+func Gone(ctx context.Context, resp *resource.ReadResponse) {
+	resp.State.RemoveResource(ctx)
+	resp.Diagnostics.Append(resp.Private.SetKey(ctx, string(IntentKey), nil)...)
+}

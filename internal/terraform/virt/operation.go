@@ -144,7 +144,7 @@ func (o *operation) refresh(find finder) error {
 func (o *operation) read(err error, resp *resource.ReadResponse) (found bool) {
 	identity.Set(o.Ctx, resp.Identity, o.ID.ValueString(), o.Diags)
 	if errors.Is(err, libvirt.ErrNotFound) {
-		resp.State.RemoveResource(o.Ctx)
+		lifecycle.Gone(o.Ctx, resp)
 		return false
 	}
 	return !o.ReadFailed(err)
