@@ -102,7 +102,12 @@ func (m *metal) checkWarned(move lab.Move, plan savedPlan) {
 	// A plan that renames a node may use either name.
 	name := move.Node + `(-\d+)?`
 	subject, member := regexp.MustCompile("^Node "+name+":"), regexp.MustCompile(" on node "+name+"(, or another node of the pool)?:")
+	// With on_change unknown, a plan names the node for the worse outcome, which is an erase, and not for the rebuild.
+	worse := plan.warn("erases disks, depending on values", func(d diagnostic) bool { return member.MatchString(d.Detail) })
 	if !plan.warn(phrase, func(d diagnostic) bool {
+		if h.member != "" && (worse && installs(move) || d.says("cannot be told yet which members")) {
+			return true
+		}
 		// What is said of a failed attempt, or of no node in particular, does not cover a machine with data.
 		if h.holdsData && !installs(move) && strings.Contains(d.Summary, "an attempt fails") {
 			return false
