@@ -18,6 +18,8 @@ func (e *env) inModule(name string, variables ...string) {
 	e.run(0, "get")
 }
 
+const runReferences = "references to earlier runs in a test's assertions"
+
 // passesItsTests also checks the number of runs: the CLI succeeds when it finds none.
 func (e *env) passesItsTests(runs string) {
 	e.Helper()
@@ -35,6 +37,7 @@ func (e *env) timesSent(verb string) (times int) {
 
 func TestTheOpenShiftModule(t *testing.T) {
 	e := newHypervisor(t)
+	e.needsTerraform(runReferences)
 	e.connect(sharedIronic(t))
 	e.inModule("openshift", "bootstrap_image="+e.tinyGuest().Disk, "bootstrap_pool_path="+e.inPool(""))
 	e.passesItsTests("4")
@@ -52,6 +55,7 @@ func TestTheLibvirtClusterModule(t *testing.T) {
 }
 
 func kollaModule(e *serviceEnv) {
+	e.needsTerraform(runReferences)
 	e.Env = append(e.Env, "IRONIC_ENDPOINT="+e.proxy.URL, "IRONIC_AUTH_STRATEGY=noauth")
 	e.startComputes("kolla-cmp-1")
 	e.inModule("kolla")

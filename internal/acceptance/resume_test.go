@@ -128,7 +128,7 @@ func TestCreateBeforeDestroyKeepsOneNodeAndOneInstance(t *testing.T) {
 }
 
 func TestACorrectedConfigurationResumes(t *testing.T) {
-	e := newEnv(t)
+	e := newEnv(t).needsTerraform("state that is stored after each resource")
 	e.config(node(`driver_info = { sim_getpower_fail = -1 }`, `owner = "typo"`, `ports = [{ address = "MAC:01" }]`, `max_attempts = 1`)).applyFails()
 	uuid := e.live()["uuid"]
 	slow := node(`ports = [{ address = "MAC:02" }]`, `extra = { sim_deploy_wait = 1 }`)
