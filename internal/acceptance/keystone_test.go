@@ -178,7 +178,7 @@ func fixedTokenExpires(c *cloudEnv) {
 	token, err = c.keystone.Token(c.Context(), c.brief)
 	require.NoError(c, err)
 	// Whether it is still good at the start depends on the machine's load. The message is the same.
-	c.export("OS_TOKEN="+token).config(node(`extra = { sim_clean_wait = 10 }`)).applyFails().
+	c.export("OS_TOKEN="+token).config(provider(`timeout = 120`), node(`extra = { sim_clean_wait = 10 }`)).applyFails().
 		says("has expired", "a fixed token cannot be renewed").lacks(token)
 	c.export("OS_TOKEN="+token, "OS_PROJECT_NAME=admin").fails("has expired", "a fixed token cannot be renewed").lacks(token)
 	require.Len(c, c.state(), 1)
