@@ -10,7 +10,7 @@ PAIRS ?= 1
 SEED ?= 1-200
 FUZZTIME ?= 10s
 
-.PHONY: build install dist demo lab demo-cluster lab-cluster demo-tools unit test test-labs test-all test-tools lab-tools test-cloud-init soak fuzz bench lint docs docs-check
+.PHONY: build install dist demo lab demo-cluster lab-cluster demo-tools unit test test-labs test-all test-tools lab-tools test-cloud-init soak fuzz bench lint-tools lint docs docs-check
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/ .
@@ -76,8 +76,10 @@ bench:
 	@$(INSTALL) ironic libvirt sshd ansible bench terraform
 	$(PINNED) go test -timeout=12h -run '^$$' -bench '$(BENCH)' -benchtime=$(PAIRS)x ./internal/benchmark
 
-lint:
+lint-tools:
 	@$(INSTALL) golangci-lint ruff mypy terraform
+
+lint: lint-tools
 	CGO_ENABLED=0 go build -trimpath ./...
 	go vet -tags cloudinit ./...
 	go mod tidy -diff

@@ -46,7 +46,9 @@ unit)
 	pass "Unit tests" $(packages_without scenarios server-package) -skip "$(pattern server-test)"
 	;;
 core)
-	pass "Tests of packages" $(packages_without scenarios) -race
+	# The race detector makes the property tests five times slower, so only the clients get it here.
+	pass "Tests of packages" $(packages_without scenarios | grep -v /internal/remote/)
+	pass "Tests of clients" ./internal/remote/... -race
 	on_terraform "Core scenarios" ./internal/acceptance -race -run "$(pattern core)"
 	on_tofu "Core scenarios" ./internal/acceptance -run "$(pattern second)"
 	;;
