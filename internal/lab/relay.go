@@ -90,10 +90,14 @@ func (r *Relay) Connections() int { return int(r.accepted.Load()) }
 // Silence drops all data, or stops doing so, and closes nothing.
 func (r *Relay) Silence(silent bool) { r.silent.Store(silent) }
 
-// Cut closes the connections that are open.
+// Cut closes the connections that are open. It lists them first, to spare those of a client that reconnects at once.
 func (r *Relay) Cut() {
+	var open []net.Conn
 	for conn := range r.open.Range {
-		_ = conn.(net.Conn).Close()
+		open = append(open, conn.(net.Conn))
+	}
+	for _, conn := range open {
+		_ = conn.Close()
 	}
 }
 

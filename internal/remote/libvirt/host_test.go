@@ -225,7 +225,7 @@ func (h hypervisor) deadLinks(t *testing.T) {
 			isLost(host.Do(t.Context(), ping), "no answer for 2s")
 			isLost(host.Do(t.Context(), ping), "no answer for 2s")
 			relay.Silence(false)
-			isLost(host.Stream(t.Context(), upload("cut-"+name, zeros{relay.Cut})), "the connection was lost")
+			isLost(host.Stream(t.Context(), upload("cut-"+name, zeros{sync.OnceFunc(relay.Cut)})), "the connection was lost")
 			assert.NoError(t, host.Do(t.Context(), ping))
 		})
 	}
