@@ -258,3 +258,13 @@ func TestAResumedCreateLeavesAnInstanceThatTheNodeHasGained(t *testing.T) {
 	e.run(0, "untaint", "ironic_node.n")
 	e.plan().says("Node NAME: this plan erases disks", "deploy failed -> deleting")
 }
+
+func TestAResumeOfAFinishedDeploySurvivesTheLossOfItsFirstReply(t *testing.T) {
+	e := newEnv(t)
+	e.config(node(`extra = { sim_deploy_wait = 2 }`)).apply()
+	e.config(node(`extra = { sim_deploy_wait = 2 }`), deployment()).breakAt(`"target":"active"`, running.kill)
+	e.until(func(node lab.Object) bool { return node[state] == "active" && node["reservation"] == nil })
+	e.breakAt(`^PATCH `, running.kill)
+	e.converge()
+	e.has(state, "active", deploys, 1)
+}

@@ -168,6 +168,9 @@ func (d *deployment) prepare(ctx context.Context, step provision.Step) result {
 	d.stamping = true
 
 	switch {
+	case step.Action == provision.Done && d.takeover != nil && d.Token != "":
+		// A resumed create stamps its token before it finishes. If the reply to one write that did both
+		// were lost, the state would keep the old token, and no later create could take the instance over.
 	case step.Action == provision.Done:
 		d.spec.Stale, d.creating, d.mark.Adopted = false, false, mark.Adopted
 		d.mark.Member = cmp.Or(d.spec.Ready, d.mark.Member)
