@@ -62,8 +62,10 @@ func TestADeadBMCDoesNotMakeTheGateRefuseEveryPlan(t *testing.T) {
 	e.config(node(append(dead, `on_failure = "warn"`)...)).apply()
 	e.gate(0).says("Node NAME: this plan erases disks")
 	strict := *e
-	strict.Env = append([]string{"STRICT=True"}, e.Env...)
-	strict.gate(gateRefuses).says("- ironic_node.n may erase disks")
+	for _, on := range []string{"STRICT=1", "STRICT=True"} {
+		strict.Env = append([]string{on}, e.Env...)
+		strict.gate(gateRefuses).says("- ironic_node.n may erase disks")
+	}
 	strict.Env[0] = "STRICT=always"
 	strict.gate(1).says("must be 1 or 0")
 
@@ -96,6 +98,7 @@ func TestAProtectedDeploymentThatIsGoneIsDeployedAgain(t *testing.T) {
 	e.config(node(), deployment(`deletion_protection = true`)).apply()
 	e.config(node(), deployment(`deletion_protection = true`, `max_attempts = 2`)).apply()
 	e.move("deleted", "available")
-	e.converge().says("Node NAME: this plan reinstalls it").lacks("has deletion_protection")
+	e.plan().says("Node NAME: this plan reinstalls it").lacks("has deletion_protection")
+	e.converge("saved").lacks("has deletion_protection")
 	e.has(state, "active", deploys, 2)
 }
