@@ -89,6 +89,19 @@ func (n *nodes) load(ctx context.Context, ident string) (*machine.Machine, error
 	return machine.Load(ctx, client, ident)
 }
 
+// loadToTake is load for the many members that set out together to reserve a node.
+func (n *nodes) loadToTake(ctx context.Context, ident string) (*machine.Machine, error) {
+	client, err := n.Ironic(ctx)
+	if err != nil {
+		return nil, err
+	}
+	node, err := client.NodeForWrite(ctx, ident)
+	if err != nil {
+		return nil, err
+	}
+	return machine.Of(client, node)
+}
+
 func (n *nodes) admit(ctx context.Context, m *Member, task Task) error {
 	instance, err := n.instance(ctx, m)
 	if err != nil {

@@ -125,7 +125,7 @@ func (n *nodes) free(ctx context.Context) (uuids []string, others string, err er
 // take returns a node that was free a moment ago. It never returns the same one twice.
 func (n *nodes) take(ctx context.Context, m *Member) (*machine.Machine, error) {
 	if pin := n.Wanted[m.Name].Node; pin != "" {
-		node, err := n.load(ctx, pin)
+		node, err := n.loadToTake(ctx, pin)
 		if err != nil {
 			return nil, err
 		}
@@ -136,7 +136,7 @@ func (n *nodes) take(ctx context.Context, m *Member) (*machine.Machine, error) {
 		if err != nil {
 			return nil, err
 		}
-		node, err := n.load(ctx, uuid)
+		node, err := n.loadToTake(ctx, uuid)
 		if err == nil && n.unfit(node) == "" || err != nil && !errors.Is(err, ironic.ErrNotFound) {
 			return node, err
 		}

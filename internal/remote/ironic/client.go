@@ -9,8 +9,6 @@ import (
 	"net/url"
 	"sync"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/openstack"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/wait"
 )
@@ -28,7 +26,7 @@ type shared struct {
 	readers, waiters *batcher
 	nodes, ports     *refreshCache
 	verbs            *queue
-	writes           *semaphore.Weighted
+	writes           *writeWindow
 	// awaited counts refusals by uniqueValue.
 	awaited sync.Map
 	// checked has a checked for each key of Once.
@@ -45,7 +43,7 @@ func newClient(api openstack.API) *Client {
 	costs := new(sync.Map)
 	c.shared = &shared{
 		readers: &batcher{client: c, costs: costs}, waiters: &batcher{client: c, costs: costs, spaced: true},
-		nodes: newRefreshCache(nodes), ports: newRefreshCache(Ports), verbs: newQueue(), writes: semaphore.NewWeighted(mostWrites),
+		nodes: newRefreshCache(nodes), ports: newRefreshCache(Ports), verbs: newQueue(), writes: &writeWindow{free: mostWrites},
 	}
 	return c
 }

@@ -23,10 +23,10 @@ func (e unsentError) Unwrap() error { return e.error }
 
 // throttled sends a write that was decided on seen, unless that read has gone stale and the node has changed.
 func (c *Client) throttled(ctx context.Context, seen *Node, write func() error) error {
-	if err := wait.Acquire(ctx, c.shared.writes); err != nil {
+	if err := c.shared.writes.enter(ctx, seen); err != nil {
 		return unsentError{err}
 	}
-	defer c.shared.writes.Release(1)
+	defer c.shared.writes.leave()
 	if seen.Stale() {
 		now, err := c.Node(ctx, seen.UUID)
 		if err != nil {
@@ -37,6 +37,15 @@ func (c *Client) throttled(ctx context.Context, seen *Node, write func() error) 
 		}
 	}
 	return write()
+}
+
+// NodeForWrite is Node for a read that a write follows. It waits until that write has room, so that the read is still fresh then.
+func (c *Client) NodeForWrite(ctx context.Context, ident string) (*Node, error) {
+	if err := c.shared.writes.enter(ctx, nil); err != nil {
+		return nil, err
+	}
+	defer c.shared.writes.leave()
+	return c.Node(ctx, ident)
 }
 
 // Stale reports whether the node must be read again before a write.
