@@ -86,16 +86,17 @@ func compareWithBareClient(b *testing.B, most float64, file string, available, m
 }
 
 func BenchmarkThirtyMachines(b *testing.B) {
-	for _, parallelism := range []string{"parallelism=10", "parallelism=30"} {
+	for parallelism, most := range map[string]float64{"parallelism=10": 1.5, "parallelism=30": 1.25} {
 		b.Run(parallelism, func(b *testing.B) {
-			requests := compareWithBareClient(b, 1.5, "nodes_and_role.tf", 0, 30, (*bareClient).enrollAndDeploy, "-"+parallelism)
+			requests := compareWithBareClient(b, most, "nodes_and_role.tf", 0, 30, (*bareClient).enrollAndDeploy, "-"+parallelism)
 			require.LessOrEqual(b, requests, 15.0, "requests for each machine")
 		})
 	}
 }
 
 func BenchmarkRoleOf300(b *testing.B) {
-	compareWithBareClient(b, 1.2, "role.tf", 300, 300, (*bareClient).deploy)
+	requests := compareWithBareClient(b, 1.15, "role.tf", 300, 300, (*bareClient).deploy)
+	require.LessOrEqual(b, requests, 5.0, "requests for each member")
 }
 
 // The baseline is ten times a role of 100.

@@ -108,7 +108,7 @@ func (r *Role) TakeOver(ctx context.Context) error {
 	return nil
 }
 
-// WriteClaim puts claim on every machine that lacks it. It fails only for a member that is ready.
+// WriteClaim puts claim on the machines that need it. It fails only for a member that is ready.
 func (r *Role) WriteClaim(ctx context.Context, claim marker.Claim) error {
 	return r.writeClaim(ctx, claim, func(m *Member, err error) bool {
 		return m.Status == rollout.Ready && !errors.As(err, new(unreachableError))
@@ -117,15 +117,11 @@ func (r *Role) WriteClaim(ctx context.Context, claim marker.Claim) error {
 
 func (r *Role) writeClaim(ctx context.Context, claim marker.Claim, matters func(*Member, error) bool) error {
 	r.Claim = claim
-	members := r.Members.Sorted()
-	// A node that hangs in a deploy takes no write, and must not hold up the apply. The writes wait for each other, though.
+	members := r.toMark(claim)
+	// The writes wait for each other.
 	timeout := time.Minute + time.Duration(len(members))*time.Second
 	failures := make(chan error, len(members))
 	Together(members, func(m *Member) {
-		same := m.Token == claim.Token && m.Owner == claim.Owner && m.Unfinished == claim.Unfinished && !r.Renamed
-		if !m.Machine.Held() || same || m.Machine.Node != nil && m.Machine.Node.Node.State.Busy() {
-			return
-		}
 		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
 		if err := r.driver.writeMarker(ctx, m); err != nil && matters(m, err) {
@@ -134,4 +130,29 @@ func (r *Role) writeClaim(ctx context.Context, claim marker.Claim, matters func(
 	})
 	close(failures)
 	return <-failures
+}
+
+// witnesses is how many ready nodes of a role say that its create has finished. Discover leaves a role alone if
+// any one does, and a patch for each of the others would add a fifth to Ironic's work. Every update restores the number.
+const witnesses = 5
+
+// toMark returns the members whose markers must be rewritten to carry claim.
+func (r *Role) toMark(claim marker.Claim) (members []*Member) {
+	finished := 0
+	for _, m := range r.Members.Sorted() {
+		node := m.Machine.Node
+		ours := m.Token == claim.Token && m.Owner == claim.Owner && !r.Renamed
+		switch {
+		case !m.Machine.Held(), node != nil && node.Node.State.Busy(): // a node that hangs in a deploy takes no write
+			continue
+		case ours && m.Unfinished == claim.Unfinished:
+		case ours && !claim.Unfinished && finished >= witnesses:
+		default:
+			members = append(members, m)
+		}
+		if node != nil && m.Status == rollout.Ready {
+			finished++
+		}
+	}
+	return members
 }
