@@ -63,12 +63,12 @@ func Object(description string, checks ...func(declared.Object) error) schema.Dy
 
 // Timeouts describes the defaults of package call.
 func Timeouts(ctx context.Context) schema.Attribute {
-	const write = "A duration such as `90m`. One hour by default."
+	const write = "How long the operation may take, as a duration such as `90m`. One hour by default."
 	return timeouts.Attributes(ctx, timeouts.Opts{
 		Create: true, CreateDescription: write,
 		Update: true, UpdateDescription: write,
 		Delete: true, DeleteDescription: write,
-		Read: true, ReadDescription: "How long a refresh outlasts a failing API. 30 seconds by default.",
+		Read: true, ReadDescription: "How long a refresh keeps retrying while the API fails. 30 seconds by default.",
 	})
 }
 
@@ -85,5 +85,5 @@ func Durations(entries map[string]Duration) schema.Attribute {
 		fallback := strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(entry.Default.String())
 		attributes[name] = Text(fmt.Sprintf("%s. `%s` by default.", entry.Of, fallback), values.Parses(values.ParseDuration)...)
 	}
-	return schema.SingleNestedAttribute{Optional: true, Attributes: attributes, MarkdownDescription: "Deadlines, as durations such as `90m`."}
+	return schema.SingleNestedAttribute{Optional: true, Attributes: attributes, MarkdownDescription: "Timeouts, as durations such as `90m`."}
 }

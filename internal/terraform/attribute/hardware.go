@@ -24,8 +24,8 @@ func Firmware(description string) schema.MapNestedAttribute {
 		Optional: true, MarkdownDescription: description,
 		Validators: []validator.Map{mapvalidator.SizeAtMost(64), mapvalidator.NoNullValues(), mapvalidator.KeysAre(values.Matching(`^\S+$`, "a component, such as bios or bmc")...)},
 		NestedObject: schema.NestedAttributeObject{Attributes: map[string]schema.Attribute{
-			"version": RequiredText("The version, written as the BMC reports it. Quote it: as a number, 2.10 is 2.1.", values.Matching(`\S`, "a version that is not blank")...),
-			"url":     RequiredText("Where the BMC or Ironic fetches the image.", values.Matching(`^(?i)[a-z]+://\S+$`, "a URL, such as http://images.example.org/bios.bin")...),
+			"version": RequiredText("The version that the BMC reports once the image is flashed. Put the version in quotes, or Terraform reads `2.10` as `2.1`.", values.Matching(`\S`, "a version that is not blank")...),
+			"url":     RequiredText("The URL from which the BMC or Ironic downloads the firmware image.", values.Matching(`^(?i)[a-z]+://\S+$`, "a URL, such as http://images.example.org/bios.bin")...),
 		}},
 	}
 }
@@ -59,11 +59,12 @@ func field(object attr.Value, name string) string {
 func VIFs() schema.ListNestedAttribute {
 	return schema.ListNestedAttribute{
 		Optional: true, Validators: []validator.List{listvalidator.SizeAtMost(64), listvalidator.NoNullValues()},
-		MarkdownDescription: "Neutron ports, which are attached before every attempt to deploy. A node whose `network_interface` is `neutron` or `flat` needs one. " +
-			"A change attaches and detaches them under the running instance, and installs nothing.",
+		MarkdownDescription: "The [Neutron ports](../guides/openstack.md#neutron-ports) to attach to the node before every deploy attempt. " +
+			"A node whose `network_interface` is `neutron` or `flat` needs at least one port. " +
+			"A change attaches and detaches ports while the instance runs, and does not reinstall the machine.",
 		NestedObject: schema.NestedAttributeObject{Attributes: map[string]schema.Attribute{
 			"id":   RequiredText("The Neutron port's UUID.", values.Parses(values.ParseUUID)...),
-			"port": Text("The MAC of the node's port or port group that takes it. Unset, Ironic chooses one.", values.BlankOr(values.Parses(values.ParseMAC))...),
+			"port": Text("The MAC address of the node's port or port group to attach the Neutron port to. If unset, Ironic chooses.", values.BlankOr(values.Parses(values.ParseMAC))...),
 		}},
 	}
 }

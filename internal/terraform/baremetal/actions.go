@@ -44,29 +44,31 @@ var PowerTargets = []string{"power on", "power off", "soft power off", "rebootin
 
 // Actions lists the actions on a node.
 func Actions() (all []func() action.Action) {
-	cleanRunbook := runbookArgument("It needs Ironic API 1.92.")
+	cleanRunbook := runbookArgument("Needs Ironic API 1.92.")
 	cleanRunbook.Validators = append(cleanRunbook.Validators, stringvalidator.ConflictsWith(path.MatchRoot("steps")))
 	for _, prototype := range append(serviceActions(), []nodeAction{
 		{
-			verb: "power", description: "Switches a node's power, or reboots it. A `target_power_state` on its `ironic_node` switches it back.",
+			verb: "power", description: "Switches a node's power on or off, or reboots the node. " +
+				"If the node's `ironic_node` sets another `target_power_state`, the next apply switches the power back.",
 			arguments: map[string]schema.Attribute{"target": schema.StringAttribute{
-				Required: true, Validators: values.OneOf(PowerTargets...), MarkdownDescription: "`" + strings.Join(PowerTargets, "`, `") + "`.",
+				Required: true, Validators: values.OneOf(PowerTargets...), MarkdownDescription: "The power change to request: `" + strings.Join(PowerTargets, "`, `") + "`.",
 			}},
 			run: func(ctx context.Context, m *machine.Machine, config ironic.Record) error {
 				return m.SwitchPower(ctx, values.Lower(config.Text("target")))
 			},
 		},
 		{
-			verb: "inspect", description: "Inspects a node that holds no instance, and leaves it in `manageable`. " +
-				"The way back to `available` erases disks, so that is left to the next plan of its `ironic_node`.",
+			verb: "inspect", description: "Inspects a node that holds no instance, and leaves the node in `manageable`. " +
+				"The action does not make the node `available` again, because that erases disks. The next plan of the node's `ironic_node` shows that step.",
 			run: func(ctx context.Context, m *machine.Machine, _ ironic.Record) error { return m.Inspect(ctx) },
 		},
 		{
-			verb: "clean", description: "Cleans a node that holds no instance, which erases disks. A node that was available is so again.",
+			verb: "clean", description: "Cleans a node that holds no instance, which erases disks. A node that was `available` is `available` again afterwards.",
 			arguments: map[string]schema.Attribute{"steps": schema.DynamicAttribute{
 				Optional: true, Validators: values.ParsesDocument(shape.CleanStep.ParseList),
-				MarkdownDescription: "A list of clean steps, or its JSON text. Each has `interface`, `step` and optional `args`. Unset, the disks' partition tables and signatures are erased, " +
-					"and then automated cleaning runs, if the conductor has it switched on.",
+				MarkdownDescription: "The clean steps to run, as a list or as JSON text. Each step has `interface`, `step` and optional `args`. " +
+					"Without `steps` or `runbook`, the action [erases the disks' partition tables and signatures](../guides/recovery.md#cleaning-with-an-action). " +
+					"Automated cleaning follows, if the conductor has it switched on.",
 			}, "runbook": cleanRunbook},
 			features: func(config ironic.Record) []string { return ironic.Transition{Runbook: runbookOf(config)}.Features() },
 			impact: func(context.Context, *backend.Backend, *machine.Machine, ironic.Record) impact.Impact {
@@ -79,12 +81,13 @@ func Actions() (all []func() action.Action) {
 			},
 		},
 		{
-			verb: "rebuild", description: "Reinstalls a node with the image and config drive that Ironic holds for it, and without its `deploy_steps`. " +
-				"It overwrites the root disk. The plan says whether the other disks are known to be kept.",
+			verb: "rebuild", description: "Reinstalls a node, which overwrites its root disk. " +
+				"The rebuild uses the image and config drive that Ironic has stored for the node, and does not run the deployment's `deploy_steps`. " +
+				"The plan says whether [the other disks are known to be kept](../guides/disks.md#what-the-plan-of-a-rebuild-says).",
 			arguments: map[string]schema.Attribute{"allow_erase": schema.BoolAttribute{
 				Optional: true,
-				MarkdownDescription: "Rebuild although other disks may be erased: the `root_device` hint has changed since the last install, " +
-					"or a deploy template has a RAID or erase step. Without it the action refuses such a rebuild.",
+				MarkdownDescription: "Allow a rebuild that may erase other disks than the root disk. By default the action refuses such a rebuild. " +
+					"Other disks are at risk if the `root_device` hint has changed since the last install, or if a deploy template has a RAID or erase step.",
 			}},
 			impact: rebuildImpact,
 			run: func(ctx context.Context, m *machine.Machine, config ironic.Record) error {
@@ -92,15 +95,15 @@ func Actions() (all []func() action.Action) {
 			},
 		},
 		{
-			verb: "rescue", description: "Boots an active node into Ironic's rescue system. Its disks are left as they are.",
+			verb: "rescue", description: "Boots an `active` node into Ironic's rescue system. The node's disks are not changed.",
 			// The framework refuses every value for an action's write-only attribute.
 			arguments: map[string]schema.Attribute{"password": schema.StringAttribute{
 				Required: true, Validators: values.Matching(`\S`, "a password that is not blank"),
-				MarkdownDescription: "The password of the user `rescue`. Give it from a sensitive variable, or the plan shows it.",
+				MarkdownDescription: "The password of the user `rescue` in the rescue system. Pass a sensitive variable, or the plan shows the password.",
 			}},
 			run: performs(provision.VerbRescue),
 		},
-		{verb: "unrescue", description: "Boots a rescued node into its own system again.", run: performs(provision.VerbUnrescue)},
+		{verb: "unrescue", description: "Boots a node that is in `rescue` back into its installed system.", run: performs(provision.VerbUnrescue)},
 	}...) {
 		all = append(all, func() action.Action { return new(prototype) })
 	}
@@ -138,7 +141,7 @@ func (a *nodeAction) Metadata(_ context.Context, req action.MetadataRequest, res
 func (a *nodeAction) Schema(ctx context.Context, _ action.SchemaRequest, resp *action.SchemaResponse) {
 	attributes := map[string]schema.Attribute{
 		"node":     schema.StringAttribute{Required: true, Validators: identity.NamesNode, MarkdownDescription: "The node's name or UUID."},
-		"timeouts": timeouts.AttributesWithOpts(ctx, timeouts.Opts{InvokeDescription: "One hour by default."}),
+		"timeouts": timeouts.AttributesWithOpts(ctx, timeouts.Opts{InvokeDescription: "How long the action may take, as a duration such as `90m`. One hour by default."}),
 	}
 	maps.Copy(attributes, a.arguments)
 	resp.Schema = schema.Schema{MarkdownDescription: a.description, Attributes: attributes}

@@ -24,19 +24,21 @@ import (
 
 // serviceActions run and end steps on a node.
 func serviceActions() []nodeAction {
-	runbook := runbookArgument("It needs Ironic API 1.108.")
+	runbook := runbookArgument("Needs Ironic API 1.108.")
 	runbook.Validators = append(runbook.Validators, stringvalidator.ExactlyOneOf(path.MatchRoot("steps")))
 	return []nodeAction{
 		{
-			verb: "service", description: "Runs steps on an active node, which restarts it and keeps its instance. It also takes a node in `service failed`. It needs Ironic API 1.87.",
+			verb: "service", description: "Runs service steps on a node that is `active` or in `service failed`. The machine restarts, and keeps its instance. " +
+				"Needs Ironic API 1.87.",
 			arguments: map[string]schema.Attribute{
 				"steps": schema.DynamicAttribute{
 					Optional: true, Validators: values.CheckDocument(checkRunbookSteps),
-					MarkdownDescription: "A list of service steps, or its JSON text. Each has `interface`, `step` and optional `args`. Give this or `runbook`.",
+					MarkdownDescription: "The service steps to run, as a list or as JSON text. Each step has `interface`, `step` and optional `args`. Set either `steps` or `runbook`.",
 				},
 				"runbook": runbook,
 				"allow_erase": schema.BoolAttribute{
-					Optional: true, MarkdownDescription: "Run steps that may write the disks: RAID steps, erase steps, and those that the provider does not know. Without it the action refuses them.",
+					Optional: true, MarkdownDescription: "Allow steps that may write to the disks: RAID steps, erase steps, and steps that the provider does not know. " +
+						"By default the action refuses such steps.",
 				},
 			},
 			features: func(config ironic.Record) []string { return serviceTransition(config).Features() },
@@ -44,13 +46,14 @@ func serviceActions() []nodeAction {
 			run:      service,
 		},
 		{
-			verb: "abort", description: "Ends the cleaning, inspection, deploy, rescue or service that a node waits or is held in. " +
-				"A step that cannot be aborted, such as a flash, first runs to its end. The node ends in a failed state, or after a service in `active`. " +
-				"For a deploy or a service it needs Ironic API 1.110.",
+			verb: "abort", description: "Aborts the cleaning, inspection, deploy, rescue or service of a node that is in a wait or hold state. " +
+				"The node ends in a failed state, except that an aborted service ends in `active`. " +
+				"A step that cannot be aborted, such as a firmware flash, runs to its end first. Aborting a deploy or a service needs Ironic API 1.110.",
 			run: func(ctx context.Context, m *machine.Machine, _ ironic.Record) error { return m.Abort(ctx) },
 		},
 		{
-			verb: "unhold", description: "Lets a node go on that a hold step has paused, and waits for the end of its cleaning, deploy or service. The provider cannot see the steps that follow, so the plan always warns that they reinstall it and erase disks. It needs Ironic API 1.85.",
+			verb: "unhold", description: "Resumes a node that a hold step has paused, and waits until the node's cleaning, deploy or service has ended. " +
+				"The provider cannot see which steps follow the hold, so the plan always warns \"reinstalls\" and \"erases disks\". Needs Ironic API 1.85.",
 			features: func(ironic.Record) []string { return []string{"unhold"} },
 			impact: func(context.Context, *backend.Backend, *machine.Machine, ironic.Record) impact.Impact {
 				const harm = impact.Installs | impact.Overwrites
@@ -66,7 +69,7 @@ func serviceActions() []nodeAction {
 func runbookArgument(more string) schema.StringAttribute {
 	return schema.StringAttribute{
 		Optional: true, Validators: values.Matching(`^[\w.~-]+$`, "a runbook's name or UUID"),
-		MarkdownDescription: "The name or UUID of a runbook to run, in place of `steps`. The node needs the runbook's name as a trait. " + more,
+		MarkdownDescription: "The name or UUID of a runbook to run in place of `steps`. The node must have the runbook's name as a trait. " + more,
 	}
 }
 

@@ -33,34 +33,36 @@ type Allocation struct {
 func NewAllocation() *Allocation {
 	return &Allocation{Record: Record{
 		Name: "_allocation", kind: ironic.Allocations, Fields: allocationFields(),
-		Description: "A free node that Ironic picks and reserves. It keeps its UUID and its node when the node's deployment is retried or replaced.",
+		Description: "Has Ironic pick a free node and reserve it. " +
+			"The allocation [keeps its UUID and its node](../guides/recovery.md#allocations) when the node's deployment is retried or replaced.",
 	}}
 }
 
 func allocationFields() RecordFields {
 	return RecordFields{
-		"name": nameField("Its name, unique in Ironic. Only a named allocation is found again after `kill -9`."),
+		"name": nameField("The allocation's name, unique in Ironic. Without a name, the next apply cannot find an allocation whose create was ended by `kill -9`."),
 		"resource_class": {
-			Attribute: attribute.RequiredText("The node's resource class. A change picks another node.", stringvalidator.UTF8LengthBetween(1, 80)),
+			Attribute: attribute.RequiredText("The resource class that the node must have. A change replaces the allocation, which picks another node.", stringvalidator.UTF8LengthBetween(1, 80)),
 			replaces:  always,
 		},
 		"traits": {
 			Attribute: schema.SetAttribute{
 				Optional: true, ElementType: types.StringType, Validators: []validator.Set{setvalidator.NoNullValues(), setvalidator.ValueStringsAre(TraitValidators...)},
-				MarkdownDescription: "Traits that the node must have. Adding one that the present node lacks picks another.",
+				MarkdownDescription: "The traits that the node must have. Adding a trait that the allocated node lacks replaces the allocation, which picks another node.",
 			},
 			spell: values.Unordered(values.Spelt(values.Upper)), replaces: lacksTrait,
 		},
 		"candidate_nodes": {
 			Attribute: schema.ListAttribute{
 				Optional: true, ElementType: types.StringType, Validators: []validator.List{listvalidator.NoNullValues()},
-				MarkdownDescription: "The names or UUIDs of the nodes to pick from. Leaving out the present node picks another. An empty list allows none.",
+				MarkdownDescription: "The names or UUIDs of the nodes to pick from. If unset, Ironic may pick any node. An empty list allows no node. " +
+					"Removing the allocated node from the list replaces the allocation, which picks another node.",
 			},
 			spell: values.Unordered(values.Spelt(identity.NameOrUUID)), replaces: isNoCandidate,
 		},
 		"extra":      extraField(),
-		"node_uuid":  {Attribute: attribute.Observed("The node.")},
-		"state":      {Attribute: attribute.Observed("`active` once it has a node.")},
+		"node_uuid":  {Attribute: attribute.Observed("The UUID of the allocated node.")},
+		"state":      {Attribute: attribute.Observed("The allocation's state, which is `active` once Ironic has picked a node.")},
 		"last_error": {Attribute: attribute.Observed("Why Ironic found no node.")},
 	}
 }

@@ -19,18 +19,18 @@ import (
 func NewDeployTemplate() resource.Resource {
 	return &Record{
 		Name: "_deploy_template", kind: ironic.DeployTemplates,
-		Description: "Deploy steps that run on each deployment whose `instance_info.traits` names the template. The node needs that trait too.",
+		Description: "A named list of deploy steps. The steps run in each deployment whose `instance_info.traits` has the template's name. The node must have that trait too.",
 		features:    func(declared.Object) []string { return []string{"a deploy template"} },
 		remember: func(b *backend.Backend, planned declared.Object) {
 			document, _ := values.Parsed(planned["steps"])
 			b.RememberTemplate(values.Upper(ironic.Record(planned).Text("name")), shape.PlannedSteps(document))
 		},
 		Fields: RecordFields{
-			"name": {Attribute: attribute.RequiredText("The trait that selects it, such as `CUSTOM_RAID1`.", TraitValidators...), spell: values.Spelt(values.Upper)},
+			"name": {Attribute: attribute.RequiredText("The template's name, which is also the trait that selects the template, such as `CUSTOM_RAID1`.", TraitValidators...), spell: values.Spelt(values.Upper)},
 			"steps": {
 				Attribute: schema.DynamicAttribute{
 					Required: true, Validators: values.CheckDocument(checkTemplateSteps),
-					MarkdownDescription: "A list of steps, or its JSON text. Each has `interface`, `step`, `priority` and optional `args`.",
+					MarkdownDescription: "The deploy steps, as a list or as JSON text. Each step has `interface`, `step`, `priority` and optional `args`.",
 				},
 				spell: values.Unordered(func(step any) any {
 					if parsed, err := shape.ParseSteps([]any{step}); err == nil {

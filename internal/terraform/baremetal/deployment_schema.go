@@ -23,7 +23,7 @@ import (
 )
 
 func (*deploymentResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
-	const document = " An object of any HCL values, or its JSON text."
+	const document = " Takes an object or JSON text."
 	size := values.Check(func(text string) error {
 		if len(text) > download.MaxMiB<<20 {
 			return fmt.Errorf("it is larger than the limit of %d MiB", download.MaxMiB)
@@ -34,61 +34,68 @@ func (*deploymentResource) Schema(ctx context.Context, _ resource.SchemaRequest,
 
 	resp.Schema = schema.Schema{
 		Version: 1,
-		MarkdownDescription: "An operating system on a node. It retries a failed deploy, reinstalls when what is installed changes, " +
-			"and undeploys on destroy, which erases the node's disks.",
+		MarkdownDescription: "Installs an operating system on a node, and retries a deploy that fails. " +
+			"**A change to `instance_info`, the user data, `network_data`, `metadata` or `deploy_steps` reinstalls the machine. " +
+			"A destroy undeploys the node, which erases its disks.** See [States and recovery](../guides/recovery.md#ironic_deployment).",
 		Attributes: permit.AddAttributes(lifecycle.AddAttributes(map[string]schema.Attribute{
 			"node_uuid": schema.StringAttribute{
 				Required: true, Validators: values.Parses(values.ParseUUID),
-				MarkdownDescription: "The node, which must be available or quarantined. A change undeploys the old node.",
+				MarkdownDescription: "The UUID of the node to deploy. The node must be `available` or quarantined. A change undeploys the old node, which erases its disks.",
 			},
-			"instance_info": attribute.Object("What to install, such as `image_source` and `image_checksum`."+freeForm, wellFormedURLs, values.NoMasks),
+			"instance_info": attribute.Object("The image to install and its settings, such as `image_source` and `image_checksum`."+freeForm, wellFormedURLs, values.NoMasks),
 			"network_data":  attribute.Object("The config drive's network data, in the format of OpenStack's `network_data.json`."+document, declared.NoNetplan),
 			"metadata":      attribute.Object("The config drive's metadata." + document),
 			"vifs":          attribute.VIFs(),
 			"deploy_steps": schema.DynamicAttribute{
 				Optional: true, Validators: values.ParsesDocument(shape.ParseSteps),
-				MarkdownDescription: "A list of extra deploy steps, or its JSON text. Each has `interface`, `step`, `priority` and optional `args`. " +
-					"They run again at every rebuild, so the plan warns \"erases disks\" for a RAID step, an erase step, or one that the provider does not know.",
+				MarkdownDescription: "Extra deploy steps, as a list or as JSON text. Each step has `interface`, `step`, `priority` and optional `args`. " +
+					"The steps run again at every rebuild, so the plan [warns \"erases disks\"](../guides/disks.md#deploy-steps-that-erase) for a RAID step, an erase step, or a step that the provider does not know.",
 			},
 			"user_data": schema.StringAttribute{
 				Optional: true, Sensitive: true, Validators: []validator.String{size, stringvalidator.ConflictsWith(writeOnly)},
-				MarkdownDescription: "The config drive's user data, such as cloud-init or Ignition. It is stored in state. A change of line ends alone reinstalls nothing.",
+				MarkdownDescription: "The config drive's user data, such as a cloud-init or Ignition config. The value is stored in the Terraform state. " +
+					"Changing only the line endings does not reinstall the machine.",
 			},
 			"user_data_wo": schema.StringAttribute{
 				Optional: true, Sensitive: true, WriteOnly: true, Validators: []validator.String{size, stringvalidator.ConflictsWith(url)},
-				MarkdownDescription: "Like `user_data`, and never stored.",
+				MarkdownDescription: "Like `user_data`, but write-only: the value is never stored in the Terraform state. " +
+					"A new value takes effect when you change `user_data_wo_version`.",
 			},
 			"user_data_wo_version": schema.Int64Attribute{
 				CustomType: values.WholeNumber, Optional: true, Validators: []validator.Int64{int64validator.AlsoRequires(writeOnly)},
-				MarkdownDescription: "Change it to reinstall with the present `user_data_wo`.",
+				MarkdownDescription: "Change this number to reinstall the machine with the current `user_data_wo`.",
 			},
-			"user_data_url": attribute.Text(fmt.Sprintf("Where the provider fetches the user data, before it touches the node. TLS is verified, "+
-				"and the limit is %d MiB. A new URL reinstalls; new content at the same URL does not. It wins over `user_data`.", download.MaxMiB),
+			"user_data_url": attribute.Text(fmt.Sprintf("A URL from which the provider downloads the user data, before it touches the node. "+
+				"The URL takes precedence over `user_data`. A new URL reinstalls the machine, but new content at the same URL does not. "+
+				"The provider verifies TLS, and accepts at most %d MiB.", download.MaxMiB),
 				values.BlankOr(values.Parses(download.ParseURL))...),
-			"user_data_url_ca_cert": attribute.Text("The CA of `user_data_url`, as PEM or as PEM in base64.",
+			"user_data_url_ca_cert": attribute.Text("The CA certificate to trust for `user_data_url`, as PEM or as base64-encoded PEM.",
 				values.BlankOr(values.Parses(download.ParseCA))...),
 			"user_data_url_headers": schema.MapAttribute{
 				Optional: true, Sensitive: true, ElementType: types.StringType,
-				MarkdownDescription: "HTTP headers for `user_data_url`. A change reinstalls nothing.",
+				MarkdownDescription: "HTTP headers to send with the request for `user_data_url`. A change does not reinstall the machine.",
 			},
 
-			"name": attribute.Text("Unused. The earlier provider took it."),
-			"adopt": attribute.OffByDefault("Create the deployment by taking over the machine as it runs, with no clean and no deploy. " +
-				"Give its `ironic_node` `target_state = \"manageable\"`. Later changes reinstall as usual."),
-			"max_attempts": maxAttempts("How often one apply tries each of deploying, undeploying and cleaning."),
-			"retry_via": attribute.Choice("`redeploy` (the default) deploys again at once. `clean` undeploys and cleans between attempts, "+
-				"unless the machine has been active.", "redeploy", "clean"),
-			"on_failure": attribute.Choice("After the last attempt, `keep` (the default) leaves the node in `deploy failed`. `manageable` cleans it and "+
-				"quarantines it in `manageable`, unless the machine has been active.", "keep", "manageable"),
-			"on_change": attribute.Choice("When what is installed changes, `rebuild` (the default) overwrites the root disk, with no cleaning. "+
-				"The plan says whether the other disks are known to be kept. `replace` undeploys and cleans first.", "rebuild", "replace"),
+			"name": attribute.Text("Ignored. It is accepted so that configurations for the earlier provider stay valid."),
+			"adopt": attribute.OffByDefault("[Take over a machine that is already running](../guides/recovery.md#adopting-a-running-machine): the create neither cleans nor deploys the node. " +
+				"Set `target_state = \"manageable\"` on the machine's `ironic_node`, or that resource erases the machine first. Later changes reinstall the machine as usual."),
+			"max_attempts": maxAttempts("How many times one apply tries a deploy, an undeploy or a clean. Each of these has its own count."),
+			"retry_via": attribute.Choice("How a failed deploy is retried. `redeploy` (the default) deploys again at once. "+
+				"`clean` undeploys and cleans the node between attempts, which erases its disks. A machine that has been active is never cleaned for a retry.", "redeploy", "clean"),
+			"on_failure": attribute.Choice("What happens when the last deploy attempt has failed. `keep` (the default) leaves the node in `deploy failed`. "+
+				"`manageable` cleans the node, which erases its disks, and [quarantines](../guides/recovery.md#quarantine) the node in `manageable`. "+
+				"A machine that has been active is never cleaned or quarantined for a failure.", "keep", "manageable"),
+			"on_change": attribute.Choice("How a change reinstalls the machine. "+
+				"`rebuild` (the default) overwrites the root disk without cleaning, and the plan says whether [the other disks are known to be kept](../guides/disks.md#what-the-plan-of-a-rebuild-says). "+
+				"`replace` first undeploys and cleans the node, which erases its disks.", "rebuild", "replace"),
 			"deletion_protection": permit.Protection(),
 
 			"id":              attribute.Observed("The node's UUID."),
 			"provision_state": attribute.Observed("The node's provision state."),
-			"last_error":      attribute.Observed("Ironic's last error."),
-			"instance_uuid":   attribute.Observed("The node's `instance_uuid`: its allocation's, or else one that the provider sets to reserve the node."),
-			"timeouts":        attribute.Timeouts(ctx),
+			"last_error":      attribute.Observed("The last error that Ironic has recorded for the node."),
+			"instance_uuid": attribute.Observed("The node's `instance_uuid`. For an allocated node, this is the allocation's UUID. " +
+				"Otherwise the provider sets a UUID of its own, to reserve the node."),
+			"timeouts": attribute.Timeouts(ctx),
 		})),
 	}
 }

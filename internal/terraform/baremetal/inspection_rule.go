@@ -44,12 +44,12 @@ func NewInspectionRule() resource.Resource {
 	}
 	return &Record{
 		Name: "_inspection_rule", kind: ironic.InspectionRules, checksInPlan: true,
-		Description: "A rule that Ironic applies at the end of every inspection, of every node. It needs Ironic API 1.96. " +
-			"Ironic checks little when it stores a rule: a wrong argument can fail every inspection, and a condition on a key that does not exist never holds. " +
-			"[Ironic's guide](https://docs.openstack.org/ironic/latest/admin/inspection/rules.html) lists the operators and actions.",
+		Description: "A rule that Ironic applies at the end of every inspection of every node. " +
+			"[Ironic's guide](https://docs.openstack.org/ironic/latest/admin/inspection/rules.html) lists the operators and actions. Needs Ironic API 1.96.\n\n" +
+			"Ironic checks little when it stores a rule. A wrong argument can make every inspection fail, and a condition on a key that does not exist is never true.",
 		features: func(declared.Object) []string { return []string{"an inspection rule"} },
 		Fields: RecordFields{
-			"description": {Attribute: attribute.Text("Free text.", stringvalidator.UTF8LengthAtMost(255))},
+			"description": {Attribute: attribute.Text("A description of the rule.", stringvalidator.UTF8LengthAtMost(255))},
 			"priority": {
 				Attribute: schema.Int64Attribute{
 					Optional: true, CustomType: values.WholeNumber, Validators: []validator.Int64{int64validator.Between(0, 9999)},
@@ -60,7 +60,8 @@ func NewInspectionRule() resource.Resource {
 			"conditions": {
 				Attribute: schema.DynamicAttribute{
 					Optional: true, Validators: values.ParsesDocument(ruleCondition.ParseList),
-					MarkdownDescription: "A list of conditions that must all hold, or its JSON text. Each has `op`, `args`, and optional `loop` and `multiple`. Unset, the rule always applies.",
+					MarkdownDescription: "The conditions that must all be true for the rule to apply, as a list or as JSON text. " +
+						"Each condition has `op`, `args`, and optional `loop` and `multiple`. If unset, the rule always applies.",
 				},
 				// Without the key Ironic answers 500, and stores the rule all the same.
 				spell: parsed(ruleCondition), Unset: []any{}, required: true, holds: holdsRules,
@@ -68,17 +69,17 @@ func NewInspectionRule() resource.Resource {
 			"actions": {
 				Attribute: schema.DynamicAttribute{
 					Required: true, Validators: values.CheckDocument(checkRuleActions),
-					MarkdownDescription: "A list of actions, or its JSON text. Each has `op`, `args` and optional `loop`.",
+					MarkdownDescription: "The actions to run, as a list or as JSON text. Each action has `op`, `args` and optional `loop`.",
 				},
 				spell: parsed(ruleAction), holds: holdsRules,
 			},
 			// Ironic stores a rule without a phase, and never runs it.
 			"phase": {
-				Attribute: attribute.Text("When the rule runs: `main`, the default, is the only phase that Ironic has.", values.OneOf("main")...),
+				Attribute: attribute.Text("The inspection phase in which the rule runs. `main`, the default, is the only phase that Ironic has.", values.OneOf("main")...),
 				spell:     values.Spelt(values.Lower), Unset: "main", required: true,
 			},
 			"sensitive": {
-				Attribute: attribute.Flag("Has Ironic hide the conditions and actions, so a change that someone else makes to them shows no drift. A change replaces the rule."),
+				Attribute: attribute.Flag("Have Ironic hide the rule's conditions and actions. The provider then cannot detect drift in them. Changing `sensitive` replaces the rule."),
 				Unset:     false, replaces: func(change fieldChange) bool { return change.from == true || change.to != nil && change.to != false },
 			},
 		},

@@ -33,11 +33,11 @@ func Lists() []func() list.ListResource {
 
 // ListResourceConfigSchema has the filters of the data source ironic_nodes.
 func (*Node) ListResourceConfigSchema(_ context.Context, _ list.ListResourceSchemaRequest, resp *list.ListResourceSchemaResponse) {
-	resp.Schema = schema.Schema{MarkdownDescription: "The nodes that match all filters, to import.", Attributes: hardware.ListFilters()}
+	resp.Schema = schema.Schema{MarkdownDescription: "Lists the nodes that match all the filters, so that `terraform query` can [import them](../guides/resuming.md#a-whole-fleet) as `ironic_node` resources.", Attributes: hardware.ListFilters()}
 }
 
 func (*deploymentResource) ListResourceConfigSchema(_ context.Context, _ list.ListResourceSchemaRequest, resp *list.ListResourceSchemaResponse) {
-	resp.Schema = schema.Schema{MarkdownDescription: "The instances on the nodes that match all filters, to import.", Attributes: hardware.ListFilters()}
+	resp.Schema = schema.Schema{MarkdownDescription: "Lists the instances on the nodes that match all the filters, so that `terraform query` can [import them](../guides/resuming.md#a-whole-fleet) as `ironic_deployment` resources.", Attributes: hardware.ListFilters()}
 }
 
 // List answers terraform query.

@@ -32,7 +32,7 @@ import (
 // DefaultAttempts is the default of max_attempts.
 const DefaultAttempts = 3
 
-const freeForm = " An object of any HCL values, or its JSON text. Only the keys given here are managed."
+const freeForm = " Takes an object or JSON text. The provider manages only the keys that you set."
 
 func maxAttempts(description string) schema.Int64Attribute {
 	return schema.Int64Attribute{
@@ -77,89 +77,101 @@ func (*Node) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resourc
 			Required: true, Validators: values.Matching(`^\S+$`, "the name of a hardware type, such as \"ipmi\""),
 			MarkdownDescription: "The hardware type, such as `ipmi` or `redfish`.",
 		},
-		"description":     attribute.Text("Free text.", stringvalidator.UTF8LengthAtMost(4096)),
-		"resource_class":  attribute.Text("The class that allocations select by.", stringvalidator.UTF8LengthAtMost(80)),
+		"description":     attribute.Text("A description of the node.", stringvalidator.UTF8LengthAtMost(4096)),
+		"resource_class":  attribute.Text("The node's resource class, by which allocations and roles select nodes.", stringvalidator.UTF8LengthAtMost(80)),
 		"owner":           attribute.Text("The project that owns the node."),
 		"lessee":          attribute.Text("The project that leases the node."),
 		"shard":           attribute.Text("The node's shard."),
 		"conductor_group": attribute.Text("The group of conductors that manage the node.", values.Matching(`^[\w.-]*$`, "letters, digits and - . _")...),
-		"parent_node":     attribute.Text("The UUID of the node that this one is a part of, as a DPU is of its server. It needs Ironic API 1.83.", values.BlankOr(values.Parses(values.ParseUUID))...),
+		"parent_node":     attribute.Text("The UUID of the parent node, such as the server that holds a DPU. Needs Ironic API 1.83.", values.BlankOr(values.Parses(values.ParseUUID))...),
 
-		"network_data": attribute.Object("The network of Ironic's ramdisk where there is no DHCP, in the format of OpenStack's `network_data.json`: an object, or its JSON text.", declared.NoNetplan),
-		"driver_info":  attribute.Object("How to reach the BMC, without secrets."+freeForm, noSecrets, values.NoMasks),
-		"properties":   attribute.Object("The hardware's properties, such as `root_device`." + freeForm),
-		"extra":        attribute.Object("Your own notes on the node."+freeForm, NoMarkers),
+		"network_data": attribute.Object("The network configuration of Ironic's ramdisk, for a network without DHCP. "+
+			"Takes an object or JSON text, in the format of OpenStack's `network_data.json`.", declared.NoNetplan),
+		"driver_info": attribute.Object("The driver's settings, such as the BMC's address and user name. Put passwords in `driver_secrets`."+freeForm, noSecrets, values.NoMasks),
+		"properties":  attribute.Object("The hardware's properties, such as `root_device`." + freeForm),
+		"extra":       attribute.Object("Your own metadata for the node."+freeForm, NoMarkers),
 		"driver_secrets": schema.MapAttribute{
 			Optional: true, Sensitive: true, ElementType: types.StringType, Validators: secretValidators,
-			MarkdownDescription: "The secret keys of `driver_info`, such as `ipmi_password`. They are stored in state.",
+			MarkdownDescription: "The secret entries of `driver_info`, such as `ipmi_password`. The values are stored in the Terraform state.",
 		},
 		"driver_secrets_wo": schema.MapAttribute{
 			Optional: true, Sensitive: true, WriteOnly: true, ElementType: types.StringType,
-			Validators:          append(secretValidators, mapvalidator.ConflictsWith(path.MatchRoot("driver_secrets"))),
-			MarkdownDescription: "Like `driver_secrets`, and never stored.",
+			Validators: append(secretValidators, mapvalidator.ConflictsWith(path.MatchRoot("driver_secrets"))),
+			MarkdownDescription: "Like `driver_secrets`, but write-only: the values are never stored in the Terraform state. " +
+				"A changed value is sent when you change `driver_secrets_wo_version`.",
 		},
 		"driver_secrets_wo_version": schema.Int64Attribute{
 			CustomType: values.WholeNumber, Optional: true, Validators: []validator.Int64{int64validator.AlsoRequires(path.MatchRoot("driver_secrets_wo"))},
-			MarkdownDescription: "Change it to send `driver_secrets_wo` again.",
+			MarkdownDescription: "Change this number to send `driver_secrets_wo` to Ironic again.",
 		},
 		"traits": schema.SetAttribute{
-			Optional: true, ElementType: types.StringType, MarkdownDescription: "All traits of the node, 50 at most.",
+			Optional: true, ElementType: types.StringType, MarkdownDescription: "The node's traits, 50 at most. " +
+				"If this is set, the provider removes every other trait from the node.",
 			Validators: []validator.Set{setvalidator.SizeAtMost(50), setvalidator.ValueStringsAre(TraitValidators...)},
 		},
 		"ports": schema.ListNestedAttribute{
-			Optional: true, MarkdownDescription: "Network ports. Those that inspection or anyone else adds are left alone.",
+			Optional: true, MarkdownDescription: "The node's network ports. The provider leaves alone any port that inspection or someone else adds.",
 			Validators:   []validator.List{listvalidator.SizeAtMost(256), listvalidator.NoNullValues()},
 			NestedObject: schema.NestedAttributeObject{Attributes: portAttributes()},
 		},
 
 		"raid": schema.DynamicAttribute{
 			Optional: true, Validators: values.ParsesDocument(ParseRAID),
-			MarkdownDescription: "Ironic's target RAID configuration, `{ logical_disks = [...] }`, or its JSON text. " +
-				"A change deletes all logical disks and makes these, which erases disks. An empty list only deletes. " +
-				"A change of `is_root_volume` alone waits for the next other change.",
+			MarkdownDescription: "The target RAID configuration, as `{ logical_disks = [...] }` or as JSON text. " +
+				"**A change erases disks:** Ironic deletes all logical disks, and then creates the listed ones. An empty list deletes all logical disks, and creates none. " +
+				"A change to `is_root_volume` alone is not applied until something else in `raid` changes.",
 		},
 		"bios_settings": schema.DynamicAttribute{
 			Optional: true, Validators: values.ParsesDocument(shape.ParseBIOS),
-			MarkdownDescription: "BIOS settings, as `{ Name = \"value\" }` or a list of `{ name, value }`. " +
-				"A change, or drift, cleans a node that holds no instance, which erases disks. Under an instance it takes `allow_service`.",
+			MarkdownDescription: "[BIOS settings](../guides/firmware.md#bios-settings), as `{ Name = \"value\" }` or as a list of `{ name, value }`. " +
+				"**On a node that holds no instance, a change or drift is applied by cleaning, which erases disks.** On a node that runs an instance, a change needs `allow_service`.",
 		},
-		"firmware": attribute.Firmware("Firmware by component, such as `bios` or `bmc`. A component is flashed only if Ironic reports another version. " +
-			"That cleans a node that holds no instance, which erases disks. Under an instance it takes `allow_service`. It needs Ironic API 1.86."),
-		"allow_service": attribute.Flag("Change `firmware` and `bios_settings` under a running instance, and bring one back from `service failed`. " +
-			"Servicing restarts the machine, and keeps its disks. It needs Ironic API 1.87."),
+		"firmware": attribute.Firmware("The [firmware](../guides/firmware.md#firmware-versions) that each component should have, keyed by component, such as `bios` or `bmc`. " +
+			"A component is flashed only if Ironic reports a different version. " +
+			"**On a node that holds no instance, the flash is done by cleaning, which erases disks.** On a node that runs an instance, a flash needs `allow_service`. " +
+			"Needs Ironic API 1.86."),
+		"allow_service": attribute.Flag("Allow servicing, which changes `firmware` and `bios_settings` on a node that runs an instance. " +
+			"Servicing restarts the machine, and keeps its disks. Servicing also [recovers a node from `service failed`](../guides/firmware.md#when-a-flash-fails). " +
+			"Needs Ironic API 1.87."),
 
-		"target_state": attribute.Choice("`enroll`, `manageable` or `available` (the default). Making a node available cleans it, which erases its disks.",
+		"target_state": attribute.Choice("The provision state to move the node to: `available` (the default), `manageable` or `enroll`. "+
+			"**Ironic cleans a node on its way to `available`, which erases its disks.**",
 			"available", "manageable", "enroll"),
-		"on_failure": attribute.Choice("`error` (the default), or `warn`: a machine that fails does not hold up what depends on the others, "+
-			"and the next plan retries it.", "error", "warn"),
-		"max_attempts":    maxAttempts("How often one apply tries each of verifying, inspecting, cleaning, servicing, undeploying and switching power."),
-		"inspect":         attribute.OffByDefault("Inspect the hardware once, when the node is next in `manageable`."),
-		"allow_undeploy":  attribute.OffByDefault("Let `target_state = \"manageable\"` and a destroy undeploy a running instance. Apply it before the destroy."),
-		"release_trigger": attribute.Text("Any change of this value releases the node from quarantine."),
-		"target_power_state": attribute.Text("`power on` or `power off`. Unset, power is left alone.",
+		"on_failure": attribute.Choice("How a [failure of the machine](../guides/recovery.md#failures-and-retries) is reported. `error` (the default) fails the apply. "+
+			"`warn` only warns, so that one broken machine does not block the resources that depend on a group of nodes. The next apply retries the node.", "error", "warn"),
+		"max_attempts": maxAttempts("How many times one apply tries to verify, inspect, clean, service or undeploy the node, or to switch its power. " +
+			"Each of these has its own count."),
+		"inspect": attribute.OffByDefault("Inspect the hardware once, the next time that the node is in `manageable`."),
+		"allow_undeploy": attribute.OffByDefault("Allow a destroy, or `target_state = \"manageable\"`, to undeploy a running instance, which erases disks. " +
+			"For a destroy, first set this in a separate apply."),
+		"release_trigger": attribute.Text("Change this value to release the node from [quarantine](../guides/recovery.md#quarantine). " +
+			"The release cleans the node, which erases its disks."),
+		"target_power_state": attribute.Text("The power state to keep the node in: `power on` or `power off`. If unset, the provider leaves the power alone.",
 			values.OneOf("power on", "power off")...),
-		"maintenance": attribute.Flag("`true` puts the node into maintenance once it is in `target_state`; `false` ends any maintenance. " +
-			"Unset, an operator's maintenance is left alone."),
+		"maintenance": attribute.Flag("`true` puts the node into maintenance once the node has reached `target_state`. `false` ends any maintenance. " +
+			"If unset, the provider leaves an operator's maintenance alone."),
 		"maintenance_reason": attribute.Text("The reason for `maintenance = true`.", stringvalidator.AlsoRequires(path.MatchRoot("maintenance"))),
-		"automated_clean":    attribute.Flag("Whether Ironic cleans the node on its way to `available`. Unset, the conductor's setting holds."),
-		"protected":          attribute.Flag("Forbid undeploy, rebuild and delete. It takes effect once the node is active."),
-		"retired":            attribute.Flag("Keep the node in `manageable` from when it next holds no instance."),
-		"disable_power_off":  attribute.Flag("Have Ironic reboot the machine where it would switch it off, for a BMC that needs the machine's power. It needs Ironic API 1.95."),
+		"automated_clean":    attribute.Flag("Whether Ironic cleans the node on its way to `available`. If unset, the conductor's setting applies."),
+		"protected":          attribute.Flag("Have Ironic refuse to undeploy, rebuild or delete the node. The protection takes effect once the node is `active`."),
+		"retired":            attribute.Flag("Retire the node: once the node holds no instance, it stays in `manageable` and does not become `available`."),
+		"disable_power_off": attribute.Flag("Have Ironic reboot the machine instead of powering it off. Use this for a BMC that works only while the machine is on. " +
+			"Needs Ironic API 1.95."),
 
 		"firmware_versions": schema.MapAttribute{
 			Computed: true, ElementType: types.StringType,
-			MarkdownDescription: "The version of each component, as Ironic last read it from the BMC. It is null unless `firmware` is set: `firmware = {}` reads it, and flashes nothing.",
+			MarkdownDescription: "The firmware version of each component, as Ironic last read it from the BMC. Null unless `firmware` is set. " +
+				"To read the versions without flashing anything, set `firmware = {}`.",
 		},
 		"id":                attribute.Observed("The node's UUID."),
-		"provision_state":   attribute.Observed("The provision state."),
-		"power_state":       attribute.Observed("The power state."),
-		"last_error":        attribute.Observed("Ironic's last error. A healthy node can carry an old one."),
+		"provision_state":   attribute.Observed("The node's provision state."),
+		"power_state":       attribute.Observed("The node's power state."),
+		"last_error":        attribute.Observed("The last error that Ironic has recorded for the node. A healthy node can still show an old error."),
 		"fault":             attribute.Observed("Why Ironic itself put the node into maintenance."),
-		"instance_uuid":     attribute.Observed("The instance or allocation that has reserved the node."),
-		"quarantine_reason": attribute.Observed("Why a deployment quarantined the node, if one did."),
+		"instance_uuid":     attribute.Observed("The UUID of the instance or allocation that has reserved the node."),
+		"quarantine_reason": attribute.Observed("Why the node is quarantined. Null if the node is not quarantined."),
 		"provision_route": schema.ListAttribute{
 			Computed: true, ElementType: types.StringType,
-			MarkdownDescription: "The states on the way that the latest change planned. Empty if that change did not move the node.",
+			MarkdownDescription: "The provision states that the node passes through if nothing fails, as planned for the latest change. Empty if that change did not move the node.",
 		},
 		"timeouts": attribute.Timeouts(ctx),
 	}
@@ -167,14 +179,15 @@ func (*Node) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resourc
 		if provision.IsInterface(field) {
 			attributes[field] = schema.StringAttribute{
 				Optional: true, Computed: true, Validators: values.Matching(`^\S+$`, "the name of an interface"),
-				MarkdownDescription: fmt.Sprintf("The %s interface. Unset, Ironic's choice holds.", strings.TrimSuffix(field, "_interface")),
+				MarkdownDescription: fmt.Sprintf("The node's %s interface. If unset, Ironic chooses the interface.", strings.TrimSuffix(field, "_interface")),
 			}
 		}
 	}
 	resp.Schema = schema.Schema{
 		Version: 1,
-		MarkdownDescription: "A bare-metal machine in Ironic, from enrollment up to `available`. " +
-			"It recovers the node from failed states, and warns in the plan before any step that erases disks.",
+		MarkdownDescription: "Enrolls a bare-metal machine in Ironic, and takes its node as far as `available`. " +
+			"The resource recovers the node from failed states, and the plan warns before any step that erases disks. " +
+			"See [States and recovery](../guides/recovery.md#ironic_node).",
 		Attributes: permit.AddAttributes(lifecycle.AddAttributes(attributes)),
 	}
 }
@@ -182,12 +195,12 @@ func (*Node) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resourc
 func portAttributes() map[string]schema.Attribute {
 	return map[string]schema.Attribute{
 		"address": schema.StringAttribute{
-			Required: true, Validators: values.Parses(values.ParseMAC), MarkdownDescription: "The MAC, in any usual spelling.",
+			Required: true, Validators: values.Parses(values.ParseMAC), MarkdownDescription: "The port's MAC address, in any usual notation.",
 		},
 		"pxe_enabled":      attribute.Flag("Whether the node boots from this port. Ironic's default is `true`."),
 		"physical_network": attribute.Text("The physical network that the port is wired to.", stringvalidator.UTF8LengthBetween(1, 64)),
 		"local_link_connection": schema.MapAttribute{
-			Optional: true, ElementType: types.StringType, MarkdownDescription: "The switch port: `switch_id`, `port_id` and `switch_info`.",
+			Optional: true, ElementType: types.StringType, MarkdownDescription: "The switch port that this port is wired to, with the keys `switch_id`, `port_id` and `switch_info`.",
 		},
 	}
 }

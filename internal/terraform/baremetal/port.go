@@ -18,8 +18,7 @@ import (
 func NewPort() *Record {
 	return &Record{
 		Name: "_port", kind: ironic.Ports, Fields: portFields(), advise: advisePort,
-		Description: "A network port of a node. The port that a node boots from belongs in `ironic_node.ports`, " +
-			"which makes it before the node is cleaned.",
+		Description: "A network port of a node. Declare the port that a node boots from in `ironic_node.ports` instead, so that the port exists before the node is cleaned.",
 		features: func(want declared.Object) []string {
 			if want["is_smartnic"] == true {
 				return []string{"is_smartnic"}
@@ -40,18 +39,18 @@ func portFields() RecordFields {
 			Attribute: wiring["local_link_connection"], spell: values.Within("switch_id", values.Spelt(values.Lower)), Unset: declared.Object{},
 		},
 		"portgroup_uuid": {
-			Attribute: attribute.Text("The port group that it is a member of.", values.BlankOr(values.Parses(values.ParseUUID))...),
+			Attribute: attribute.Text("The UUID of the port group that the port belongs to.", values.BlankOr(values.Parses(values.ParseUUID))...),
 			spell:     values.Spelt(values.UUID),
 			leads:     true,
 		},
-		"is_smartnic": {Attribute: attribute.Flag("Whether it is a smart NIC."), Unset: false},
+		"is_smartnic": {Attribute: attribute.Flag("Whether the port is a smart NIC."), Unset: false},
 		"extra":       extraField(),
 	}
 }
 
 func nodeField() RecordField {
 	return RecordField{
-		Attribute: attribute.RequiredText("The node. A change replaces this resource.", values.Parses(values.ParseUUID)...),
+		Attribute: attribute.RequiredText("The node's UUID. A change replaces this resource.", values.Parses(values.ParseUUID)...),
 		spell:     values.Spelt(values.UUID), replaces: always,
 	}
 }
@@ -87,19 +86,20 @@ func advisePort(changed []string, m *machine.Machine, warn warnings) {
 func NewPortgroup() resource.Resource {
 	return &Record{
 		Name: "_portgroup", kind: ironic.Portgroups,
-		Description: "A bond of a node's ports. Each `ironic_port` joins it with `portgroup_uuid`.",
+		Description: "A bond of a node's ports. To add a port to the bond, set `portgroup_uuid` on the port's `ironic_port`.",
 		Fields: RecordFields{
 			"node_uuid": nodeField(),
-			"name":      nameField("Its name, unique in Ironic."),
+			"name":      nameField("The port group's name, unique in Ironic."),
 			"address": {
-				Attribute: attribute.Text("The bond's MAC, in any usual spelling.", values.BlankOr(values.Parses(values.ParseMAC))...),
+				Attribute: attribute.Text("The bond's MAC address, in any usual notation.", values.BlankOr(values.Parses(values.ParseMAC))...),
 				spell:     values.Spelt(values.MAC),
 			},
 			"mode": {
-				Attribute: attribute.Text("The bonding mode, such as `802.3ad` or `active-backup`. Unset, Ironic's choice or the last one holds."),
-				spell:     values.Spelt(values.Lower), sticky: true,
+				Attribute: attribute.Text("The bonding mode, such as `802.3ad` or `active-backup`. " +
+					"If unset, Ironic chooses the mode of a new port group, and an existing port group keeps its mode."),
+				spell: values.Spelt(values.Lower), sticky: true,
 			},
-			"standalone_ports_supported": {Attribute: attribute.Flag("Whether its ports also work outside the bond. Ironic's default is `true`."), Unset: true},
+			"standalone_ports_supported": {Attribute: attribute.Flag("Whether the group's ports can also be used on their own, outside the bond. Ironic's default is `true`."), Unset: true},
 			"properties":                 {Attribute: attribute.Object("Bonding options, such as `miimon`." + freeForm), Keyed: true},
 			"extra":                      extraField(),
 		},

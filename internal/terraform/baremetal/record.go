@@ -60,7 +60,7 @@ func (r *Record) Metadata(_ context.Context, req resource.MetadataRequest, resp 
 
 // Schema describes the record's fields.
 func (r *Record) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
-	attributes := map[string]schema.Attribute{"id": attribute.Observed("The UUID."), "timeouts": attribute.Timeouts(ctx)}
+	attributes := map[string]schema.Attribute{"id": attribute.Observed("The object's UUID in Ironic."), "timeouts": attribute.Timeouts(ctx)}
 	for name, field := range r.Fields {
 		attributes[name] = field.Attribute
 	}

@@ -159,7 +159,7 @@ func (fs RecordFields) patch(live, previous, want ironic.Record) (ops []declared
 }
 
 func extraField() RecordField {
-	return RecordField{Attribute: attribute.Object("Your own notes."+freeForm, NoMarkers), Keyed: true}
+	return RecordField{Attribute: attribute.Object("Your own metadata."+freeForm, NoMarkers), Keyed: true}
 }
 
 func nameField(description string) RecordField {

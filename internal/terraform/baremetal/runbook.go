@@ -21,21 +21,22 @@ import (
 func NewRunbook() resource.Resource {
 	return &Record{
 		Name: "_runbook", kind: ironic.Runbooks, checksInPlan: true,
-		Description: "A named list of steps, which the actions `ironic_node_clean` and `ironic_node_service` run on a node that has the name as a trait. It needs Ironic API 1.92, and 1.108 for a service.",
+		Description: "A named list of steps for the actions `ironic_node_clean` and `ironic_node_service`. Needs Ironic API 1.92, or 1.108 for `ironic_node_service`.",
 		features:    func(declared.Object) []string { return []string{"a runbook"} },
 		complete:    completeRunbook,
 		Fields: RecordFields{
-			"name": {Attribute: attribute.RequiredText("A trait, such as `CUSTOM_BURN_IN`. Only nodes that have it run the runbook.", TraitValidators...), spell: values.Spelt(values.Upper)},
+			"name": {Attribute: attribute.RequiredText("The runbook's name, which must be a trait, such as `CUSTOM_BURN_IN`. The runbook runs only on nodes that have this trait.", TraitValidators...), spell: values.Spelt(values.Upper)},
 			"steps": {
 				Attribute: schema.DynamicAttribute{
 					Required: true, Validators: values.CheckDocument(checkRunbookSteps),
-					MarkdownDescription: "A list of steps, or its JSON text. Each has `interface`, `step` and optional `args`. They run in this order.",
+					MarkdownDescription: "The steps in the order in which they run, as a list or as JSON text. Each step has `interface`, `step` and optional `args`.",
 				},
 				spell: numberedSteps,
 			},
-			"public": {Attribute: attribute.Flag("Lets every project use it. It cannot then have an `owner`."), Unset: false},
-			"owner":  {Attribute: attribute.Text("The project that may use and change it. Unset, Ironic's choice holds."), sticky: true},
-			"extra":  extraField(),
+			"public": {Attribute: attribute.Flag("Let every project use the runbook. A public runbook cannot have an `owner`."), Unset: false},
+			"owner": {Attribute: attribute.Text("The project that may use and change the runbook. " +
+				"If unset, Ironic chooses the owner of a new runbook, and an existing runbook keeps its owner."), sticky: true},
+			"extra": extraField(),
 		},
 	}
 }

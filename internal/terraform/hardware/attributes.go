@@ -31,5 +31,5 @@ func objects(description string, fields attributes) schema.Attribute {
 }
 
 func timeoutsAttribute(ctx context.Context) schema.Attribute {
-	return timeouts.AttributesWithOpts(ctx, timeouts.Opts{ReadDescription: "How long a read outlasts a failing API. 30 seconds by default."})
+	return timeouts.AttributesWithOpts(ctx, timeouts.Opts{ReadDescription: "How long a read keeps retrying while the API fails. 30 seconds by default."})
 }

@@ -35,21 +35,21 @@ func (*driversSource) Metadata(_ context.Context, req datasource.MetadataRequest
 
 func (*driversSource) Schema(ctx context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
 	resp.Schema = schema.Schema{
-		MarkdownDescription: "The drivers (hardware types) that Ironic's live conductors offer. " +
-			"With no conductor up the lists are empty, unless the provider's `timeout` waits for one.",
+		MarkdownDescription: "Lists the drivers (hardware types) that Ironic's live conductors offer. If no conductor is up, the lists are empty. " +
+			"To wait for a conductor, set `timeout` in the provider block.",
 		Attributes: attributes{
 			"names": texts("The drivers' names, sorted. Each can be the `driver` of an `ironic_node`."),
 			"drivers": objects("The drivers, in the order of `names`.", attributes{
-				"name":  text("Such as `ipmi` or `redfish`."),
-				"type":  text("`dynamic` for a hardware type."),
-				"hosts": texts("The conductors that offer it, sorted."),
+				"name":  text("The driver's name, such as `ipmi` or `redfish`."),
+				"type":  text("The driver's type, which is `dynamic` for a hardware type."),
+				"hosts": texts("The conductors that offer the driver, sorted."),
 				"default_interfaces": schema.MapAttribute{
 					Computed: true, ElementType: types.StringType,
-					MarkdownDescription: "What a node gets for each kind of interface that it does not set, such as `{ deploy = \"direct\" }`.",
+					MarkdownDescription: "The default for each kind of interface, such as `{ deploy = \"direct\" }`. A node gets the default if it does not set that interface.",
 				},
 				"enabled_interfaces": schema.MapAttribute{
 					Computed: true, ElementType: types.ListType{ElemType: types.StringType},
-					MarkdownDescription: "What a node may set for each kind of interface, sorted, such as `{ deploy = [\"direct\", \"ramdisk\"] }`.",
+					MarkdownDescription: "The sorted choices for each kind of interface, such as `{ deploy = [\"direct\", \"ramdisk\"] }`.",
 				},
 			}),
 			"timeouts": timeoutsAttribute(ctx),

@@ -18,7 +18,7 @@ type capacity struct {
 func withCapacity(others attributes) attributes {
 	others["cpu_arch"] = text("The CPU architecture, such as `x86_64`.")
 	others["cpu_count"] = number("The number of logical CPUs.")
-	others["memory_mb"] = number("The installed memory in MiB, or else what the kernel saw.")
+	others["memory_mb"] = number("The installed memory in MiB. If inspection could not read that figure, the memory that the kernel reported.")
 	return others
 }
 

@@ -28,7 +28,7 @@ const ListTimeout = 5 * time.Minute
 const (
 	namePattern   = "name_regex"
 	traitsFilter  = "traits"
-	traitsMeaning = "Traits that a node must all have."
+	traitsMeaning = "Only nodes that have all of these traits."
 )
 
 var textFilters = map[string]struct {
@@ -36,20 +36,20 @@ var textFilters = map[string]struct {
 	spell       func(string) string
 	validators  []validator.String
 }{
-	"provision_state": {"Only nodes in this state, such as `deploy failed`.", values.Lower, values.Check(knownState)},
+	"provision_state": {"Only nodes in this provision state, such as `deploy failed`.", values.Lower, values.Check(knownState)},
 	"resource_class":  {"Only nodes of this resource class.", strings.TrimSpace, nil},
 	"driver":          {"Only nodes with this driver.", values.Lower, nil},
 	"conductor_group": {"Only nodes of this conductor group.", values.Lower, nil},
 	"owner":           {"Only nodes that this project owns.", strings.TrimSpace, nil},
 	"lessee":          {"Only nodes that this project leases.", strings.TrimSpace, nil},
 	"shard":           {"Only nodes of this shard.", strings.TrimSpace, nil},
-	namePattern:       {"Only nodes whose name has a match of this RE2 pattern.", nil, values.Parses(regexp.Compile)},
+	namePattern:       {"Only nodes whose name matches this RE2 regular expression. The pattern may match any part of the name.", nil, values.Parses(regexp.Compile)},
 }
 
 var flagFilters = map[string]string{
-	"maintenance": "Only nodes that are, or are not, in maintenance.",
-	"retired":     "Only nodes that are, or are not, retired.",
-	"associated":  "Only nodes that an instance or an allocation has, or has not, reserved.",
+	"maintenance": "`true` for only the nodes in maintenance, `false` for only the other nodes.",
+	"retired":     "`true` for only the retired nodes, `false` for only the other nodes.",
+	"associated":  "`true` for only the nodes that an instance or an allocation has reserved, `false` for only the other nodes.",
 }
 
 func knownState(state string) error {

@@ -36,24 +36,23 @@ func (*introspectionSource) Metadata(_ context.Context, req datasource.MetadataR
 
 func (*introspectionSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
 	resp.Schema = schema.Schema{
-		MarkdownDescription: "A node's last inspection, for configurations written for openshift-metal3/terraform-provider-ironic. " +
-			"New ones should use `ironic_inventory`.\n\n" +
-			"It reads Ironic's own inventory, even if `microversion` is pinned below 1.81. Only if Ironic has none, or is older than that, " +
-			"does it ask the provider's `inspector`. An inspection that is running or has failed shows in `state`; " +
-			"a node that has never been inspected is an error.",
+		MarkdownDescription: "Reads a node's last inspection, for configurations that were written for openshift-metal3/terraform-provider-ironic. " +
+			"In new configurations, use `ironic_inventory`.\n\nThe data comes from Ironic's own inventory, even if `microversion` is pinned below 1.81. " +
+			"The provider asks the service in its `inspector` argument only if Ironic has no inventory of the node, or is older than API 1.81.\n\n" +
+			"An inspection that is running or has failed shows in `state`. Reading a node that has never been inspected is an error.",
 		Attributes: withCapacity(attributes{
 			"uuid":     schema.StringAttribute{Required: true, MarkdownDescription: "The node's UUID or name.", Validators: identity.NamesNode},
 			"id":       text("The node's UUID."),
-			"finished": truth("Whether the inspection has ended, well or not."),
-			"state":    text("`starting`, `waiting`, `finished` or `error`. An inspector has a few more, such as `processing`."),
-			"error":    text("Why the inspection failed, or empty."),
-			"started_at": text("When it began, in UTC without a zone, such as `2026-01-02T15:04:05`. " +
-				"Ironic forgets this when an inspection ends, and then it is empty."),
-			"finished_at": text("When it ended, in the same form, or empty."),
+			"finished": truth("Whether the inspection has ended, in success or in failure."),
+			"state":    text("The state of the inspection: `starting`, `waiting`, `finished` or `error`. A separate inspector has a few more states, such as `processing`."),
+			"error":    text("Why the inspection failed. Empty if it has not failed."),
+			"started_at": text("When the inspection began, in UTC without a time zone, such as `2026-01-02T15:04:05`. " +
+				"Empty once the inspection has ended, because Ironic then forgets the start time."),
+			"finished_at": text("When the inspection ended, in the format of `started_at`. Empty until then."),
 			"interfaces": schema.ListAttribute{
 				Computed: true, ElementType: types.MapType{ElemType: types.StringType},
-				MarkdownDescription: "The network interfaces, sorted by name. Each has the keys `name`, `mac` and `ip`: " +
-					"the IPv4 address, else the IPv6 address, else empty.",
+				MarkdownDescription: "The network interfaces, sorted by name. Each interface has the keys `name`, `mac` and `ip`. " +
+					"`ip` is the IPv4 address, or else the IPv6 address, or else empty.",
 			},
 		}),
 	}

@@ -36,12 +36,12 @@ func (*inventorySource) Metadata(_ context.Context, req datasource.MetadataReque
 
 func (*inventorySource) Schema(ctx context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
 	resp.Schema = schema.Schema{
-		MarkdownDescription: "The hardware that the last inspection of a node found. What it did not report is null, or an empty list. " +
-			"A node whose BMC or inspection has failed gets a warning and no facts, so that one dead machine stops no apply. " +
-			"Any other node with no inventory is an error. Needs API version 1.81.",
+		MarkdownDescription: "Reads the hardware that a node's last inspection found. Anything that the inspection did not report is null, or an empty list. " +
+			"Needs Ironic API 1.81.\n\nReading a node that has no inventory is an error, unless the node's BMC, cleaning or inspection has failed. " +
+			"Such a node gives a warning and null attributes, so that one dead machine does not stop the apply.",
 		Attributes: withCapacity(attributes{
 			"node": schema.StringAttribute{
-				Optional: true, MarkdownDescription: "The node's name or UUID. Give either this or `node_uuid`.", Validators: identity.NamesNode,
+				Optional: true, MarkdownDescription: "The node's name or UUID. Set either `node` or `node_uuid`.", Validators: identity.NamesNode,
 			},
 			"node_uuid": schema.StringAttribute{
 				Optional: true, MarkdownDescription: "The node's UUID.",
@@ -49,32 +49,32 @@ func (*inventorySource) Schema(ctx context.Context, _ datasource.SchemaRequest, 
 			},
 			"id":          text("The node's UUID."),
 			"cpu_model":   text("The CPU's model name."),
-			"hostname":    text("The host name that the machine had while it was inspected."),
+			"hostname":    text("The hostname that the machine had during the inspection."),
 			"bmc_address": text("The BMC's IPv4 address, or else its IPv6 address."),
 			"boot_mode":   text("How the machine booted: `uefi` or `bios`."),
-			"system_vendor": schema.SingleNestedAttribute{Computed: true, MarkdownDescription: "Who made the machine.", Attributes: attributes{
-				"manufacturer":  text("The maker's name."),
+			"system_vendor": schema.SingleNestedAttribute{Computed: true, MarkdownDescription: "The machine's manufacturer, model and serial number.", Attributes: attributes{
+				"manufacturer":  text("The manufacturer's name."),
 				"product_name":  text("The model."),
 				"serial_number": text("The machine's serial number."),
 			}},
 			"interfaces": objects("The network interfaces, sorted by name.", attributes{
-				"name":         text("Such as `eth0`. The installed system may name it differently."),
+				"name":         text("The interface's name, such as `eth0`. The installed system may use another name."),
 				"mac_address":  text("The MAC address, in lower case."),
-				"ipv4_address": text("The IPv4 address that it had during the inspection."),
-				"ipv6_address": text("The IPv6 address that it had during the inspection, without a zone."),
-				"has_carrier":  truth("Whether its link was up."),
+				"ipv4_address": text("The IPv4 address that the interface had during the inspection."),
+				"ipv6_address": text("The IPv6 address that the interface had during the inspection, without a zone."),
+				"has_carrier":  truth("Whether the interface's link was up."),
 			}),
 			"disks": objects("The disks, sorted by name.", attributes{
-				"name":       text("Such as `/dev/sda`. It can change between boots: `serial`, `wwn` and `by_path` make safer root device hints."),
+				"name":       text("The device name, such as `/dev/sda`. The name can change between boots, so `serial`, `wwn` and `by_path` are safer root device hints."),
 				"size_bytes": number("The size in bytes."),
-				"rotational": truth("Whether it is a spinning disk."),
+				"rotational": truth("Whether the disk is a spinning disk."),
 				"model":      text("The model."),
 				"serial":     text("The serial number."),
 				"wwn":        text("The World Wide Name."),
-				"by_path":    text("Its link under `/dev/disk/by-path`."),
+				"by_path":    text("The disk's link under `/dev/disk/by-path`."),
 			}),
 			"inventory":   schema.DynamicAttribute{Computed: true, MarkdownDescription: "The whole inventory, as Ironic stores it."},
-			"plugin_data": schema.DynamicAttribute{Computed: true, MarkdownDescription: "What collectors and inspection hooks added, as Ironic stores it."},
+			"plugin_data": schema.DynamicAttribute{Computed: true, MarkdownDescription: "The data that collectors and inspection hooks have added, as Ironic stores it."},
 			"timeouts":    timeoutsAttribute(ctx),
 		}),
 	}

@@ -23,23 +23,23 @@ import (
 
 func nodeAttributes() attributes {
 	textMap := func(description string) schema.Attribute {
-		return schema.MapAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: description + " A nested value is JSON text."}
+		return schema.MapAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: description + " A value that is a list or an object is given as JSON text."}
 	}
 	return attributes{
-		"id": text("The UUID."), "name": text("The name."), "driver": text("The hardware type."), "description": text("Free text."),
-		"resource_class": text("The class that allocations select by."), "conductor_group": text("The group of conductors that manage it."),
-		"owner": text("The project that owns it."), "lessee": text("The project that leases it."), "shard": text("Its shard."),
+		"id": text("The node's UUID."), "name": text("The node's name."), "driver": text("The hardware type."), "description": text("The node's description."),
+		"resource_class": text("The node's resource class, by which allocations and roles select nodes."), "conductor_group": text("The group of conductors that manage the node."),
+		"owner": text("The project that owns the node."), "lessee": text("The project that leases the node."), "shard": text("The node's shard."),
 		"provision_state": text("The provision state."), "power_state": text("The power state."),
-		"last_error":  text("Ironic's last error. A healthy node can carry an old one."),
-		"maintenance": truth("Whether it is in maintenance."), "maintenance_reason": text("Why it is in maintenance."),
-		"fault":     text("Why Ironic itself put it into maintenance."),
-		"protected": truth("Whether undeploy, rebuild and delete are forbidden."), "retired": truth("Whether it is retired."),
-		"instance_uuid": text("The instance or allocation that has reserved it."), "allocation_uuid": text("Its allocation."),
-		"quarantine_reason": text("Why a deployment quarantined it, if one did."),
-		"traits":            texts("Its traits, sorted."),
+		"last_error":  text("The last error that Ironic has recorded for the node. A healthy node can still show an old error."),
+		"maintenance": truth("Whether the node is in maintenance."), "maintenance_reason": text("Why the node is in maintenance."),
+		"fault":     text("Why Ironic itself put the node into maintenance."),
+		"protected": truth("Whether Ironic refuses to undeploy, rebuild or delete the node."), "retired": truth("Whether the node is retired."),
+		"instance_uuid": text("The UUID of the instance or allocation that has reserved the node."), "allocation_uuid": text("The UUID of the node's allocation."),
+		"quarantine_reason": text("Why the node is quarantined. Null if the node is not quarantined."),
+		"traits":            texts("The node's traits, sorted."),
 		"properties":        textMap("The hardware's properties."),
-		"driver_info":       textMap("How its BMC is reached, without secrets."),
-		"extra":             textMap("The notes on it."),
+		"driver_info":       textMap("The driver's settings, such as the BMC's address. Secrets are left out."),
+		"extra":             textMap("The node's `extra`, without the provider's markers."),
 	}
 }
 
@@ -88,17 +88,17 @@ func (*nodeSource) Schema(ctx context.Context, _ datasource.SchemaRequest, resp 
 	all := nodeAttributes()
 	maps.Copy(all, attributes{
 		"id": schema.StringAttribute{
-			Optional: true, Computed: true, MarkdownDescription: "The UUID. Give it or `name`.",
+			Optional: true, Computed: true, MarkdownDescription: "The node's UUID. Set either `id` or `name`.",
 			Validators: append(values.Parses(values.ParseUUID), stringvalidator.ExactlyOneOf(path.MatchRoot("name"))),
 		},
-		"name": schema.StringAttribute{Optional: true, Computed: true, Validators: identity.NamesNode, MarkdownDescription: "The name."},
-		"ports": objects("Its ports, by MAC.", attributes{
-			"uuid": text("The port's UUID."), "address": text("The MAC."), "pxe_enabled": truth("Whether the node boots from it."),
-			"physical_network": text("The physical network that it is wired to."), "portgroup_uuid": text("Its port group."),
+		"name": schema.StringAttribute{Optional: true, Computed: true, Validators: identity.NamesNode, MarkdownDescription: "The node's name."},
+		"ports": objects("The node's ports, sorted by MAC address.", attributes{
+			"uuid": text("The port's UUID."), "address": text("The port's MAC address."), "pxe_enabled": truth("Whether the node boots from this port."),
+			"physical_network": text("The physical network that the port is wired to."), "portgroup_uuid": text("The UUID of the port's port group."),
 		}),
 		"timeouts": timeoutsAttribute(ctx),
 	})
-	resp.Schema = schema.Schema{MarkdownDescription: "One node, by name or UUID.", Attributes: all}
+	resp.Schema = schema.Schema{MarkdownDescription: "Reads one node, by name or UUID.", Attributes: all}
 }
 
 func (s *nodeSource) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
@@ -132,11 +132,11 @@ func (*nodesSource) Metadata(_ context.Context, req datasource.MetadataRequest, 
 func (*nodesSource) Schema(ctx context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
 	all := filters()
 	maps.Copy(all, attributes{
-		"ids":      texts("The UUIDs, in the order of `nodes`."),
-		"nodes":    objects("The nodes, sorted by name. With no match it is empty.", nodeAttributes()),
-		"timeouts": timeouts.AttributesWithOpts(ctx, timeouts.Opts{ReadDescription: "How long reading all pages may take. 5 minutes by default."}),
+		"ids":      texts("The nodes' UUIDs, in the order of `nodes`."),
+		"nodes":    objects("The matching nodes, sorted by name. Empty if no node matches.", nodeAttributes()),
+		"timeouts": timeouts.AttributesWithOpts(ctx, timeouts.Opts{ReadDescription: "How long reading the whole list may take. 5 minutes by default."}),
 	})
-	resp.Schema = schema.Schema{MarkdownDescription: "The nodes that match all filters.", Attributes: all}
+	resp.Schema = schema.Schema{MarkdownDescription: "Lists the nodes that match all the filters.", Attributes: all}
 }
 
 func (s *nodesSource) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {

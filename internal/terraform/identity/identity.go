@@ -20,7 +20,7 @@ type ByUUID struct{}
 // IdentitySchema implements resource.ResourceWithIdentity.
 func (ByUUID) IdentitySchema(_ context.Context, _ resource.IdentitySchemaRequest, resp *resource.IdentitySchemaResponse) {
 	resp.IdentitySchema = identityschema.Schema{Attributes: map[string]identityschema.Attribute{
-		"id": identityschema.StringAttribute{RequiredForImport: true, Description: "The UUID."},
+		"id": identityschema.StringAttribute{RequiredForImport: true, Description: "The object's UUID."},
 	}}
 }
 

@@ -18,7 +18,8 @@ import (
 const legacySuffix = "_v1"
 
 func legacyDescription(successor string) string {
-	return "The earlier provider's name and arguments for `" + successor + "`, which a `moved` block leads to."
+	return "Keeps configurations for the earlier provider working, with that provider's resource name and arguments. In new configurations, use `" + successor + "`. " +
+		"To switch an existing resource, [use a `moved` block](../guides/migration.md#2-move-to-the-new-names)."
 }
 
 // Resources returns the _v1 resources, and their successors, which a moved block leads to.

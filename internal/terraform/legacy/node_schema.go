@@ -41,41 +41,42 @@ var nodeV1Spelling = func() values.Spelling {
 }()
 
 func (*nodeV1Resource) Schema(_ context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
-	const trigger = " It acts on create, and when it changes to `true`."
+	const trigger = " This happens on create, and whenever the argument changes to `true`."
 	attributes := map[string]schema.Attribute{
-		"name": attribute.Text("The node's name, unique in Ironic. A failed create resumes only if it has one.", values.BlankOr(baremetal.NameValidators)...),
+		"name": attribute.Text("The node's name, unique in Ironic. Without a name, a failed create cannot be resumed.", values.BlankOr(baremetal.NameValidators)...),
 		"driver_info": schema.MapAttribute{
-			Optional: true, Sensitive: true, ElementType: types.StringType, MarkdownDescription: "How to reach the BMC, secrets included.",
+			Optional: true, Sensitive: true, ElementType: types.StringType, MarkdownDescription: "The driver's settings, such as the BMC's address, user name and password.",
 			Validators: []validator.Map{mapvalidator.ValueStringsAre(values.Check(values.NotTheMask)...)},
 		},
-		"properties":  attribute.TextMap("The hardware's properties. Only the keys given here are managed."),
+		"properties":  attribute.TextMap("The hardware's properties. The provider manages only the keys that you set."),
 		"root_device": attribute.TextMap("The root device hints."),
 		"extra": schema.MapAttribute{
-			Optional: true, ElementType: types.StringType, MarkdownDescription: "Your own notes. Only the keys given here are managed.",
+			Optional: true, ElementType: types.StringType, MarkdownDescription: "Your own metadata. The provider manages only the keys that you set.",
 			Validators: []validator.Map{mapvalidator.KeysAre(values.Check(func(key string) error { return baremetal.NoMarkers(declared.Object{key: nil}) })...)},
 		},
 		"ports": schema.SetAttribute{
 			Optional: true, ElementType: types.MapType{ElemType: types.StringType},
-			MarkdownDescription: "Network ports, each with `address` and optional `pxe_enabled`. A new port without that does not boot.",
+			MarkdownDescription: "The node's network ports. Each port has `address` and optional `pxe_enabled`. For a new port, `pxe_enabled` is `false` by default.",
 		},
-		"manage":    attribute.Flag("Make the node manageable. From `deploy failed` that erases disks." + trigger),
-		"clean":     attribute.Flag("Make the node manageable, and apply `raid_config` and `bios_settings`, which erases disks." + trigger),
-		"inspect":   attribute.Flag("Make the node manageable, and inspect it unless it has been inspected." + trigger),
-		"available": attribute.Flag("Make the node available, which erases disks." + trigger),
-		"raid_config": attribute.Text("JSON with `hardwareRAIDVolumes` or `softwareRAIDVolumes`, as in Metal3. It needs `clean`.",
+		"manage":    attribute.Flag("Make the node `manageable`. For a node in `deploy failed`, that erases disks." + trigger),
+		"clean":     attribute.Flag("Make the node `manageable`, and apply `raid_config` and `bios_settings`, which erases disks." + trigger),
+		"inspect":   attribute.Flag("Make the node `manageable`, and inspect the node unless it has been inspected before." + trigger),
+		"available": attribute.Flag("Make the node `available`, which erases disks." + trigger),
+		"raid_config": attribute.Text("The RAID configuration, as JSON text with Metal3's `hardwareRAIDVolumes` or `softwareRAIDVolumes`. Applied only with `clean = true`.",
 			values.Parses(func(text string) (any, error) { return metal3RAID(text, false) })...),
-		"bios_settings": attribute.Text("A JSON list of `name` and `value`. It needs `clean`.", values.Parses(func(text string) (any, error) {
+		"bios_settings": attribute.Text("The BIOS settings, as a JSON list of objects with `name` and `value`. Applied only with `clean = true`.", values.Parses(func(text string) (any, error) {
 			document, err := values.Parsed(text)
 			if err != nil {
 				return nil, err
 			}
 			return shape.ParseBIOS(document)
 		})...),
-		"target_power_state": attribute.Text("`power on`, `power off` or `soft power off`. `rebooting` and `soft rebooting` only power on. "+
-			"The power is switched on create, and when this argument changes.",
+		"target_power_state": attribute.Text("The power state to switch to, on create and whenever this argument changes: `power on`, `power off` or `soft power off`. "+
+			"`rebooting` and `soft rebooting` are accepted too, but only power the node on.",
 			values.BlankOr(values.OneOf(baremetal.PowerTargets...))...),
-		"power_state_timeout": schema.Int64Attribute{CustomType: values.WholeNumber, Optional: true, MarkdownDescription: "Unused: `timeouts` bounds every wait."},
-		"allow_undeploy":      attribute.Flag("Let `manage` and a destroy undeploy a running instance. Apply it before the destroy."),
+		"power_state_timeout": schema.Int64Attribute{CustomType: values.WholeNumber, Optional: true, MarkdownDescription: "Ignored. `timeouts` limits every wait."},
+		"allow_undeploy": attribute.Flag("Allow a destroy, or `manage`, to undeploy a running instance, which erases disks. " +
+			"For a destroy, first set this in a separate apply."),
 	}
 	shared := nodeSchema().Attributes
 	for _, name := range slices.Concat([]string{"driver", "resource_class", "id", "provision_route", "incomplete", "claim_id", "timeouts"}, nodeV1Observed, permit.Names) {

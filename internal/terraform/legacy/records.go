@@ -18,7 +18,7 @@ import (
 )
 
 func legacyExtra() baremetal.RecordField {
-	return baremetal.RecordField{Attribute: attribute.TextMap("Your own notes. Only the keys given here are managed."), Keyed: true}
+	return baremetal.RecordField{Attribute: attribute.TextMap("Your own metadata. The provider manages only the keys that you set."), Keyed: true}
 }
 
 func newPortV1() resource.Resource {
@@ -30,7 +30,7 @@ func newPortV1() resource.Resource {
 	delete(r.Fields, "is_smartnic")
 	maps.Copy(r.Fields, baremetal.RecordFields{
 		"port_group_uuid":  group,
-		"is_smart_nic":     {Attribute: attribute.Flag("Whether it is a smart NIC."), API: "is_smartnic", Unset: false},
+		"is_smart_nic":     {Attribute: attribute.Flag("Whether the port is a smart NIC."), API: "is_smartnic", Unset: false},
 		"pxe_enabled":      {Attribute: attribute.OffByDefault("Whether the node boots from this port. `false` by default.")},
 		"physical_network": {Attribute: attribute.Text("The physical network that the port is wired to.")},
 		"extra":            legacyExtra(),
@@ -46,7 +46,8 @@ func newAllocationV1() resource.Resource {
 	r.Name, r.Description = r.Name+legacySuffix, legacyDescription("ironic_allocation")
 	candidates := r.Fields["candidate_nodes"]
 	list := candidates.Attribute.(schema.ListAttribute)
-	list.MarkdownDescription = "The names or UUIDs of the nodes to pick from. Leaving out the present node picks another. An empty list allows any."
+	list.MarkdownDescription = "The names or UUIDs of the nodes to pick from. If the list is unset or empty, Ironic may pick any node. " +
+		"Removing the allocated node from the list replaces the allocation, which picks another node."
 	candidates.Attribute = list
 	r.Fields["candidate_nodes"] = candidates
 	traits, lastError := r.Fields["traits"], r.Fields["last_error"]

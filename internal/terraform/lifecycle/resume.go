@@ -52,10 +52,11 @@ func (s Status) Planned() Status {
 // AddAttributes adds the attributes of Status to a schema.
 func AddAttributes(attributes map[string]schema.Attribute) map[string]schema.Attribute {
 	attributes["incomplete"] = schema.BoolAttribute{
-		Computed: true, MarkdownDescription: "Whether the create has yet to finish. The next apply carries on with it.",
+		Computed: true, MarkdownDescription: "`true` if the create has not finished. The next apply [resumes the create](../guides/resuming.md).",
 	}
 	attributes["claim_id"] = schema.StringAttribute{
-		Computed: true, MarkdownDescription: "The token in the remote object's marker. An object with another token is never changed or destroyed.",
+		Computed: true, MarkdownDescription: "The token that [marks](../guides/resuming.md#markers) the remote object as this resource's. " +
+			"The provider never changes or destroys an object that is marked with another token.",
 	}
 	return attributes
 }

@@ -30,12 +30,13 @@ var Names = []string{"may_erase_disks", "may_reinstall", "may_lose_data"}
 // AddAttributes adds the attributes of Flags to a schema.
 func AddAttributes(attributes map[string]schema.Attribute) map[string]schema.Attribute {
 	for i, when := range []string{
-		"that may erase disks",
-		"that may overwrite a root disk",
-		"that may erase or overwrite a machine that has run something, or whose disks the provider has never cleaned",
+		"may erase disks",
+		"may overwrite a root disk",
+		"may erase or overwrite disks that can hold data: the machine has run something, or the provider has never cleaned its disks",
 	} {
 		attributes[Names[i]] = schema.BoolAttribute{
-			Computed: true, MarkdownDescription: "`(known after apply)` in a plan " + when + ", and null otherwise. A pipeline can read it from the saved plan.",
+			Computed: true, MarkdownDescription: "`(known after apply)` if the planned change " + when + ". Otherwise null. " +
+				"For [checking a saved plan](../guides/pipelines.md#checking-a-plan-yourself).",
 		}
 	}
 	return attributes
@@ -94,8 +95,8 @@ func Warn(diags *diag.Diagnostics, notices ...impact.Notice) {
 func Protection() schema.BoolAttribute {
 	return schema.BoolAttribute{
 		Optional: true,
-		MarkdownDescription: "Makes a destroy or a replacement of this resource fail before anything is touched, `-replace` included. " +
-			"It does not stop a reinstall or any other update. To turn it off, apply that change first. It is off by default.",
+		MarkdownDescription: "Make a destroy or a replacement of this resource fail before anything is touched, even with `-replace`. Off by default. " +
+			"The protection does not stop a reinstall or any other update. To destroy the resource, first turn the protection off in a separate apply.",
 	}
 }
 
