@@ -50,44 +50,45 @@ func (*hostFacts) Schema(_ context.Context, _ datasource.SchemaRequest, resp *da
 		return schema.MapNestedAttribute{Computed: true, MarkdownDescription: description, NestedObject: schema.NestedAttributeObject{Attributes: fields}}
 	}
 	resp.Schema = schema.Schema{
-		MarkdownDescription: "Facts of Linux hosts, gathered over SSH from all at once, with one command each. The hosts need only a POSIX shell.",
+		MarkdownDescription: "Gathers facts from Linux hosts over SSH. All hosts are read in parallel, with one command for each host. The hosts need only a POSIX shell.",
 		Attributes: attributes{
 			"hosts": schema.MapNestedAttribute{
-				Required: true, MarkdownDescription: "The hosts by name.", Validators: []validator.Map{mapvalidator.SizeAtMost(values.MaxHosts), mapvalidator.NoNullValues()},
+				Required: true, MarkdownDescription: "The hosts to read, keyed by name.", Validators: []validator.Map{mapvalidator.SizeAtMost(values.MaxHosts), mapvalidator.NoNullValues()},
 				NestedObject: schema.NestedAttributeObject{Attributes: attributes{
-					"address": schema.StringAttribute{Optional: true, MarkdownDescription: "By default its name.", Validators: values.BlankOr(values.Parses(values.ParseAddress))},
+					"address": schema.StringAttribute{Optional: true, MarkdownDescription: "The host's IP address or hostname. By default the host's key in `hosts`.", Validators: values.BlankOr(values.Parses(values.ParseAddress))},
 					"port": schema.Int64Attribute{
-						Optional: true, CustomType: values.WholeNumber, MarkdownDescription: "Its SSH port.", Validators: []validator.Int64{int64validator.Between(1, 65535)},
+						Optional: true, CustomType: values.WholeNumber, MarkdownDescription: "The host's SSH port.", Validators: []validator.Int64{int64validator.Between(1, 65535)},
 					},
 				}},
 			},
 			"gather_subset": schema.SetAttribute{
 				Optional: true, ElementType: types.StringType,
-				MarkdownDescription: "`all` (the default), `min`, `hardware`, `network` and `packages`, or one of those after `!` to leave it out.",
+				MarkdownDescription: "The subsets of facts to gather: `all` (the default), `min`, `hardware`, `network` or `packages`. " +
+					"To leave a subset out, put `!` before its name, as in `!packages`.",
 				Validators: []validator.Set{setvalidator.NoNullValues(), setvalidator.ValueStringsAre(
 					values.Parses(func(entry string) (string, error) { return facts.Script([]string{entry}) })...)},
 			},
 			"max_fail_percentage": schema.Float64Attribute{
 				Optional: true, Validators: values.Percentage,
-				MarkdownDescription: "The share of hosts that may be unreachable. 100 by default, because a data source that fails blocks every plan, and a destroy.",
+				MarkdownDescription: "The percentage of hosts that may be unreachable before the read fails. 100 by default, because a data source that fails blocks every plan, even that of a destroy.",
 			},
-			"timeouts": schema.SingleNestedAttribute{Optional: true, MarkdownDescription: "Deadlines.", Attributes: attributes{
-				"read": schema.StringAttribute{Optional: true, MarkdownDescription: "For each host. `30s` by default.", Validators: values.Parses(values.ParseDuration)},
+			"timeouts": schema.SingleNestedAttribute{Optional: true, MarkdownDescription: "Timeouts, as durations such as `90s`.", Attributes: attributes{
+				"read": schema.StringAttribute{Optional: true, MarkdownDescription: "How long to wait for each host. `30s` by default.", Validators: values.Parses(values.ParseDuration)},
 			}},
-			"unreachable": textMap("Why each host that is not in `facts` is not."),
-			"facts": objects("The hosts that answered. What was not gathered is null.", attributes{
-				"nodename": text("What `uname -n` says."), "hostname": text("That, up to its first dot."), "fqdn": text("What `hostname -f` says, or else the nodename."),
+			"unreachable": textMap("The error of each host that could not be read, keyed by name. These hosts are not in `facts`."),
+			"facts": objects("The facts of each host that answered, keyed by name. A fact that was not gathered is null.", attributes{
+				"nodename": text("The output of `uname -n`."), "hostname": text("`nodename`, up to its first dot."), "fqdn": text("The output of `hostname -f`, or else `nodename`."),
 				"kernel": text("The kernel's release."),
-				"os": schema.SingleNestedAttribute{Computed: true, MarkdownDescription: "The system, from `os-release`.", Attributes: attributes{
-					"id": text("Such as `debian`."), "version": text("Such as `12`."), "name": text("Its name for people."), "architecture": text("Such as `x86_64`."),
+				"os": schema.SingleNestedAttribute{Computed: true, MarkdownDescription: "The operating system, from `os-release`.", Attributes: attributes{
+					"id": text("The distribution's id, such as `debian`."), "version": text("The distribution's version, such as `12`."), "name": text("The distribution's display name."), "architecture": text("The CPU architecture, such as `x86_64`."),
 				}},
-				"cpus":       schema.Int64Attribute{Computed: true, MarkdownDescription: "Logical CPUs. In `hardware`."},
-				"memory_mib": schema.Int64Attribute{Computed: true, MarkdownDescription: "The memory that the kernel has. In `hardware`."},
-				"interfaces": objects("Network devices by name. In `network`.", attributes{
-					"mac":       text("Its hardware address."),
-					"addresses": schema.ListAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: "Its addresses, with their prefix lengths."},
+				"cpus":       schema.Int64Attribute{Computed: true, MarkdownDescription: "The number of logical CPUs. Part of the subset `hardware`."},
+				"memory_mib": schema.Int64Attribute{Computed: true, MarkdownDescription: "The memory that the kernel reports, in MiB. Part of the subset `hardware`."},
+				"interfaces": objects("The network interfaces, keyed by name. Part of the subset `network`.", attributes{
+					"mac":       text("The interface's MAC address."),
+					"addresses": schema.ListAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: "The interface's IP addresses, with their prefix lengths."},
 				}),
-				"packages": textMap("Versions by name, from dpkg, rpm or apk. In `packages`."),
+				"packages": textMap("The version of each installed package, keyed by name, from dpkg, rpm or apk. Part of the subset `packages`."),
 			}),
 		},
 	}

@@ -28,11 +28,12 @@ func (ansibleInventory) Definition(_ context.Context, _ function.DefinitionReque
 	}}
 	resp.Definition = function.Definition{
 		Summary: "An Ansible inventory of roles",
-		MarkdownDescription: "Returns YAML in which each role is the group `<name>_nodes`, within its `groups`. Hosts go by their FQDN, and have their `vars`, " +
-			"`ansible_host` and `ansible_port`. Failed and unreachable members stay in their groups, and are also in `degraded`. " +
-			"Values are text, and Ansible does not template them.",
+		MarkdownDescription: "Returns an Ansible inventory as YAML. Each role becomes the group `<name>_nodes`, with underscores in place of hyphens. " +
+			"That group is a child of each group in the role's `groups`.\n\nEach member is listed under its FQDN, with its `vars`, `ansible_host` and `ansible_port`. " +
+			"The values of `vars` are strings, and Ansible does not expand templates in them. " +
+			"Failed and unreachable members stay in their groups, and are also in the group `degraded`.",
 		Parameters: []function.Parameter{function.ListParameter{
-			Name: "roles", MarkdownDescription: "Whole `ironic_cluster_role` resources.",
+			Name: "roles", MarkdownDescription: "The roles, as a list of whole `ironic_cluster_role` resources.",
 			ElementType: types.ObjectType{AttrTypes: map[string]attr.Type{
 				"name": types.StringType, "groups": types.SetType{ElemType: types.StringType}, "members": types.MapType{ElemType: member},
 			}},

@@ -26,12 +26,14 @@ func (machineList) Metadata(_ context.Context, _ function.MetadataRequest, resp 
 func (machineList) Definition(_ context.Context, _ function.DefinitionRequest, resp *function.DefinitionResponse) {
 	resp.Definition = function.Definition{
 		Summary: "The machines of a CSV, YAML, Bifrost or TripleO list",
-		MarkdownDescription: "Returns the machines by name. Each has `driver`, `driver_info`, `driver_secrets`, `ports`, `properties` and `extra`, which fit `ironic_node`, " +
-			"and `roles`. A mistake, or a machine that is listed twice, is an error that names the row. [Lists of machines](../guides/machine-lists.md) gives the formats.",
+		MarkdownDescription: "Parses a list of machines, and returns the machines keyed by name. " +
+			"Each machine has `roles`, and the `ironic_node` arguments `driver`, `driver_info`, `driver_secrets`, `ports`, `properties` and `extra`. " +
+			"A mistake, or a machine that is listed twice, is an error that names the row. [Lists of machines](../guides/machine-lists.md) describes the formats.",
 		Parameters: []function.Parameter{
-			function.StringParameter{Name: "text", MarkdownDescription: fmt.Sprintf("The list, of up to %d MiB and %d machines. Pass `file(...)` itself, or a sensitive value: "+
-				"beside an error, Terraform prints the start of any other variable or local in the call.", machinelist.MaxMiB, machinelist.MaxMachines)},
-			function.StringParameter{Name: "format", MarkdownDescription: "`csv`, `yaml`, `bifrost` or `instackenv`."},
+			function.StringParameter{Name: "text", MarkdownDescription: fmt.Sprintf("The text of the list, with at most %d MiB and %d machines. "+
+				"Pass `file(...)` directly, or a sensitive value. "+
+				"If you pass another variable or local, Terraform prints the start of its value with any error, which may reveal a password.", machinelist.MaxMiB, machinelist.MaxMachines)},
+			function.StringParameter{Name: "format", MarkdownDescription: "The list's format: `csv`, `yaml`, `bifrost` or `instackenv`."},
 		},
 		Return: function.DynamicReturn{},
 	}

@@ -48,7 +48,7 @@ func (*roleResource) Metadata(_ context.Context, req resource.MetadataRequest, r
 
 func (*roleResource) IdentitySchema(_ context.Context, _ resource.IdentitySchemaRequest, resp *resource.IdentitySchemaResponse) {
 	resp.IdentitySchema = identityschema.Schema{Attributes: map[string]identityschema.Attribute{
-		"id": identityschema.StringAttribute{RequiredForImport: true, Description: "`<cluster>/<name>`."},
+		"id": identityschema.StringAttribute{RequiredForImport: true, Description: "The role's id: `<cluster>/<name>`."},
 	}}
 }
 

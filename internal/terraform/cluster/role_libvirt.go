@@ -32,32 +32,38 @@ func libvirtAttributes() attributes {
 	gibibytes := []validator.Float64{float64validator.Between(0.001, 1<<20)}
 	all := virt.GuestAttributes()
 	maps.Copy(all, attributes{
-		"pool":        attribute.RequiredText("The storage pool of the members' disks.", values.Parses(blueprint.ParseName)...),
-		"base_volume": attribute.RequiredText("The volume that each root disk overlays: its name in `pool`, or its id.", values.Matching(`\S`, "a volume's name or id")...),
-		"network":     attribute.Text("The network of the members' only NIC. Give this or `network_interfaces`.", values.Parses(blueprint.ParseName)...),
-		"network_interfaces": virt.ObjectList("The NICs, which the guest calls `eth0` and so on. A member is reached on the first.", blueprint.MaxInterfaces,
+		"pool": attribute.RequiredText("The storage pool of the members' disks.", values.Parses(blueprint.ParseName)...),
+		"base_volume": attribute.RequiredText("The base image of the members' root disks: the name of a volume in `pool`, or a volume's id. "+
+			"Each root disk is an overlay of this volume.", values.Matching(`\S`, "a volume's name or id")...),
+		"network": attribute.Text("The libvirt network for members that have a single NIC. Set either `network` or `network_interfaces`.", values.Parses(blueprint.ParseName)...),
+		"network_interfaces": virt.ObjectList("Each member's [NICs](../guides/role-guests.md#bridges-several-nics-and-static-addresses), which the guest calls `eth0`, `eth1` and so on. "+
+			"The provider connects to a member through the first NIC.", blueprint.MaxInterfaces,
 			virt.NICAttributes(attributes{
-				"cidr": attribute.Text("The IPv4 subnet, for a NIC that does without DHCP. Each member then has its `address` on the first NIC, "+
-					"and one of its `extra_addresses` on any other.", values.Parses(blueprint.ParseCIDR)...),
-				"gateway": attribute.Text("The default route, with `cidr`.", values.Parses(blueprint.ParseIPv4)...),
+				"cidr": attribute.Text("The IPv4 subnet of a NIC that has a static address instead of DHCP. On the first NIC, each member gets its `address`. "+
+					"On any other NIC, each member gets one of its `extra_addresses`.", values.Parses(blueprint.ParseCIDR)...),
+				"gateway": attribute.Text("The default gateway. Needs `cidr`.", values.Parses(blueprint.ParseIPv4)...),
 				"nameservers": schema.ListAttribute{
 					Optional: true, ElementType: types.StringType, MarkdownDescription: "The addresses of DNS servers.",
 					Validators: []validator.List{listvalidator.NoNullValues(), listvalidator.ValueStringsAre(values.Parses(blueprint.ParseIP)...)},
 				},
 			})),
-		"vcpu":       whole("CPUs. 1 by default. A change restarts the members.", 1, 4096),
-		"memory_mib": whole("Memory. 1024 by default. A change restarts the members.", 16, 1<<24),
+		"vcpu":       whole("The number of CPUs of each member. 1 by default. A change restarts the members.", 1, 4096),
+		"memory_mib": whole("The memory of each member, in MiB. 1024 by default. A change restarts the members.", 16, 1<<24),
 		"disk_gib": schema.Float64Attribute{
-			Optional: true, Validators: gibibytes, MarkdownDescription: "The root disk's size, by default the base's. It grows in place, and cannot shrink.",
+			Optional: true, Validators: gibibytes, MarkdownDescription: "The size of each root disk, in GiB. By default the size of `base_volume`. " +
+				"A disk grows in place, and cannot shrink.",
 		},
-		"data_disks": virt.ObjectList("Blank disks for each member, from `/dev/vdb` on. They are deleted with their member, also when that is replaced.", blueprint.MaxDisks-1,
-			attributes{"size_gib": schema.Float64Attribute{Required: true, Validators: gibibytes, MarkdownDescription: "Its size. It grows in place, and cannot shrink."}}),
+		"data_disks": virt.ObjectList("Blank [data disks](../guides/role-guests.md#data-disks) for each member, which the guest sees as `/dev/vdb`, `/dev/vdc` and so on. "+
+			"**A member's data disks are deleted when the member is removed or replaced.**", blueprint.MaxDisks-1,
+			attributes{"size_gib": schema.Float64Attribute{Required: true, Validators: gibibytes, MarkdownDescription: "The disk's size in GiB. " +
+				"The disk grows in place, and cannot shrink."}}),
 		"disk_cache":          virt.Cache("each disk"),
 		"disk_discard":        virt.Discard("each disk"),
-		"user_data":           userData("cloud-init's user data. A change restarts the members, and cloud-init repeats only what it does at every boot."),
-		"ssh_authorized_keys": textSet("Public keys for cloud-init to let in. The provider's own are always added.", values.Matching(`^\S+ +\S+.*$`, "one line of authorized_keys")...),
-		"on_change": attribute.Text("What a new `base_volume`, `pool`, `ignition`, `machine`, `firmware` or `secure_boot` does to a member: "+
-			"`replace` (the default) removes it and adds it again, and `ignore` leaves it.", values.OneOf("replace", "ignore")...),
+		"user_data":           userData("The user data for cloud-init. A change restarts the members, but cloud-init then runs only the modules that it runs at every boot."),
+		"ssh_authorized_keys": textSet("SSH public keys that cloud-init authorizes on each member. The provider always adds its own public keys.", values.Matching(`^\S+ +\S+.*$`, "one line of authorized_keys")...),
+		"on_change": attribute.Text("What a change to `base_volume`, `pool`, `ignition`, `machine`, `firmware` or `secure_boot` does to existing members. "+
+			"`replace` (the default) removes each member, which deletes its disks, and adds the member again. "+
+			"`ignore` leaves existing members as they are, so that only new members get the change.", values.OneOf("replace", "ignore")...),
 	})
 	return all
 }

@@ -29,13 +29,14 @@ import (
 )
 
 var roleTimeouts = map[string]attribute.Duration{
-	"create": {Default: 12 * time.Hour, Of: "The first rollout"},
-	"update": {Default: 12 * time.Hour, Of: "A later rollout"},
-	"delete": {Default: 12 * time.Hour, Of: "The removal of all members"},
-	"read":   {Default: lifecycle.ReadTimeout, Of: "How long a refresh waits for the machines' server, and then for the members"},
-	"member": {Default: lifecycle.WriteTimeout, Of: "One member's machine coming up, and again its scripts"},
-	"login":  {Default: 3 * time.Minute, Of: "How long a machine that has just been installed may refuse the login"},
-	"script": {Default: 10 * time.Minute, Of: "One script, all tries of `check`, or the wait for a new host that exists already to answer"},
+	"create": {Default: 12 * time.Hour, Of: "How long the first rollout may take"},
+	"update": {Default: 12 * time.Hour, Of: "How long each later rollout may take"},
+	"delete": {Default: 12 * time.Hour, Of: "How long the removal of all members may take"},
+	"read":   {Default: lifecycle.ReadTimeout, Of: "How long a refresh waits for Ironic or the hypervisors. The refresh then waits as long again for the members"},
+	"member": {Default: lifecycle.WriteTimeout, Of: "How long one member's machine may take to come up. The member's scripts then get as long again, all together"},
+	"login":  {Default: 3 * time.Minute, Of: "How long a newly installed machine may keep refusing the SSH login"},
+	"script": {Default: 10 * time.Minute, Of: "How long one script may run. All tries of `check` count as one script. " +
+		"This also limits the wait for an existing host to answer when the host is added"},
 }
 
 // settings is a configuration, plan or state.

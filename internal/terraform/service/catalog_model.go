@@ -25,10 +25,10 @@ import (
 const mostEndpoints = 300
 
 var catalogDeadlines = deadlines{
-	"create": {Default: writeTimeout, Of: "How long a create outlasts a failing Keystone"},
-	"update": {Default: writeTimeout, Of: "The same for an update"},
-	"delete": {Default: writeTimeout, Of: "The same for a destroy"},
-	"read":   {Default: lifecycle.ReadTimeout, Of: "The same for a refresh"},
+	"create": {Default: writeTimeout, Of: "How long a create keeps retrying while Keystone fails"},
+	"update": {Default: writeTimeout, Of: "How long an update keeps retrying while Keystone fails"},
+	"delete": {Default: writeTimeout, Of: "How long a destroy keeps retrying while Keystone fails"},
+	"read":   {Default: lifecycle.ReadTimeout, Of: "How long a refresh keeps retrying while Keystone fails"},
 }
 
 type catalogModel struct {
@@ -54,20 +54,21 @@ func (*catalogResource) Schema(_ context.Context, _ resource.SchemaRequest, resp
 	url := append(values.Matching(`^[A-Za-z][A-Za-z0-9+.-]+://[^\s/]\S*$`, `a URL such as "https://ironic.example.org:6385"`), stringvalidator.UTF8LengthAtMost(225))
 	resp.Schema = schema.Schema{
 		Version:             1,
-		MarkdownDescription: "A service in Keystone's catalog, and its endpoints. Every change is made in place. See [Services](../guides/services.md).",
+		MarkdownDescription: "A service in Keystone's catalog, with its endpoints. Every change is made in place. See [Services](../guides/services.md#the-catalog).",
 		Attributes: lifecycle.AddAttributes(map[string]schema.Attribute{
-			"name":        attribute.RequiredText("Its name, which no other service may have.", values.Matching(`^.{1,255}$`, "1 to 255 characters on one line")...),
-			"type":        attribute.RequiredText("What clients look it up by, such as `baremetal`. It is sent in lower case.", values.Matching(`^\S{1,255}$`, "1 to 255 characters and no spaces")...),
-			"description": attribute.Text("Text for people.", stringvalidator.UTF8LengthAtMost(4096)),
-			"enabled":     attribute.Flag("`false` hides it from clients."),
+			"name":        attribute.RequiredText("The service's name. No other service may have the same name.", values.Matching(`^.{1,255}$`, "1 to 255 characters on one line")...),
+			"type":        attribute.RequiredText("The service type by which clients look the service up, such as `baremetal`. The provider sends the type in lower case.", values.Matching(`^\S{1,255}$`, "1 to 255 characters and no spaces")...),
+			"description": attribute.Text("A description of the service.", stringvalidator.UTF8LengthAtMost(4096)),
+			"enabled":     attribute.Flag("`false` hides the service from clients."),
 			"endpoints": schema.SetNestedAttribute{
 				Optional: true, Validators: []validator.Set{setvalidator.NoNullValues(), setvalidator.SizeAtMost(mostEndpoints)},
-				MarkdownDescription: "One for each interface and region. Those that others add for other interfaces or regions are left alone.",
+				MarkdownDescription: "The service's endpoints, at most one for each interface and region. " +
+					"The provider leaves alone endpoints that someone else adds for other interfaces or regions.",
 				NestedObject: schema.NestedAttributeObject{Attributes: map[string]schema.Attribute{
-					"interface": attribute.RequiredText("`public`, `internal` or `admin`.", values.OneOf(openstack.Interfaces...)...),
-					"region":    attribute.Text("The id of a region that exists."),
-					"url":       attribute.RequiredText("It is stored as given, and may hold a template such as `%(project_id)s`.", url...),
-					"enabled":   attribute.Flag("`false` hides it from clients."),
+					"interface": attribute.RequiredText("The endpoint's interface: `public`, `internal` or `admin`.", values.OneOf(openstack.Interfaces...)...),
+					"region":    attribute.Text("The id of the endpoint's region. The region must exist already."),
+					"url":       attribute.RequiredText("The endpoint's URL. The URL is stored as given, and may contain a template such as `%(project_id)s`.", url...),
+					"enabled":   attribute.Flag("`false` hides the endpoint from clients."),
 				}},
 			},
 			"timeouts": attribute.Durations(catalogDeadlines),

@@ -38,9 +38,9 @@ var goals = map[string][]registration.Goal{
 }
 
 var registrationDeadlines = deadlines{
-	"create": {Default: writeTimeout, Of: "The first wait"},
-	"update": {Default: writeTimeout, Of: "Each later wait"},
-	"read":   {Default: lifecycle.ReadTimeout, Of: "A refresh, after which the plan goes on with a warning"},
+	"create": {Default: writeTimeout, Of: "How long the first apply waits for the hosts"},
+	"update": {Default: writeTimeout, Of: "How long a later apply waits for the hosts"},
+	"read":   {Default: lifecycle.ReadTimeout, Of: "How long a refresh waits for the registry. After that, the plan continues with a warning"},
 }
 
 type registrationModel struct {
@@ -63,40 +63,43 @@ func (*registrationResource) Schema(_ context.Context, _ resource.SchemaRequest,
 	}
 	resp.Schema = schema.Schema{
 		Version: 1,
-		MarkdownDescription: "Waits until hosts have joined Nova, Ironic or any other cluster, and names those that have not. " +
-			"It only reads: destroying it removes nothing. See [Services](../guides/services.md).",
+		MarkdownDescription: "Waits until hosts have joined Nova, Ironic or any other cluster, and names the hosts that have not joined. " +
+			"The resource only reads, so destroying it removes nothing. See [Services](../guides/services.md).",
 		Attributes: map[string]schema.Attribute{
-			"registry": attribute.RequiredText("Whom to ask: `nova`, `ironic` (its conductors) or `command`.", values.OneOf(novaRegistry, ironicRegistry, commandRegistry)...),
-			"binary":   attribute.Text("Nova's service, such as `nova-scheduler`. `nova-compute` by default.", values.Matching(`^[\w.-]+$`, "the name of a program, such as nova-compute")...),
+			"registry": attribute.RequiredText("Where to look for the hosts: `nova` (Nova's services), `ironic` (Ironic's conductors) or `command` (the output of a script).", values.OneOf(novaRegistry, ironicRegistry, commandRegistry)...),
+			"binary":   attribute.Text("The Nova service to look for, such as `nova-scheduler`. `nova-compute` by default.", values.Matching(`^[\w.-]+$`, "the name of a program, such as nova-compute")...),
 			// Not a set, which takes a plan many seconds to compare once it has thousands of entries.
 			"hosts": schema.ListAttribute{
 				Required: true, ElementType: types.StringType,
-				MarkdownDescription: "The names to wait for, as the registry has them. Order, letter case and a trailing dot do not count. With none, the registry is not asked.",
+				MarkdownDescription: "The hosts to wait for, named as the registry names them. Order, letter case and a trailing dot are ignored. " +
+					"If the list is empty, the provider does not query the registry.",
 				Validators: []validator.List{
 					listvalidator.NoNullValues(), listvalidator.SizeAtMost(values.MaxHosts), listvalidator.ValueStringsAre(values.Check(registration.CheckName)...),
 				},
 			},
-			"until": attribute.Text("`registered`; `up`, which is also enabled; or `mapped`, which is up and in a cell of Nova. "+
-				"`up` by default, and for a command `registered`.", values.OneOf(string(registration.Registered), string(registration.Up), string(registration.Mapped))...),
+			"until": attribute.Text("The state that each host must reach. `registered`: the registry lists the host. `up`: the host's service is also up and enabled. "+
+				"`mapped`: the host is also in a Nova cell. The default is `up`, or `registered` with `registry = \"command\"`.", values.OneOf(string(registration.Registered), string(registration.Up), string(registration.Mapped))...),
 			"max_fail_percentage": schema.Float64Attribute{
 				Optional: true, Validators: values.Percentage,
-				MarkdownDescription: "The share of hosts that may be missing at the deadline while the apply still succeeds. By default the provider's, or else 0.",
+				MarkdownDescription: "The percentage of hosts that may still be missing at the timeout without failing the apply. " +
+					"By default the provider's `max_fail_percentage`, or else 0.",
 			},
 			"command": schema.SingleNestedAttribute{
-				Optional: true, MarkdownDescription: "What `registry = \"command\"` runs, with the provider's `ssh` settings.",
+				Optional: true, MarkdownDescription: "The script for `registry = \"command\"`, and the host to run the script on. The provider logs in with its `ssh` settings.",
 				Attributes: map[string]schema.Attribute{
-					"address": attribute.RequiredText("The host to run it on.", values.Parses(values.ParseAddress)...),
-					"port":    schema.Int64Attribute{CustomType: values.WholeNumber, Optional: true, MarkdownDescription: "Its SSH port.", Validators: []validator.Int64{int64validator.Between(1, 65535)}},
-					"script": attribute.RequiredText("A shell script that prints a JSON list of names, or one name a line. It also runs in every plan, so it must change nothing.",
+					"address": attribute.RequiredText("The IP address or hostname of the host that runs the script.", values.Parses(values.ParseAddress)...),
+					"port":    schema.Int64Attribute{CustomType: values.WholeNumber, Optional: true, MarkdownDescription: "The host's SSH port.", Validators: []validator.Int64{int64validator.Between(1, 65535)}},
+					"script": attribute.RequiredText("A shell script that prints the registered hosts: a JSON list of names, or one name on each line. "+
+						"The script also runs in every plan, so it must not change anything.",
 						values.Check(checkCommand)...),
 				},
 			},
-			"triggers": attribute.TextMap("Any texts. A change waits again."),
+			"triggers": attribute.TextMap("A map of any values. When a value changes, the apply waits for the hosts again."),
 			"timeouts": attribute.Durations(registrationDeadlines),
 
 			"id":         attribute.Observed("A UUID that stays the same until the resource is replaced."),
-			"registered": names("The hosts that have reached `until`, in order."),
-			"missing":    names("The other hosts, in order."),
+			"registered": names("The hosts that have reached the state in `until`, sorted."),
+			"missing":    names("The hosts that have not reached the state in `until`, sorted."),
 		},
 	}
 }
