@@ -26,23 +26,26 @@ type sshModel struct {
 
 func sshAttribute() schema.Attribute {
 	return schema.SingleNestedAttribute{
-		Optional:            true,
-		MarkdownDescription: "How to log in with SSH. It overrides ssh_config, and a URI overrides it.",
+		Optional: true,
+		MarkdownDescription: "The [SSH settings](guides/libvirt-connections.md#ssh) for hypervisors and hosts. These settings override ssh_config. " +
+			"Settings in a libvirt URI, or in a role's `ssh`, override these.",
 		Attributes: map[string]schema.Attribute{
-			"user": text("By default ssh_config's, or else the local user."),
+			"user": text("The user to log in as. By default the user from ssh_config, or else the local user."),
 			"port": schema.Int64Attribute{
-				CustomType: values.WholeNumber, Optional: true, Validators: []validator.Int64{int64validator.Between(1, 65535)}, MarkdownDescription: "By default ssh_config's, or else 22.",
+				CustomType: values.WholeNumber, Optional: true, Validators: []validator.Int64{int64validator.Between(1, 65535)}, MarkdownDescription: "The SSH port. " +
+					"By default the port from ssh_config, or else 22.",
 			},
 			"private_key": schema.StringAttribute{
 				Optional: true, Sensitive: true, Validators: values.BlankOr(values.Parses(ssh.ParsePrivateKey)),
-				MarkdownDescription: "The text of a key with no passphrase. By default the agent's keys and the usual key files.",
+				MarkdownDescription: "The text of a private key that has no passphrase. By default the provider tries the SSH agent's keys and the usual key files.",
 			},
-			"known_hosts_file": text("The only file of host keys to trust. By default ssh_config's, or else `~/.ssh/known_hosts` and the system's."),
-			"host_key_policy": text("`strict` refuses an unknown host, and `accept-new` records its key. A changed key is always refused. "+
-				"By default as ssh_config's `StrictHostKeyChecking` says, or else `strict`.", values.OneOf(ssh.Strict, ssh.AcceptNew)...),
-			"jump_host": text("`[user@]host[:port]`, several joined by commas, or `none`. By default ssh_config's `ProxyJump`.",
+			"known_hosts_file": text("The file of trusted host keys. If set, no other file is read. " +
+				"By default the files that ssh_config names, or else `~/.ssh/known_hosts` and the system's file."),
+			"host_key_policy": text("What to do with an unknown host key: `strict` refuses the host, and `accept-new` records the key. A changed key is always refused. "+
+				"By default the provider follows `StrictHostKeyChecking` in ssh_config, or else uses `strict`.", values.OneOf(ssh.Strict, ssh.AcceptNew)...),
+			"jump_host": text("The jump host, as `[user@]host[:port]`. Join several hosts with commas, or use `none` to connect directly. By default `ProxyJump` from ssh_config.",
 				values.Parses(ssh.ParseJumpHosts)...),
-			"config_file": text("The ssh_config to read, or `none`. By default `~/.ssh/config`."),
+			"config_file": text("The ssh_config file to read, or `none` to read no file. By default `~/.ssh/config`."),
 		},
 	}
 }

@@ -27,48 +27,51 @@ import (
 const defaultShutdownSeconds = 120
 
 func (*domainResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
-	const write = "A duration such as `30m`. Ten minutes by default."
+	const write = "How long the operation may take, as a duration such as `30m`. Ten minutes by default."
 	hostPath := values.BlankOr(values.Parses(blueprint.ParsePath))
-	bootOrder := textList("The kinds of device to boot from: `hd`, `cdrom` and `network`. `hd` is the first disk, and the default.",
+	bootOrder := textList("The kinds of device to boot from, in order: `hd` (the first disk), `cdrom` or `network`. By default only `hd`.",
 		values.OneOf("hd", "cdrom", "network")...)
 	bootOrder.Optional, bootOrder.Computed = true, true
 
-	resp.Schema = newSchema(ctx, "A virtual machine. Most changes restart it in place, with the same UUID and disks, and the plan says so. "+
-		"Destroying it deletes none of its volumes.", map[string]schema.Attribute{
+	resp.Schema = newSchema(ctx, "A libvirt virtual machine. [Most changes](../guides/libvirt.md#what-a-change-does) restart the guest, which keeps its UUID and disks. "+
+		"The plan warns before a restart. Destroying a domain does not delete its volumes.", map[string]schema.Attribute{
 		"vcpu":               number("The number of CPUs.", 1, 1, 4096),
 		"memory_mib":         number("The memory in MiB.", 1024, 16, 1<<26),
 		"boot_order":         bootOrder,
 		"kernel":             attribute.Text("A kernel to boot directly: the `id` of a volume, or a path on the hypervisor.", hostPath...),
-		"initrd":             attribute.Text("The initrd of `kernel`, given in the same way.", hostPath...),
+		"initrd":             attribute.Text("The initrd for `kernel`: the `id` of a volume, or a path on the hypervisor.", hostPath...),
 		"cmdline":            attribute.Text("The command line of `kernel`.", values.Matching(`^\PC*$`, "one line of text")...),
 		"disks":              ObjectList("The disks, in the order in which the guest gets them.", blueprint.MaxDisks, diskAttributes()),
-		"network_interfaces": ObjectList("The NICs.", blueprint.MaxInterfaces, nicAttributes()),
+		"network_interfaces": ObjectList("The guest's NICs.", blueprint.MaxInterfaces, nicAttributes()),
 		"cloud_init": schema.SingleNestedAttribute{
-			Optional: true, MarkdownDescription: "A NoCloud disk for cloud-init. A change restarts the guest, which stays the same instance to cloud-init.",
+			Optional: true, MarkdownDescription: "The data for cloud-init, which the guest gets as a [NoCloud disk](../guides/libvirt.md#user-data). " +
+				"A change restarts the guest, but cloud-init does not run its once-per-instance modules again.",
 			Attributes: withSecret("user_data", "The user data", nil, map[string]schema.Attribute{
-				"meta_data": attribute.Text("The meta data, as YAML or JSON. `instance-id` defaults to the domain's UUID, and `local-hostname` to "+
-					"a NIC's `hostname` or the domain's name.", seedText(func(text string) error {
+				"meta_data": attribute.Text("The metadata, as YAML or JSON. `instance-id` defaults to the domain's UUID. "+
+					"`local-hostname` defaults to a NIC's `hostname`, or else to the domain's name.", seedText(func(text string) error {
 					_, err := blueprint.ParseMetaData(text)
 					return err
 				})...),
 				"network_config": attribute.Text("The network configuration, as YAML or JSON.", seedText(nil)...),
 			}),
 		},
-		"seed_pool": attribute.Text("The pool for the volume that holds `cloud_init` or `ignition`. By default that of the first disk, or of `kernel`, or else `default`.",
+		"seed_pool": attribute.Text("The storage pool for the volume that carries `cloud_init` or `ignition`. "+
+			"By default the pool of the first disk, or else the pool of `kernel`, or else `default`.",
 			values.Parses(blueprint.ParseName)...),
-		"qemu_agent":       attribute.OffByDefault("Add the channel of qemu-guest-agent, and ask that for addresses that DHCP does not know."),
-		"running":          attribute.Flag("Keep the guest running, or shut off. If unset, the create starts it, and its power is then left alone."),
-		"autostart":        attribute.OffByDefault("Start the guest with the hypervisor."),
-		"shutdown_timeout": number("The seconds that a guest gets to shut down, before its power is cut.", defaultShutdownSeconds, 0, 86400),
-		"power_state":      attribute.Observed("libvirt's state, such as `running` or `shut off`."),
+		"qemu_agent": attribute.OffByDefault("Add the channel for qemu-guest-agent. The provider then asks the agent for addresses that libvirt's DHCP does not know."),
+		"running": attribute.Flag("`true` keeps the guest running, and `false` keeps the guest shut off. " +
+			"If unset, the create starts the guest, and later applies leave its power state alone."),
+		"autostart":        attribute.OffByDefault("Start the guest when the hypervisor boots."),
+		"shutdown_timeout": number("How many seconds the guest gets to shut down before the provider cuts its power.", defaultShutdownSeconds, 0, 86400),
+		"power_state":      attribute.Observed("The domain's state in libvirt, such as `running` or `shut off`."),
 		"may_restart": schema.BoolAttribute{
 			Computed: true,
-			MarkdownDescription: "`(known after apply)` in a plan that may restart, shut down or replace the running guest, and null otherwise. " +
-				"A pipeline can read it from the saved plan.",
+			MarkdownDescription: "`(known after apply)` if the planned change may restart, shut down or replace the running guest. Otherwise null. " +
+				"For [checking a saved plan](../guides/libvirt.md#protecting-data).",
 		},
 		"addresses": schema.ListAttribute{
 			Computed: true, ElementType: types.StringType,
-			MarkdownDescription: "The guest's addresses as last known, in the order of its NICs. None is link-local.",
+			MarkdownDescription: "The guest's last known [IP addresses](../guides/libvirt.md#addresses), in the order of its NICs. Link-local addresses are left out.",
 		},
 		"timeouts": timeouts.Attributes(ctx, timeouts.Opts{
 			Create: true, CreateDescription: write, Update: true, UpdateDescription: write, Delete: true, DeleteDescription: write,
@@ -81,14 +84,14 @@ func (*domainResource) Schema(ctx context.Context, _ resource.SchemaRequest, res
 
 func diskAttributes() map[string]schema.Attribute {
 	return map[string]schema.Attribute{
-		"volume_id": attribute.Text("The `id` of a volume. Give this or `path`.", values.Parses(blueprint.ParseVolumeID)...),
-		"path": attribute.Text("A file or a block device on the hypervisor that is no managed volume, such as an ISO or `/dev/disk/by-id/...`. "+
-			"The provider never makes or deletes it.", values.Parses(blueprint.ParsePath)...),
-		"format": attribute.Text("`raw` or `qcow2`, for `path`. A file that is not a CD-ROM needs it, and the others are `raw` by default.", values.OneOf("raw", "qcow2")...),
-		"device": attribute.Text("`disk` (the default) or `cdrom`.", values.OneOf("disk", "cdrom")...),
-		"bus": attribute.Text("`virtio` (the default for a disk), `scsi` (the default for a CD-ROM), `sata`, or `ide` on machine `pc`.",
+		"volume_id": attribute.Text("The `id` of a volume. Set either `volume_id` or `path`.", values.Parses(blueprint.ParseVolumeID)...),
+		"path": attribute.Text("The path of a file or a block device on the hypervisor that is not a managed volume, such as an ISO or `/dev/disk/by-id/...`. "+
+			"The provider never creates or deletes the file or device.", values.Parses(blueprint.ParsePath)...),
+		"format": attribute.Text("The format of `path`: `raw` or `qcow2`. Required for a file that is attached as a disk. For a block device or a CD-ROM, the default is `raw`.", values.OneOf("raw", "qcow2")...),
+		"device": attribute.Text("The kind of device: `disk` (the default) or `cdrom`.", values.OneOf("disk", "cdrom")...),
+		"bus": attribute.Text("The disk's bus: `virtio` (the default for a disk), `scsi` (the default for a CD-ROM), `sata` or `ide`. `ide` needs `machine = \"pc\"`.",
 			values.OneOf("virtio", "scsi", "sata", "ide")...),
-		"read_only": attribute.Flag("Keep the guest from writing to it."),
+		"read_only": attribute.Flag("Attach the disk read-only."),
 		"cache":     Cache("the disk"),
 		"discard":   Discard("the disk"),
 	}
@@ -96,11 +99,12 @@ func diskAttributes() map[string]schema.Attribute {
 
 func nicAttributes() map[string]schema.Attribute {
 	return NICAttributes(map[string]schema.Attribute{
-		"mac":     chosen("By default one that follows from the hypervisor and the names of the domain and the network.", values.Parses(blueprint.ParseMAC)...),
+		"mac":     chosen("The NIC's MAC address. By default the provider derives a MAC from the hypervisor's URI, the domain's name and the network's name.", values.Parses(blueprint.ParseMAC)...),
 		"address": attribute.Text("An IPv4 address to reserve for the NIC in the network's DHCP.", values.Parses(blueprint.ParseIPv4)...),
-		"hostname": attribute.Text("The name in the reservation of `address`, and cloud-init's default `local-hostname`.",
+		"hostname": attribute.Text("The hostname in the DHCP reservation of `address`. It is also the default for cloud-init's `local-hostname`.",
 			values.Parses(blueprint.ParseHostname)...),
-		"wait_for_lease": attribute.Flag("After a start, wait until the NIC has an address. One on a bridge needs `qemu_agent`, or traffic to the hypervisor."),
+		"wait_for_lease": attribute.Flag("After starting the guest, wait until the NIC has an address. " +
+			"On a bridge, the provider sees the address only with `qemu_agent`, or once the guest has sent traffic to the hypervisor."),
 	})
 }
 
@@ -116,14 +120,14 @@ func withSecret(name, what string, check func(string) error, attributes map[stri
 	twin := path.MatchRelative().AtParent().AtName(name + "_wo")
 	attributes[name] = schema.StringAttribute{
 		Optional: true, Sensitive: true, Validators: append(seedText(check), stringvalidator.ConflictsWith(twin)),
-		MarkdownDescription: what + ". It is stored in state.",
+		MarkdownDescription: what + ". The value is stored in the Terraform state.",
 	}
 	attributes[name+"_wo"] = schema.StringAttribute{
-		Optional: true, Sensitive: true, WriteOnly: true, Validators: seedText(check), MarkdownDescription: "Like `" + name + "`, and never stored in state.",
+		Optional: true, Sensitive: true, WriteOnly: true, Validators: seedText(check), MarkdownDescription: "Like `" + name + "`, but write-only: the value is never stored in the Terraform state.",
 	}
 	attributes[name+"_wo_version"] = schema.Int64Attribute{
 		CustomType: values.WholeNumber, Optional: true, Validators: []validator.Int64{int64validator.AlsoRequires(twin)},
-		MarkdownDescription: "Change it to restart the guest with the present `" + name + "_wo`.",
+		MarkdownDescription: "Change this number to restart the guest with the current `" + name + "_wo`.",
 	}
 	return attributes
 }

@@ -19,48 +19,49 @@ import (
 func (*networkResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
 	const mostEntries, mostForwarders = 4096, 64
 	ipv4, hostname := values.Parses(blueprint.ParseIPv4), values.Parses(blueprint.ParseHostname)
-	hostnames := textList("Its names.", hostname...)
+	hostnames := textList("The names that resolve to `address`.", hostname...)
 	hostnames.Required = true
 
-	resp.Schema = newSchema(ctx, "A virtual network with DHCP and DNS. Reservations and DNS entries change live. Other changes restart the network, "+
-		"and are refused while a guest runs on it.", map[string]schema.Attribute{
-		"mode": attribute.Choice("`nat` (the default), `isolated`, `route`, `open` (routed, with no firewall rules), or `bridge` for a bridge that the hypervisor has already.",
+	resp.Schema = newSchema(ctx, "A libvirt network with DHCP and DNS. Changes to `reservations` and `dns_entries` are made live. "+
+		"[Other changes](../guides/libvirt.md#what-a-change-does) restart the network, and are refused while a guest runs on the network.", map[string]schema.Attribute{
+		"mode": attribute.Choice("How the network is connected: `nat` (the default), `isolated`, `route`, `open` (routed, with no firewall rules), or `bridge` (an existing bridge on the hypervisor).",
 			"nat", blueprint.Isolated, "route", "open", blueprint.Bridged),
-		"cidr": attribute.Text("The IPv4 subnet, whose first address the hypervisor takes. `nat` and `route` need this or `ipv6_cidr`.", values.Parses(blueprint.ParseCIDR)...),
-		"ipv6_cidr": attribute.Text("An IPv6 subnet, whose first address the hypervisor takes. In a `/64`, guests choose their own addresses (SLAAC). "+
-			"Mode `nat` translates them too.", values.Parses(blueprint.ParseIPv6CIDR)...),
-		"dns_forwarders": ObjectList("The DNS servers to ask, in place of the hypervisor's own.", mostForwarders, map[string]schema.Attribute{
-			"address": attribute.Text("The server's address. Without it, names in `domain` are not forwarded at all.", values.Parses(blueprint.ParseIP)...),
-			"domain":  attribute.Text("Ask it only for names in this domain.", hostname...),
+		"cidr": attribute.Text("The IPv4 subnet. The hypervisor takes the subnet's first address. The modes `nat`, `route` and `open` need `cidr` or `ipv6_cidr`.", values.Parses(blueprint.ParseCIDR)...),
+		"ipv6_cidr": attribute.Text("An IPv6 subnet. The hypervisor takes the subnet's first address. In a `/64`, guests choose their own addresses (SLAAC). "+
+			"In mode `nat`, IPv6 traffic is translated too.", values.Parses(blueprint.ParseIPv6CIDR)...),
+		"dns_forwarders": ObjectList("The DNS servers to forward queries to, instead of the hypervisor's own servers.", mostForwarders, map[string]schema.Attribute{
+			"address": attribute.Text("The DNS server's address. If unset, queries for names in this entry's `domain` are not forwarded at all.", values.Parses(blueprint.ParseIP)...),
+			"domain":  attribute.Text("Use this entry only for names in this domain.", hostname...),
 		}),
 		"domain": attribute.Text("The DNS domain of the guests.", hostname...),
-		"bridge": chosen("The bridge device. Mode `bridge` needs it; otherwise libvirt chooses a name.", bridgeName...),
+		"bridge": chosen("The name of the bridge device. Required in mode `bridge`. In the other modes, libvirt chooses a name by default.", bridgeName...),
 		"mtu": schema.Int64Attribute{
 			CustomType: values.WholeNumber, Optional: true, Validators: []validator.Int64{int64validator.Between(68, 65535)},
-			MarkdownDescription: "The bridge's MTU. If unset, it is left as it is.",
+			MarkdownDescription: "The bridge's MTU. If unset, an existing network keeps its MTU.",
 		},
-		"dhcp": onByDefault("Hand out addresses from `cidr`. On by default."),
+		"dhcp": onByDefault("Hand out addresses from `cidr` by DHCP. On by default."),
 		"dhcp_range": schema.SingleNestedAttribute{
-			Optional: true, MarkdownDescription: "The addresses that DHCP hands out. If unset, it is all of a new subnet, and is otherwise left as it is.",
+			Optional: true, MarkdownDescription: "The range of addresses that DHCP hands out. " +
+				"If unset, a new subnet gets all its addresses as the range, and an existing subnet keeps its range.",
 			Attributes: map[string]schema.Attribute{
 				"start": attribute.RequiredText("The first address.", ipv4...),
 				"end":   attribute.RequiredText("The last address.", ipv4...),
 			},
 		},
-		"boot_file": attribute.Text("What DHCP tells guests to boot, such as the URL of Ironic's `boot.ipxe`. If unset, it is left as it is.",
+		"boot_file": attribute.Text("The boot file that DHCP gives to guests, such as the URL of Ironic's `boot.ipxe`. If unset, an existing network keeps its boot file.",
 			values.Matching(`^[!#-+\--~]{1,127}$`, "a URL or file name of at most 127 ASCII characters, with no space, comma or quote")...),
-		"reservations": ObjectList("Fixed addresses. Those that domains or other programs have added are left alone.", mostEntries, map[string]schema.Attribute{
+		"reservations": ObjectList("DHCP reservations, which give NICs fixed addresses. The provider leaves alone the reservations that domains or other programs have added.", mostEntries, map[string]schema.Attribute{
 			"mac":      attribute.RequiredText("The NIC's MAC.", values.Parses(blueprint.ParseMAC)...),
-			"address":  attribute.RequiredText("Its address, in `cidr`.", ipv4...),
-			"hostname": attribute.Text("Its name in DHCP and DNS.", hostname...),
+			"address":  attribute.RequiredText("The NIC's address, which must be in `cidr`.", ipv4...),
+			"hostname": attribute.Text("The NIC's hostname in DHCP and DNS.", hostname...),
 		}),
-		"dns_entries": ObjectList("Names that the network's DNS answers. Entries for other addresses are left alone.", mostEntries, map[string]schema.Attribute{
+		"dns_entries": ObjectList("Host entries for the network's DNS server. The provider leaves alone the entries for addresses that are not listed here.", mostEntries, map[string]schema.Attribute{
 			"address":   attribute.RequiredText("Any IPv4 or IPv6 address.", values.Parses(blueprint.ParseIP)...),
 			"hostnames": hostnames,
 		}),
-		"autostart": onByDefault("Start the network with the hypervisor. On by default."),
-		"gateway":   attribute.Observed("The hypervisor's address in `cidr`, which is also the DNS server."),
-		"active":    schema.BoolAttribute{Computed: true, MarkdownDescription: "Whether the network is started. An apply starts one that is not."},
+		"autostart": onByDefault("Start the network when the hypervisor boots. On by default."),
+		"gateway":   attribute.Observed("The hypervisor's address in `cidr`. The network's DNS server listens on this address too."),
+		"active":    schema.BoolAttribute{Computed: true, MarkdownDescription: "Whether the network is running. An apply starts a network that is stopped."},
 	})
 }
 

@@ -24,12 +24,12 @@ type poolSnapshot struct {
 const poolKey lifecycle.Key[poolSnapshot] = "pool"
 
 func (*poolResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
-	resp.Schema = newSchema(ctx, "A directory of volumes on a hypervisor. Destroying it deletes no volume, and removes the directory only if "+
-		"the pool made it and it is empty.", map[string]schema.Attribute{
-		"path": attribute.RequiredText("The directory on the hypervisor, which is made if it is missing. A change replaces the pool, and moves no volume.",
+	resp.Schema = newSchema(ctx, "A libvirt storage pool: a directory of volumes on a hypervisor. Destroying the pool deletes no volume. "+
+		"The directory is removed only if it is empty, and was created with the pool.", map[string]schema.Attribute{
+		"path": attribute.RequiredText("The directory on the hypervisor, which is created if it is missing. A change replaces the pool, and does not move any volume.",
 			values.Parses(blueprint.ParsePath)...),
-		"autostart": onByDefault("Start the pool with the hypervisor. On by default."),
-		"active":    schema.BoolAttribute{Computed: true, MarkdownDescription: "Whether the pool is started. An apply starts one that is not."},
+		"autostart": onByDefault("Start the pool when the hypervisor boots. On by default."),
+		"active":    schema.BoolAttribute{Computed: true, MarkdownDescription: "Whether the pool is running. An apply starts a pool that is stopped."},
 	})
 }
 

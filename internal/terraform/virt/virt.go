@@ -78,10 +78,11 @@ func (*base) ImportState(ctx context.Context, req resource.ImportStateRequest, r
 func newSchema(ctx context.Context, description string, attributes map[string]schema.Attribute) schema.Schema {
 	for name, shared := range map[string]schema.Attribute{
 		"name": attribute.RequiredText("The name in libvirt. A change replaces the resource.", values.Parses(blueprint.ParseName)...),
-		"uri": attribute.Text("The hypervisor, if not the provider's `libvirt_uri`. A change replaces the resource, unless it is found at the new URI.",
+		"uri": attribute.Text("The hypervisor's [URI](../guides/libvirt-connections.md#uris). By default the provider's `libvirt_uri`. "+
+			"A change replaces the resource, unless the provider finds the same object at the new URI.",
 			values.BlankOr(values.Parses(libvirt.ParseURI))...),
-		"id":       attribute.Observed("The UUID."),
-		"host_uri": attribute.Observed("The hypervisor that has it."),
+		"id":       attribute.Observed("The object's UUID in libvirt."),
+		"host_uri": attribute.Observed("The URI of the hypervisor that holds the object."),
 		"timeouts": attribute.Timeouts(ctx),
 	} {
 		if attributes[name] == nil {
