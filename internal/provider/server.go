@@ -53,7 +53,8 @@ func (s server) ApplyResourceChange(ctx context.Context, req *tfprotov6.ApplyRes
 	resp, err := s.protocol.ApplyResourceChange(progress.To(ctx, s.progress), req)
 	if failure := s.progress.Err(); failure != nil && err == nil {
 		resp.Diagnostics = append(resp.Diagnostics, &tfprotov6.Diagnostic{
-			Severity: tfprotov6.DiagnosticSeverityWarning, Summary: "progress_file cannot be written", Detail: failure.Error() + ". The apply has gone on without it.",
+			Severity: tfprotov6.DiagnosticSeverityWarning, Summary: "progress_file cannot be written", Detail: failure.Error() + ". The apply has continued without writing its progress. " +
+				"Correct the file's path or permissions.",
 		})
 	}
 	if err == nil && !isNull(resp.NewState) {

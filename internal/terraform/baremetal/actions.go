@@ -123,7 +123,7 @@ func rebuildImpact(ctx context.Context, from *backend.Backend, m *machine.Machin
 	case len(details) > 0:
 		details = append(details, "The action refuses this rebuild, unless you set allow_erase = true on it.")
 	default:
-		harm, details = impact.Installs, []string{cmp.Or(reach.Assurance, "The node cannot be read yet, so it is not known which disk that is.")}
+		harm, details = impact.Installs, []string{cmp.Or(reach.Assurance, "The node cannot be read yet, so it is not known which of its disks is the root disk.")}
 	}
 	return impact.Impact{Harm: harm, Certain: harm, Details: details}
 }
@@ -178,7 +178,7 @@ func (a *nodeAction) Invoke(ctx context.Context, req action.InvokeRequest, resp 
 	op := newOperation(ctx, &resp.Diagnostics, "Node "+ident, []string{config.Text("password")})
 	defer op.Close()
 	m, err := op.load(a.Backend, limits.Invoke, ident)
-	if !op.Failed("cannot be read", err, "Nothing was done to it.") && !op.Failed("the "+a.verb+" action failed", a.run(op.Ctx, m, config)) {
+	if !op.Failed("cannot be read", err, "Nothing was done to the node.") && !op.Failed("the "+a.verb+" action failed", a.run(op.Ctx, m, config)) {
 		resp.SendProgress(action.InvokeProgressEvent{Message: fmt.Sprintf("%s is in %q, with %s", op.Subject, m.Node.ProvisionState, cmp.Or(m.Node.PowerState, "unknown power"))})
 	}
 }

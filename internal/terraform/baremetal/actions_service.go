@@ -58,7 +58,8 @@ func serviceActions() []nodeAction {
 			impact: func(context.Context, *backend.Backend, *machine.Machine, ironic.Record) impact.Impact {
 				const harm = impact.Installs | impact.Overwrites
 				return impact.Impact{Harm: harm, Certain: impact.Overwrites, Details: []string{
-					"The node goes on with the steps that follow its hold, which the provider has not seen. Those of a cleaning erase its disks, and those of a deploy overwrite its root disk.",
+					"The node continues with the steps that follow its hold, and the provider cannot see those steps. If the node is being cleaned, the steps erase its disks. " +
+						"If the node is being deployed, they overwrite its root disk.",
 				}}
 			},
 			run: performs(provision.VerbUnhold),
@@ -101,7 +102,7 @@ func serviceImpact(_ context.Context, _ *backend.Backend, _ *machine.Machine, co
 	if allowsErase(config) {
 		return impact.Impact{Harm: impact.Overwrites, Certain: impact.Overwrites, Details: []string{"The machine is restarted, and allow_erase lets the steps write its disks."}}
 	}
-	details := []string{"Ironic services the machine, which takes its system down until that is over. The disks are kept."}
+	details := []string{"Ironic services the machine, and the machine's system is down until the servicing has ended. The disks are kept."}
 	if err := refuseErasing(serviceTransition(config).ServiceSteps); err != nil && !declared.HasUnknown(config["steps"]) {
 		details = append(details, "The action refuses this: "+err.Error()+".")
 	}
@@ -114,7 +115,8 @@ func refuseErasing(steps any) error {
 	case !known:
 		return errors.New("the steps cannot be read")
 	case len(names) > 0:
-		return fmt.Errorf("the provider does not know %s to be harmless, and such a step may write the node's disks. Check its spelling. If it is right, and the data may go, set allow_erase = true on the action", strings.Join(names, " and "))
+		return fmt.Errorf("the provider does not know %s to be harmless, and such a step may write the node's disks. Check the step's spelling. "+
+			"If the spelling is right, and you can afford to lose the data on the disks, set allow_erase = true on the action", strings.Join(names, " and "))
 	}
 	return nil
 }
@@ -128,7 +130,7 @@ func service(ctx context.Context, m *machine.Machine, config ironic.Record) (err
 		}
 	}
 	if err := refuseErasing(steps); err != nil && !allowsErase(config) {
-		return fmt.Errorf("nothing was done to it, because %w", err)
+		return fmt.Errorf("nothing was done to the node, because %w", err)
 	}
 	return m.Perform(ctx, transition)
 }

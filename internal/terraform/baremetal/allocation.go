@@ -93,7 +93,7 @@ func (r *Allocation) Create(ctx context.Context, req resource.CreateRequest, res
 	r.create(ctx, req, resp, func(op *operation, want declared.Object) (ironic.Record, error) {
 		candidates, isSet := values.Attributes(req.Plan.Raw)["candidate_nodes"].([]any)
 		if isSet && len(candidates) == 0 && !r.EmptyAllowsAny {
-			return nil, errors.New("candidate_nodes is empty, which allows no node. Name some nodes, or set it to null to allow any")
+			return nil, errors.New("candidate_nodes is empty, which allows no node. List some nodes, or set candidate_nodes = null to allow any node")
 		}
 		return machine.Allocate(op.Ctx, op.client, r.Owner, want)
 	})

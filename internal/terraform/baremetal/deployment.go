@@ -216,8 +216,8 @@ func (r *deploymentResource) Delete(ctx context.Context, req resource.DeleteRequ
 	case !op.MayDestroy(intent, lifecycle.Object{Status: state.Status, Foreign: gone, Identity: state.node(), KeepForResume: instance.KeepForResume}):
 	case intent.Resumes && state.Incomplete.ValueBool() && !m.Node.ProvisionState.Idle():
 		// The plan of the create on the new node could not warn about this one.
-		op.Warn("was left as it is", fmt.Errorf("its unfinished deployment has moved to another node, and it stays in %q", m.Node.ProvisionState),
-			"To reclaim it, apply target_state = \"manageable\" to its ironic_node.")
+		op.Warn("was left as it is", fmt.Errorf("the node's unfinished deployment has moved to another node. This node was not undeployed, and stays in %q", m.Node.ProvisionState),
+			"To use this node again, apply target_state = \"manageable\" to its ironic_node. All data on the machine is then lost.")
 	case state.DeletionProtection.ValueBool():
 		permit.RefuseProtected(diags, "The deployment on node "+m.Name())
 	default:

@@ -56,7 +56,7 @@ func (r *deploymentResource) ModifyPlan(ctx context.Context, req resource.Modify
 		intent.Destroy = announce(diags, planner.Undeploy(seen.snapshot))
 	case replacesInPlace && plan.Adopt.ValueBool():
 		diags.AddAttributeError(path.Root("adopt"), "Invalid adopt", "Replacing this deployment would wipe node "+seen.Name+
-			", and then adopt it empty. Set adopt = false to install it afresh.")
+			", and then adopt it empty. To replace the deployment and install the machine again, set adopt = false. To keep what the machine runs, do not replace the deployment.")
 	case state == nil:
 		intent = lifecycle.Intent{Resumes: !wasSeen, Keep: plan.node()}
 		intent.Destroy = r.planCreate(ctx, plan, !wasSeen, diags)
@@ -112,7 +112,8 @@ func (r *deploymentResource) planCreate(ctx context.Context, plan *deploymentMod
 	case admission == machine.Releasable:
 		result = install.Release(seen)
 	case admission == machine.Unready:
-		warnings{diags, seen.Name}.add(" is not available", "It is in %q. Unless its ironic_node makes it available first, its deployment fails.", seen.Node.State)
+		warnings{diags, seen.Name}.add(" is not available", "The node is in %q, and a deploy needs an available node. "+
+			"The deployment will fail, unless the node's ironic_node makes the node available first.", seen.Node.State)
 	case admission == machine.Taken && maybeTainted:
 		predecessor = planTaken(m, warnings{diags, seen.Name})
 	}
@@ -131,18 +132,18 @@ func (r *deploymentResource) planAdoption(ctx context.Context, plan *deploymentM
 	m := peek(ctx, r.Backend, plan.node())
 	switch {
 	case m == nil:
-		diags.AddWarning("A machine is adopted as it runs", "Nothing is installed on it. Its ironic_node must have target_state = \"manageable\": "+
-			"the way to \"available\" wipes the machine before it can be adopted.")
+		diags.AddWarning("A machine is adopted as it runs", "Nothing is installed on the machine. Check that its ironic_node has target_state = \"manageable\". "+
+			"With the default, \"available\", Ironic wipes the machine before it can be adopted.")
 	case !m.Adoptable() && m.Admission(r.Owner) != machine.Resumable:
 		warnings{diags, m.Name()}.taken(m)
 	case m.Node.ProvisionState == provision.Available && !m.Observe().SkipsCleaning:
-		warnings{diags, m.Name()}.add(" may be empty", "It is available, so Ironic may have cleaned it, and adopt installs nothing. "+
-			"If it runs no system, set adopt = false.")
+		warnings{diags, m.Name()}.add(" may be empty", "The node is available, so Ironic may have cleaned its disks, and an adoption installs nothing. "+
+			"If the machine has no system on it, set adopt = false to install one.")
 	}
 }
 
 func (w warnings) taken(m *machine.Machine) {
-	w.add(" holds another instance", "It is in %q. Unless that changes first, its deployment fails.\n\n%s", m.Node.ProvisionState, machine.TakenAdvice(m))
+	w.add(" holds another instance", "The node is in %q. This deployment will fail, unless the other instance is gone by then.\n\n%s", m.Node.ProvisionState, machine.TakenAdvice(m))
 }
 
 // planTaken cannot tell a tainted resource from a new one: Terraform shows both as a create.
@@ -213,13 +214,15 @@ func (r *deploymentResource) planUpdate(ctx context.Context, plan, state *deploy
 	}
 
 	if seen.Node.State == provision.ServiceFailed && action == planner.Keep {
-		warnings{diags, seen.Name}.add(" is in \"service failed\", under its deployment", "Its disks are as they were, and its system may be down. %s", provision.ServiceFailedAdvice)
+		warnings{diags, seen.Name}.add(" is in \"service failed\", under its deployment", "Servicing has failed. "+
+			"The machine's disks are as they were, but its system may be down. %s", provision.ServiceFailedAdvice)
 	}
 	deploys := action == planner.Deploy
 	deploysKey.Set(ctx, resp.Private, deploys, diags)
 	if state.Imported() && plan.installsAnother(ctx, state.info(ctx)) {
-		warnings{diags, seen.Name}.add(" runs another image", "This apply only records the import. The plan after it installs the configured image_source, "+
-			"unless you set that to the one that the machine runs.")
+		warnings{diags, seen.Name}.add(" runs another image", "The imported machine does not run the configured image_source. "+
+			"This apply only records the import, but the next plan will overwrite the root disk with the configured image. "+
+			"To prevent that, set image_source to the image that the machine runs.")
 	}
 
 	unsettled := state.Imported() || state.Incomplete.ValueBool() || seen.Interrupted

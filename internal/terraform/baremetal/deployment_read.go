@@ -82,7 +82,7 @@ func (r *deploymentResource) Read(ctx context.Context, req resource.ReadRequest,
 	}
 	instance := state.instance(m, r.Owner)
 	if state.Incomplete.ValueBool() {
-		warnings{diags, m.Name()}.add(": its deployment is not finished", "It is in %q. %s", m.Node.ProvisionState, lifecycle.Kept)
+		warnings{diags, m.Name()}.add(": its deployment is not finished", "The node is in %q. %s", m.Node.ProvisionState, lifecycle.Kept)
 	}
 	if state.unread() {
 		before.Last = state.completeUpgrade(ctx, m.Node)
@@ -165,7 +165,7 @@ func (d *deploymentModel) finishOf(ctx context.Context, node *ironic.Node, diges
 
 func (d *deploymentModel) importFrom(ctx context.Context, m *machine.Machine) error {
 	if !m.Node.ProvisionState.Deployed() {
-		return fmt.Errorf("it is in %q, and holds no instance to import", m.Node.ProvisionState)
+		return fmt.Errorf("it is in %q, and holds no instance to import. Check the node's name, or import only its ironic_node", m.Node.ProvisionState)
 	}
 	info := declared.Readable(m.Node.InstanceInfo)
 	derived := disks.Derived(m.Node.InstanceInfo)

@@ -123,6 +123,7 @@ func (*deploymentResource) ValidateConfig(ctx context.Context, req resource.Vali
 	values.Reject(&resp.Diagnostics, path.Root("vifs"), attribute.CheckVIFs(attribute.ReadVIFs(config.VIFs), map[string]bool{}))
 	if config.Adopt.ValueBool() && values.Keyword(config.OnChange) == "replace" {
 		resp.Diagnostics.AddAttributeError(path.Root("adopt"), "Invalid adopt",
-			"With on_change = \"replace\" a change would wipe the machine, and then adopt it empty. Use \"rebuild\", or set adopt = false once it is adopted.")
+			"With on_change = \"replace\", a change would wipe the machine, and then adopt it empty. "+
+				"Use on_change = \"rebuild\", or set adopt = false after the machine has been adopted.")
 	}
 }

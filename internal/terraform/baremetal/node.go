@@ -42,10 +42,10 @@ func (*Node) Metadata(_ context.Context, req resource.MetadataRequest, resp *res
 	resp.TypeName = req.ProviderTypeName + "_node"
 }
 
-const gainedInstance = "The node has been given an instance since its create first failed, and the plan of a tainted node cannot show that. " +
-	"Run terraform untaint on it, and read the next plan."
+const gainedInstance = "The node has been given an instance since its create first failed, and the plan of a tainted node cannot show that instance. " +
+	"Run terraform untaint on the ironic_node, plan again, and read the plan's warnings."
 
-const retriedNext = "on_failure is \"warn\", so the apply goes on. The next plan tries this node again."
+const retriedNext = "The apply continues, because on_failure is \"warn\". The next apply tries this node again."
 
 // tolerates reports whether err is one that on_failure = "warn" is meant for.
 func (n *nodeModel) tolerates(err error) bool {
@@ -185,7 +185,7 @@ func (r *Node) Delete(ctx context.Context, req resource.DeleteRequest, resp *res
 	op := newOperation(ctx, diags, state.subject(), state.secrets())
 	defer op.Close()
 	m, err := op.load(r.Backend, state.Timeouts.Delete, state.ID.ValueString())
-	if errors.Is(err, ironic.ErrNotFound) || op.Failed("cannot be read", err, "It stays in the state.") {
+	if errors.Is(err, ironic.ErrNotFound) || op.Failed("cannot be read", err, "The node stays in the state.") {
 		return
 	}
 	token := state.ClaimID.ValueString()

@@ -243,46 +243,53 @@ func (c nodeChange) advise(ctx context.Context, previous machine.NodeSettings, r
 	staysUp := stays && values.Keyword(c.plan.TargetState) == "available"
 	switch {
 	case c.seen.Foreign:
-		warn.add(" has been taken over", "Another create has claimed it, so any change to it here fails. Give each workspace its own owner_id.")
+		warn.add(" has been taken over", "Another ironic_node, probably of another workspace, has claimed this node, so any change to the node from here fails. "+
+			"Give each workspace its own owner_id. If the node does belong here, run terraform state rm on this resource, and import the node.")
 	case node.Maintenance == provision.PowerFailure && route.Refusal == "":
-		warn.add(" has a BMC that Ironic cannot reach", "Ironic has put the node into maintenance, and can neither power, rebuild nor undeploy it. %s\n\nIronic's last error: %s",
+		warn.add(" has a BMC that Ironic cannot reach", "Ironic has put the node into maintenance, and cannot power, rebuild or undeploy the machine. %s\n\n"+
+			"Ironic's last error: %s",
 			provision.PowerFailureAdvice, c.state.LastError.ValueString())
 	case stays && node.State == provision.ServiceFailed && route.Refusal == "":
-		warn.add(" is in \"service failed\"", "Its disks are as they were, and its system may be down. %s\n\nIronic's last error: %s", provision.ServiceFailedAdvice, c.seen.Cause)
+		warn.add(" is in \"service failed\"", "Servicing has failed. The machine's disks are as they were, but its system may be down. %s\n\nIronic's last error: %s", provision.ServiceFailedAdvice, c.seen.Cause)
 	case staysUp && node.State.Broken():
-		warn.add(" is in \""+string(node.State)+"\"", "ironic_node leaves it alone, because it may still hold data. If this plan tries its deployment again, nothing more is needed. "+
-			"To reclaim the machine instead, and lose that data, apply target_state = \"manageable\".\n\nIronic's last error: %s", cmp.Or(c.seen.Cause, c.state.LastError.ValueString()))
+		warn.add(" is in \""+string(node.State)+"\"", "ironic_node leaves the node alone, because the machine may still hold data. "+
+			"If this plan retries the node's deployment, you need not do anything else. "+
+			"To reclaim the machine instead, and lose its data, apply target_state = \"manageable\".\n\nIronic's last error: %s", cmp.Or(c.seen.Cause, c.state.LastError.ValueString()))
 	case staysUp && node.Quarantined && node.State == provision.Manageable:
-		warn.add(" is quarantined", "It stays in \"manageable\" until release_trigger changes, or a deployment that names it is applied.\n\nReason: %s",
+		warn.add(" is quarantined", "The node stays in \"manageable\" until you release it. "+
+			"Repair the machine, and then change release_trigger, or apply a deployment that names the node. Either way, Ironic cleans the node.\n\nReason: %s",
 			c.state.QuarantineReason.ValueString())
 	case staysUp && c.plan.Inspect.ValueBool() && !c.state.Inspect.ValueBool() && !node.Inspected && node.State != provision.Manageable:
-		warn.add(" is not inspected now", "It is past \"manageable\" already. It will be inspected when it is next there.")
+		warn.add(" is not inspected now", "Ironic inspects a node in \"manageable\", and this node is already past that state. "+
+			"The node will be inspected the next time that it is \"manageable\".")
 	}
 	if c.seen.Member && slices.Contains(route.States, provision.Servicing) {
-		warn.add(" is serviced outside its role's rollout", "It is a member of a role, whose batches, drain and quorum do not hold for a change of its ironic_node. "+
-			"To roll firmware or BIOS settings, declare them in the role's baremetal.")
+		warn.add(" is serviced outside its role's rollout", "The node is a member of a role, but a change to its ironic_node ignores the role's batches, drain script and quorum. "+
+			"To roll out firmware or BIOS settings in batches, declare them in the role's baremetal attribute instead.")
 	}
 	if c.state.Imported() {
-		warn.add(" is new to this resource", "This apply records it. Whatever the plan shows as removed is only left unmanaged, and stays in Ironic. "+
-			"RAID and BIOS settings count as applied, and the next plan shows what Ironic reports otherwise.")
+		warn.add(" is new to this resource", "This apply records the imported node. A value that the plan shows as removed stays in Ironic, and Terraform does not manage it. "+
+			"RAID and BIOS settings count as applied. If Ironic reports other settings, the next plan shows the difference.")
 		if slices.Contains(c.state.secrets(), declared.Mask) {
-			warn.add(": its secrets are taken on trust", "The old state holds only Ironic's mask, so the configured secrets are recorded and not sent. "+
-				"Rotate them in a later apply.")
+			warn.add(": its secrets are taken on trust", "The old state has only Ironic's mask in place of the secrets, so the provider cannot compare them. "+
+				"This apply records the configured secrets, and does not send them to Ironic. To change a secret, do so in a later apply.")
 		}
 	}
 	if !c.state.Imported() && c.state.describesAdopted(c.plan, c.seen) {
-		warn.add(": its RAID and BIOS settings count as applied", "The machine was adopted as it runs, so they are only recorded. A later change applies them.")
+		warn.add(": its RAID and BIOS settings count as applied", "The machine was adopted while running, so this apply only records raid and bios_settings, and does not change the machine. "+
+			"A later change to those settings is applied as usual.")
 	}
 	if c.switchesPower() && node.State.Running() && machine.PowerAfter(values.Keyword(c.plan.TargetPowerState)) == "power off" {
-		warn.add(" will be powered off", "It runs an instance, and target_power_state is \"power off\".")
+		warn.add(" will be powered off", "The node runs an instance, and its target_power_state is \"power off\". "+
+			"To keep the machine running, remove target_power_state or set it to \"power on\".")
 	}
 	if moved := c.changedIdentity(ctx); node.State.Deployed() && !c.state.Imported() && (len(moved) > 1 || slices.Contains(moved, "BMC")) {
-		warn.add(" may be given another machine's identity", "It runs an instance, and this plan changes its %s. If those belong to another machine, "+
-			"Ironic powers, rebuilds and cleans that one from now on. That happens when an entry leaves a list that count goes over: "+
-			"use for_each with the machines' names, and moved blocks.", strings.Join(moved, " and its "))
+		warn.add(" may be given another machine's identity", "The node runs an instance, and this plan changes its %s. "+
+			"If the new values belong to another machine, do not apply: Ironic would power, rebuild and clean that other machine from then on.\n\n"+
+			"This usually happens when the nodes use count, and an entry is removed from the list. Use for_each with the machines' names instead, and add moved blocks.", strings.Join(moved, " and its "))
 	}
 	if blocked := c.blockedEdits(ctx, previous, route); len(blocked) > 0 {
-		warn.add(" cannot take this change", "Ironic does not change %s in %q. Unless the node moves first, the apply fails for it.\n\n%s",
+		warn.add(" cannot take this change", "Ironic does not change %s in %q. The apply will fail for this node, unless the node is in another state by then.\n\n%s",
 			strings.Join(blocked, ", "), node.State, machine.EditAdvice)
 	}
 }

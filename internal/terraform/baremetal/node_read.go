@@ -71,7 +71,7 @@ func (r *Node) Read(ctx context.Context, req resource.ReadRequest, resp *resourc
 		return
 	}
 	if state.Incomplete.ValueBool() {
-		warnings{&resp.Diagnostics, m.Name()}.add(" is not finished", "It is in %q. %s", m.Node.ProvisionState, lifecycle.Kept)
+		warnings{&resp.Diagnostics, m.Name()}.add(" is not finished", "The node is in %q. %s", m.Node.ProvisionState, lifecycle.Kept)
 	}
 	r.RememberSecrets(m.Node.UUID, op.Secrets)
 	seen, _ := nodeKey.Get(ctx, req.Private, &resp.Diagnostics)

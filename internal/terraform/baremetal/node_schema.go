@@ -216,7 +216,7 @@ func noSecrets(driverInfo declared.Object) error {
 func NoMarkers(extra declared.Object) error {
 	for _, key := range declared.Keys(extra) {
 		if strings.HasPrefix(key, marker.Prefix) {
-			return fmt.Errorf("the key %q is the provider's own: use one that does not begin with %s", key, marker.Prefix)
+			return fmt.Errorf("the key %q is the provider's own: use a key that does not begin with %s", key, marker.Prefix)
 		}
 	}
 	return nil
@@ -231,14 +231,16 @@ func (*Node) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequ
 	for key := range values.Object(ctx, config.DriverInfo) {
 		if config.DriverSecrets.Elements()[key] != nil || config.DriverSecretsWO.Elements()[key] != nil {
 			resp.Diagnostics.AddAttributeError(path.Root("driver_info"), "Invalid driver_info",
-				fmt.Sprintf("%q is among the driver's secrets too: give it once.", key))
+				fmt.Sprintf("%q is set both in driver_info and in driver_secrets or driver_secrets_wo. Remove one of the two.", key))
 		}
 	}
 	if values.Known(ctx, config.Firmware) && len(attribute.ReadFirmware(config.Firmware)) < len(config.Firmware.Elements()) {
-		resp.Diagnostics.AddAttributeError(path.Root("firmware"), "Invalid firmware", "A component is given twice, in two spellings: give it once.")
+		resp.Diagnostics.AddAttributeError(path.Root("firmware"), "Invalid firmware", "Two keys of firmware name the same component, and differ only in letter case or spaces. "+
+			"Remove one of them.")
 	}
 	if config.DisablePowerOff.ValueBool() && values.Keyword(config.TargetPowerState) == "power off" {
-		resp.Diagnostics.AddAttributeError(path.Root("target_power_state"), "Invalid target_power_state", "Ironic never switches off a node that has disable_power_off.")
+		resp.Diagnostics.AddAttributeError(path.Root("target_power_state"), "Invalid target_power_state", "Ironic never switches off a node that has disable_power_off. "+
+			"Remove either disable_power_off or target_power_state = \"power off\".")
 	}
 	seen := map[string]bool{}
 	for i, port := range config.ports() {
@@ -261,7 +263,7 @@ func (*Node) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequ
 	} {
 		if field := need.kind + "_interface"; need.wanted && values.Keyword(*config.textFields()[field]) == "no-"+need.kind {
 			resp.Diagnostics.AddAttributeError(path.Root(need.attribute), "Invalid "+need.attribute,
-				fmt.Sprintf("It cannot work with %s = \"no-%s\": choose another interface, or drop %s.", field, need.kind, need.attribute))
+				fmt.Sprintf("This setting cannot work with %s = \"no-%s\": choose another interface, or remove %s.", field, need.kind, need.attribute))
 		}
 	}
 }

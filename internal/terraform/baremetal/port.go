@@ -77,7 +77,7 @@ func advisePort(changed []string, m *machine.Machine, warn warnings) {
 		return provision.Editable(provision.PortSettings, node.State, m.Node.Maintenance)
 	})
 	if len(blocked) > 0 {
-		warn.add(" cannot take this change of a port", "Ironic does not change %s in %q. Unless the node moves first, the apply fails for the port.\n\n%s",
+		warn.add(" cannot take this change of a port", "Ironic does not change %s in %q. The apply will fail for this port, unless the node is in another state by then.\n\n%s",
 			strings.Join(blocked, ", "), node.State, machine.EditAdvice)
 	}
 }

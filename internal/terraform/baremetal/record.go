@@ -138,7 +138,8 @@ func (r *Record) create(ctx context.Context, req resource.CreateRequest, resp *r
 func (r *Record) explain(op *operation, want ironic.Record, err error) error {
 	switch {
 	case errors.Is(err, machine.ErrNoNode):
-		return fmt.Errorf("%w\n\nA node must be available, unreserved, out of maintenance and of a known power state. Apply again once one is", err)
+		return fmt.Errorf("%w\n\nIronic allocates only a node that is available, is not reserved, is not in maintenance, and has a known power state. "+
+			"Apply again once such a node matches the allocation", err)
 	case !ironic.IsDuplicate(err):
 		return err
 	case r.kind == ironic.Ports:
@@ -146,7 +147,7 @@ func (r *Record) explain(op *operation, want ironic.Record, err error) error {
 			err = fmt.Errorf("the MAC belongs to node %s (%w)", holder.Name(), err)
 		}
 	}
-	return fmt.Errorf("%w\n\nChoose another, or manage the one that exists with: terraform import <address> %s",
+	return fmt.Errorf("%w\n\nChoose another name or MAC. Or, to manage the existing object, run: terraform import <address> %s",
 		err, cmp.Or(want.Text("name"), want.Text("address")))
 }
 

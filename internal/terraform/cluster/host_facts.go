@@ -109,7 +109,7 @@ type hostFactsModel struct {
 func (d *hostFacts) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
 	c := lifecycle.Begin(ctx, &resp.Diagnostics, "Host facts")
 	if d.SSH == nil {
-		c.Failed("cannot be gathered", backend.ErrUnknownConfig, "Add depends_on, so that they are read during the apply.")
+		c.Failed("cannot be gathered", backend.ErrUnknownConfig, "Add depends_on to the data source, so that Terraform reads the facts during the apply.")
 		return
 	}
 	var given hostFactsModel
@@ -145,7 +145,7 @@ func (d *hostFacts) Read(ctx context.Context, req datasource.ReadRequest, resp *
 		}
 		what, err := fmt.Sprintf("%d of %d hosts are unreachable", len(lines), len(given.Hosts)), errors.New(strings.Join(lines, "\n"))
 		if given.Budget != nil && rollout.Budget(*given.Budget).Exceeded(len(lines), len(given.Hosts)) {
-			c.Failed(what, err, fmt.Sprintf("That is more than max_fail_percentage = %g.", *given.Budget))
+			c.Failed(what, err, fmt.Sprintf("That is more than max_fail_percentage = %g. Fix the errors above, or raise max_fail_percentage.", *given.Budget))
 			return
 		}
 		c.Warn(what, err)

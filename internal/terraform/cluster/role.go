@@ -104,7 +104,7 @@ func (r *roleResource) begin(ctx context.Context, s settings, members role.Membe
 func (o *operation) claim(token string, unfinished bool) error {
 	claim, first := o.Owner.Claim("role", o.ID())
 	if !first {
-		return errors.New("another ironic_cluster_role of this configuration has the same cluster and name")
+		return errors.New("another ironic_cluster_role of this configuration has the same cluster and name. Give each role its own name")
 	}
 	claim.Token, claim.Unfinished = cmp.Or(token, claim.Token), unfinished
 	o.Claim = claim
@@ -146,7 +146,8 @@ func (r *roleResource) Create(ctx context.Context, req resource.CreateRequest, r
 		var deferred []string
 		f.tasks, deferred = s.Milder(f.members, f.tasks)
 		if len(deferred) > 0 {
-			op.Warn("has members that the plan did not see", fmt.Errorf("the next plan shows the work on %s", strings.Join(deferred, ", ")))
+			op.Warn("has members that the plan did not see", fmt.Errorf("the create has found other members than the plan showed, and has put off some work. "+
+				"Plan again: the next plan shows the work on %s", strings.Join(deferred, ", ")))
 		}
 	}
 	err = op.TakeOver(op.Ctx)
@@ -162,7 +163,7 @@ func (r *roleResource) Create(ctx context.Context, req resource.CreateRequest, r
 		op.finish()
 	}
 	if err == nil && len(found) > 0 {
-		op.Warnf(" has resumed its create, and has finished it", "The warnings of the plan that call it unfinished no longer hold.")
+		op.Warnf(" has resumed its create, and has finished it", "The role is complete. You can ignore the plan's warnings that call it unfinished.")
 	}
 	op.save(req.Plan.Raw, err, err != nil, &resp.State, resp.Private, resp.Identity)
 }
@@ -174,7 +175,7 @@ func (o *operation) finish() {
 	ctx, cancel := wait.CleanupContext(o.Ctx, lifecycle.WriteTimeout)
 	defer cancel()
 	if err := o.WriteClaim(ctx, claim); err != nil {
-		o.Warn("has a machine that is not marked as finished", err, "The next change of the role marks it.")
+		o.Warn("has a machine that is not marked as finished", err, "You need not do anything: the next change of the role writes the marker.")
 	}
 }
 
@@ -223,17 +224,17 @@ func (o *operation) report(err error, notes ...string) {
 	if err == nil {
 		if len(degraded) > 0 {
 			o.Warn(fmt.Sprintf("%d of %d members are not ready", len(degraded), len(o.Members)), errors.New(troubles(degraded)),
-				fmt.Sprintf("That is within max_fail_percentage = %g. The next plan retries them.", o.Policy.Budget))
+				fmt.Sprintf("That is within max_fail_percentage = %g. The next apply retries these members.", o.Policy.Budget))
 		}
 		return
 	}
 	if halt, isHalt := errors.AsType[*rollout.Halt](err); isHalt {
 		notes = append([]string{advice(halt)}, notes...)
 	} else if errors.Is(err, role.ErrNotRemoved) {
-		notes = append([]string{"Remove the cause, and run the same command again. To go on without them, name them in skip, and apply that first."}, notes...)
+		notes = append([]string{"Fix the cause, and run the same command again. To continue without removing these members, list them in skip, and apply that change first."}, notes...)
 	}
 	if drained := slices.DeleteFunc(slices.Clone(degraded), func(m *role.Member) bool { return !m.Drained || o.Scripts.Undrain == "" }); len(drained) > 0 {
-		notes = append([]string{role.Names(drained) + " stays drained until an apply succeeds there."}, notes...)
+		notes = append([]string{role.Names(drained) + " stays drained until check and undrain succeed in a later apply."}, notes...)
 	}
 	if len(degraded) > 0 {
 		notes = append([]string{troubles(degraded)}, notes...)
@@ -311,7 +312,7 @@ func (r *roleResource) Delete(ctx context.Context, req resource.DeleteRequest, r
 	case s.model.DeletionProtection.ValueBool() && (!status.Incomplete.ValueBool() || op.HoldsAny(op.Ctx, s.timeout("read"))):
 		permit.RefuseProtected(diags, s.subject())
 	case intent.Resumes:
-		op.Failed("was not destroyed", errors.New("the plan did not show what becomes of its members"), intent.TaintNote()...)
+		op.Failed("was not destroyed", errors.New("the plan did not show what becomes of the role's members, so they were not touched"), intent.TaintNote()...)
 	default:
 		f := s.forecast(leaving)
 		op.Members = f.members

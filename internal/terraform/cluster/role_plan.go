@@ -50,7 +50,8 @@ func (r *roleResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 		}
 		s.planRemoval(members, diags)
 		if s.model.Imported() {
-			s.warn(diags, " only leaves the state", "No apply has followed its import, so its members are not known, and stay as they are. To remove them, apply first.")
+			s.warn(diags, " only leaves the state", "No apply has followed the role's import, so its members are not known. This destroy leaves their machines as they are. "+
+				"To remove the members too, apply first, and then destroy.")
 		}
 	case req.State.Raw.IsNull() && replaces && previous.Protected:
 		id, _, _ := strings.Cut(old.Identity, " ")
@@ -93,8 +94,8 @@ func (s settings) leftBehind(members role.Members, places []string) error {
 	if len(missed) == 0 || places == nil || !s.Source.Installs() || slices.Contains(places, role.Unknown) {
 		return nil
 	}
-	return fmt.Errorf("the machines of %s would drop out of the Terraform state, because the new settings have no member on %s. "+
-		"Run terraform untaint on the resource: the next plan then shows what becomes of them", role.Names(missed), s.Place(missed[0]))
+	return fmt.Errorf("the machines of %s would drop out of the Terraform state, because the new settings have no member on %s. Run terraform untaint on the role. "+
+		"The next plan then shows what becomes of those machines", role.Names(missed), s.Place(missed[0]))
 }
 
 // emptied returns the role with no members, and the members that are to go.
@@ -109,7 +110,8 @@ func (s settings) planRemoval(members role.Members, diags *diag.Diagnostics) {
 	emptied, leaving := s.emptied(members)
 	emptied.forecast(leaving).announce(diags)
 	if skipped := among(members, func(m *role.Member) bool { return s.Policy.Skip[m.Name] && m.Machine.Held() }); len(skipped) > 0 {
-		s.warn(diags, " leaves skipped members behind", "These keep their machines, and Terraform no longer tracks them: %s.", role.Names(skipped))
+		s.warn(diags, " leaves skipped members behind", "These members are in skip, so they keep their machines, and Terraform no longer tracks them: %s. "+
+			"To remove them too, first apply without skip.", role.Names(skipped))
 	}
 }
 
@@ -124,7 +126,8 @@ func (s settings) planBlindly(diags *diag.Diagnostics, existing role.Members, ha
 			fmt.Fprintf(&lines, "\n- %s on %s: it may be installed again, replaced or removed", m.Key, m.Machine.Name())
 		}
 		s.warn(diags, ": this plan reinstalls members or nodes of the pool, and erases disks, depending on values known only after apply",
-			"It cannot be told yet which members are installed, replaced or removed. To see that first, apply what the role depends on with -target.\n%s", &lines)
+			"It cannot be told yet which members are installed, replaced or removed, so this plan assumes the worst. "+
+				"To see the exact plan, first apply the resources that the role depends on, with -target.\n%s", &lines)
 	}
 	maps.Copy(planned, permit.Planned(anything).Attributes())
 	return planned
@@ -144,7 +147,7 @@ func (r *roleResource) planCreate(ctx context.Context, s settings, known, mayRes
 		var err error
 		found, err = role.New(s.Spec, r.world(nil), nil, marker.Claim{}).Discover(ctx, false)
 		if isExistsError(err) {
-			s.warn(diags, " may belong to another Terraform state", "Unless this plan destroys that role first, the create fails: %s.", err)
+			s.warn(diags, " may belong to another Terraform state", "The create will fail, unless this plan destroys the existing role first: %s.", err)
 		}
 		r.warnOfPrevious(ctx, s, diags)
 	}
@@ -158,7 +161,7 @@ func (r *roleResource) planCreate(ctx context.Context, s settings, known, mayRes
 	planned["rollout"] = f.lines()
 	f.flag(planned)
 	if len(found) > 0 {
-		s.warn(diags, " carries on with an unfinished create", "%d of its members are ready, and stay as they are unless rollout names them. "+resumesInPlace,
+		s.warn(diags, " carries on with an unfinished create", "%d of its members are ready. The apply leaves those members alone, unless the plan lists them in rollout. "+resumesInPlace,
 			len(among(found, func(m *role.Member) bool { return m.Status == rollout.Ready })))
 		if !known {
 			return s.planBlindly(diags, found, true)
@@ -218,10 +221,12 @@ func (r *roleResource) planUpdate(ctx context.Context, before settings, members 
 	s.announceRename(before, members, diags)
 	planned := declared.Object{"id": shown(s.ID()), "incomplete": false, "claim_id": prior["claim_id"], "outputs": s.plannedOutputs(before.model.outputs())}
 	if outputs := before.model.outputs(); outputs != nil && s.Scripts.Bootstrap != before.Scripts.Bootstrap && s.Scripts.Bootstrap != "" && s.Scripts.Bootstrap != role.Unknown {
-		s.warn(diags, ": the change of bootstrap runs nothing", "The cluster has been started, and its outputs stay %q. To start it afresh, replace the role.", slices.Sorted(maps.Keys(outputs)))
+		s.warn(diags, ": the change of bootstrap runs nothing", "bootstrap runs only once, and has already started the cluster. The role keeps its outputs %q. "+
+			"To start a new cluster, replace the role.", slices.Sorted(maps.Keys(outputs)))
 	}
 	if before.model.Imported() {
-		s.warn(diags, " is new to this resource", "This apply only records the members that it finds. The next plan shows what they lack.")
+		s.warn(diags, " is new to this resource", "This apply only records the members that it finds for the imported role. "+
+			"The next plan shows the work that those members still need.")
 		maps.Copy(planned, s.planBlindly(diags, nil, false))
 		planned["claim_id"], planned["rollout"] = unknown, []any{}
 		return planned
@@ -257,10 +262,11 @@ func (r *roleResource) planUpdate(ctx context.Context, before settings, members 
 		// Once all is known there may be less to do.
 		planned["rollout"] = unknown
 		if len(f.batches) > 0 {
-			s.warn(diags, ": its rollout depends on values known only after apply", "At the most it is:\n\n%s", joinLines(f.lines()))
+			s.warn(diags, ": its rollout depends on values known only after apply", "The apply runs at most these batches:\n\n%s", joinLines(f.lines()))
 		}
 	} else if len(f.batches) > 0 && declared.Equal(planned["rollout"], prior["rollout"]) {
-		s.warn(diags, ": its rollout has the same batches as the last one", "Terraform hides an attribute that has not changed. The batches are:\n\n%s", joinLines(f.lines()))
+		s.warn(diags, ": its rollout has the same batches as the last one", "Terraform does not show rollout in this plan, because its value has not changed. "+
+			"The apply runs these batches:\n\n%s", joinLines(f.lines()))
 	}
 	return planned
 }

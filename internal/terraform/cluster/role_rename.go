@@ -46,11 +46,12 @@ func (s settings) refuseWrongPreviousID(before settings, diags *diag.Diagnostics
 	switch {
 	case previous == "" || s.ID() == before.ID() || s.succeeds(before) || strings.Contains(s.ID(), role.Unknown) && previous != role.Unknown:
 	case previous == role.Unknown:
-		reject(diags, at, "it is known only after apply, so the plan cannot tell whether the role keeps its machines. Write it as %q", before.ID())
+		reject(diags, at, "the value is known only after apply, so the plan cannot tell whether the role keeps its machines. Write the old id literally, as %q", before.ID())
 	case previous == before.ID():
 		reject(diags, at, "the role has just been imported as %s. Apply it under that name first, and rename it afterwards", previous)
 	default:
-		reject(diags, at, "it is %q, but the role is %s now, so its machines would be erased. To keep them, set previous_id = %[2]q. To replace the role, remove previous_id",
+		reject(diags, at, "the value is %q, but the role's current id is %s, so the role would be replaced and its machines erased. "+
+			"To keep the machines, set previous_id = %[2]q. To replace the role, remove previous_id",
 			previous, before.ID())
 	}
 }
@@ -63,7 +64,8 @@ func (r *roleResource) warnOfPrevious(ctx context.Context, s settings, diags *di
 		return
 	}
 	if _, err := role.New(previous, r.world(nil), nil, marker.Claim{}).Discover(ctx, false); isExistsError(err) {
-		s.warn(diags, " does not get the machines of "+previous.ID(), "previous_id renames a role that is in the state at the same address, and this one is new there. "+
-			"If its address has changed too, add a moved block. If it is in no state, import it as %s and apply that first.", previous.ID())
+		s.warn(diags, " does not get the machines of "+previous.ID(), "previous_id renames only a role that the Terraform state has at the same resource address. "+
+			"This role is new at its address, so it would take other machines. If the resource's address has changed too, add a moved block. "+
+			"If the old role is not in the Terraform state, import it as %s, and apply that first.", previous.ID())
 	}
 }

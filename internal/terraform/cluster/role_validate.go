@@ -33,7 +33,7 @@ func checkVariable(name string) error {
 	case !variableName.MatchString(name):
 		return fmt.Errorf("%q is not a variable's name: it takes letters, digits and underscores, and no digit first", name)
 	case slices.Contains(role.Variables, name):
-		return fmt.Errorf("the provider sets %s itself", name)
+		return fmt.Errorf("the provider sets %s itself: choose another name", name)
 	}
 	return ssh.CheckVariable(name)
 }
@@ -127,7 +127,7 @@ func (*roleResource) ValidateConfig(ctx context.Context, req resource.ValidateCo
 	}
 	s.checkGuests(diags)
 	if _, err := parseMemberName(s.Name); isSet(m.Size) && len(s.Wanted) > 0 && err != nil {
-		reject(diags, path.Root("name"), "with size it names the members, and %w", err)
+		reject(diags, path.Root("name"), "with size, the members' hostnames are made from name, and %w", err)
 	}
 	names := map[string]string{}
 	for _, key := range slices.Sorted(maps.Keys(s.keys)) {
@@ -161,15 +161,15 @@ func (s settings) checkScripts(diags *diag.Diagnostics) {
 		switch at := path.Root("variables").AtMapKey(name); {
 		case name == role.Unknown:
 		case isSecret || isWriteOnly:
-			reject(diags, at, "%s is in environment or environment_wo too", name)
+			reject(diags, at, "%s is in environment or environment_wo too: set each variable in only one place", name)
 		case name == ssh.InputDir || name == ssh.OutputDir || name == ssh.RebootFile:
-			reject(diags, at, "the provider sets %s itself", name)
+			reject(diags, at, "the provider sets %s itself: choose another name", name)
 		}
 	}
 	// Roles from before these variables existed may use their names.
 	for _, name := range []string{ssh.InputDir, ssh.OutputDir} {
 		if _, isSet := s.Scripts.Environment[name]; isSet && s.Scripts.Bootstrap+s.Scripts.BeforeJoin != "" {
-			reject(diags, path.Root("environment").AtMapKey(name), "with bootstrap or before_join, the provider sets %s itself", name)
+			reject(diags, path.Root("environment").AtMapKey(name), "with bootstrap or before_join, the provider sets %s itself: choose another name", name)
 		}
 	}
 }

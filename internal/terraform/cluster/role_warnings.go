@@ -82,13 +82,13 @@ func (f forecast) announce(diags *diag.Diagnostics) {
 		switch {
 		case !leaves || !m.Entered || m.Holder != "" || !f.Evicts(m, task) || f.Scripts.Evict == "":
 		case !f.Scripts.EvictsOnPeer():
-			harms.add(": this plan removes unreachable members", describeTask(m, m.Machine.Name(), task), "Unless they answer by then, evict runs for them in place of teardown.")
+			harms.add(": this plan removes unreachable members", describeTask(m, m.Machine.Name(), task), "Unless these members answer during the apply, evict runs for them in place of teardown.")
 		case len(f.Wanted) > 0 || slices.ContainsFunc(members, func(m *role.Member) bool { return m.Status == rollout.Ready }):
 			harms.add(": this plan removes unreachable members", describeTask(m, m.Machine.Name(), task),
-				"Unless they answer by then, evict runs for them on a ready member, in place of teardown.")
+				"Unless these members answer during the apply, evict runs for them on a ready member, in place of teardown.")
 		default:
 			harms.add(": this plan removes members with no script", describeTask(m, m.Machine.Name(), task),
-				"No member can be reached. Unless one answers by then, neither teardown nor evict runs.")
+				"No member can be reached. Unless a member answers during the apply, neither teardown nor evict runs. If the cluster needs those scripts' work, do it by hand.")
 		}
 	}
 	for _, summary := range harms.summaries {
@@ -100,7 +100,7 @@ func (f forecast) announce(diags *diag.Diagnostics) {
 	}
 	for _, m := range members {
 		if refusal := f.tasks[m.Name].Refusal; refusal != "" {
-			f.warn(diags, ": "+m.Key+" cannot take this change", "The apply fails for it: %s.", refusal)
+			f.warn(diags, ": "+m.Key+" cannot take this change", "The apply will fail for this member: %s.", refusal)
 		}
 		for _, notice := range f.tasks[m.Name].Notices {
 			f.warn(diags, ": "+notice.Summary, "%s", notice.Detail)
@@ -113,7 +113,7 @@ func (f forecast) announce(diags *diag.Diagnostics) {
 		f.warn(diags, " cannot finish this rollout", "Unless its members recover first, the apply stops after %d batches: %s.\n\n%s", len(f.batches), f.halt, advice(f.halt))
 	}
 	if held := among(f.members, func(m *role.Member) bool { return f.held[m.Name].Work != rollout.None && !f.Policy.Ignores(m.Name) }); len(held) > 0 {
-		f.warn(diags, ": limit holds back work", "These members stay as they are: %s.", role.Names(held))
+		f.warn(diags, ": limit holds back work", "These members have changes waiting, but are not in limit, so they stay as they are: %s.", role.Names(held))
 	}
 }
 
@@ -179,13 +179,16 @@ func describeTask(m *role.Member, machine string, task role.Task) string {
 func advice(halt *rollout.Halt) string {
 	switch halt.Reason {
 	case rollout.NoQuorum:
-		return "First repair, replace or remove the members that are not ready, and end any maintenance. To go on without a majority, as a role of one or two must, set quorum = false."
+		return "First repair, replace or remove the members that are not ready, and end any maintenance. To continue without a healthy majority, set quorum = false. " +
+			"A role of one or two members can be changed only that way."
 	case rollout.NoFounder:
-		return "Fix what stops that member, and apply again. If its machine is to blame, replace it with member_triggers, or take it out of the role."
+		return "Fix that member's error, and apply again. If its machine is at fault, replace the member with member_triggers, or take the member out of the role."
 	case rollout.BatchFailed:
-		return "The other members were not touched. Correct the change or take it back, and apply again. If the machines are to blame, name them in skip."
+		return "The other members were not touched. Correct the change or take it back, and apply again. " +
+			"If the machines are at fault and the change is not, list the failed members in skip."
 	}
-	return "Repair them and apply again, which retries only those. Or name them in skip, or raise max_fail_percentage."
+	return "Repair the failed and unreachable members, and apply again: only those members are retried. " +
+		"To continue without them, list them in skip, or raise max_fail_percentage."
 }
 
 // troubles says why members are degraded. Those that fail alike share an entry.
@@ -210,7 +213,7 @@ func troubles(degraded []*role.Member) string {
 		}
 	}
 	if len(rest) > 0 {
-		entries = append(entries, "See last_error in members for "+role.Names(rest)+".")
+		entries = append(entries, "More members are not ready. For their errors, run terraform state show on the role, and read last_error of "+role.Names(rest)+".")
 	}
 	return strings.Join(entries, "\n\n")
 }

@@ -99,7 +99,8 @@ func (s *inventorySource) Read(ctx context.Context, req datasource.ReadRequest, 
 		}
 		found, err := client.Inventory(ctx, node.UUID)
 		if errors.Is(err, ironic.ErrNoInventory) && hasFailed(node) {
-			resp.Diagnostics.AddWarning("Node "+ident+" has no inventory", explain(node, err).Error()+"\n\nUntil then its attributes are null, and its lists are empty.")
+			resp.Diagnostics.AddWarning("Node "+cmp.Or(node.Name, ident)+" has no inventory", explain(node, err).Error()+"\n\n"+
+				"Until the node has an inventory, this data source's attributes are null, and its lists are empty.")
 			m.ID, m.facts = types.StringValue(node.UUID), readFacts(nil)
 			return nil
 		} else if err != nil {

@@ -23,7 +23,7 @@ const (
 func withIronic(ctx context.Context, from *backend.Backend, limit time.Duration, read func(context.Context, *ironic.Client) error) error {
 	client, err := from.Ironic(ctx)
 	if errors.Is(err, backend.ErrUnknownConfig) {
-		return fmt.Errorf("%w: give the data source a depends_on that names what makes Ironic, so that it is read during apply", err)
+		return fmt.Errorf("%w: give the data source a depends_on that names the resource that creates Ironic, so that Terraform reads the data source during the apply", err)
 	} else if err != nil {
 		return err
 	}
@@ -36,7 +36,7 @@ func withIronic(ctx context.Context, from *backend.Backend, limit time.Duration,
 func findNode(ctx context.Context, client *ironic.Client, ident string) (*ironic.Node, error) {
 	node, err := client.Node(ctx, identity.NameOrUUID(ident))
 	if errors.Is(err, ironic.ErrNotFound) {
-		return nil, fmt.Errorf("there is no such node: check the name or UUID, and for a node that this configuration makes, refer to its id (%w)", err)
+		return nil, fmt.Errorf("there is no such node: check the name or UUID. If this configuration creates the node, refer to the id of its ironic_node (%w)", err)
 	}
 	return node, err
 }
@@ -56,13 +56,13 @@ func explain(node *ironic.Node, err error) error {
 		advice = "Upgrade Ironic, or have its operator remove this node's older rows from the node_inventory table."
 	case !errors.Is(err, ironic.ErrNoInventory):
 	case state == provision.Inspecting, state == provision.InspectWait:
-		advice = "Its inspection has not finished. Try again later, or refer to the id of its ironic_node, which waits for that."
+		advice = "Its inspection has not finished. Try again later, or refer to the id of its ironic_node, so that Terraform waits for the inspection."
 	case state == provision.InspectFailed:
-		advice = "Its inspection failed. Fix what its last_error names, and inspect it again."
+		advice = "Its inspection failed. Fix the cause that the node's last_error gives, and inspect the node again."
 	case hasFailed(node):
-		advice = "It has failed before its inspection. Fix what its last_error names, and apply its ironic_node again."
+		advice = "It has failed before its inspection. Fix the cause that the node's last_error gives, and apply its ironic_node again."
 	case node.InspectionFinishedAt != "":
-		advice = "It was inspected, but nothing was kept. Check its inspect_interface and Ironic's [inventory]data_backend, and inspect it again."
+		advice = "It was inspected, but Ironic has stored no inventory. Check the node's inspect_interface and Ironic's [inventory]data_backend, and inspect the node again."
 	default:
 		advice = "It has not been inspected. Set `inspect = true` on its ironic_node, and refer to that resource's id."
 	}

@@ -22,7 +22,7 @@ func (o *Operation) MayDestroy(intent Intent, object Object) bool {
 	case object.Foreign:
 		// An unfinished object is expected to be taken over: create_before_destroy has just done so.
 		if !object.Incomplete.ValueBool() {
-			o.Warn("was left as it is", errors.New("it is no longer this resource's, so it only leaves the state"))
+			o.Warn("was left as it is", errors.New("the object no longer belongs to this resource, so it was not destroyed: it only leaves the state"))
 		}
 	case object.Identity != "" && intent.Resumes && object.Incomplete.ValueBool() && (intent.Keep == "" || intent.Keep == object.Identity):
 		if !o.Failed("cannot be kept for the create that follows", object.KeepForResume(o.Ctx)) && intent.Keep == "" {

@@ -97,7 +97,7 @@ func (o *Operation) detail(err error, notes []string) string {
 // ReadFailed reports whether a refresh has to end with state as it was.
 func (o *Operation) ReadFailed(err error) bool {
 	if errors.Is(err, backend.ErrUnknownConfig) {
-		o.Diags.AddWarning("The server was not read", "This plan rests on the stored state, because "+err.Error()+
+		o.Diags.AddWarning("The server was not read", "This plan uses the stored state without a refresh, because "+err.Error()+
 			". The apply does nothing more destructive than the plan shows.")
 		return true
 	}

@@ -25,7 +25,8 @@ func (k Key[T]) Get(ctx context.Context, private Private, diags *diag.Diagnostic
 		return value, false
 	}
 	if err := json.Unmarshal(stored, &value); err != nil {
-		diags.AddError("Damaged private state", "The provider cannot read its own note "+string(k)+": "+err.Error())
+		diags.AddError("Damaged private state", "Restore the state from a copy, or run terraform state rm on the resource and import it again. "+
+			"The provider cannot read its private state entry "+string(k)+": "+err.Error())
 	}
 	return value, true
 }

@@ -24,8 +24,8 @@ import (
 )
 
 // Kept goes into the error of a failed create, and into the plans that follow it.
-const Kept = "The work done so far is kept. Terraform calls the resource tainted and plans to replace it, but the next apply " +
-	"carries on from where it is, with the same UUID, and repeats nothing that has finished."
+const Kept = "The work done so far is kept. Terraform calls the resource tainted and plans to replace it, but the next apply resumes the create instead. " +
+	"The object keeps its UUID, and no finished step is repeated."
 
 // Status is embedded in the model of every resource that resumes.
 type Status struct {
@@ -80,8 +80,8 @@ func (i Intent) TaintNote() []string {
 	if !i.Resumes {
 		return nil
 	}
-	return []string{"Terraform hides a tainted object from the plan of its replacement, so that plan cannot warn about it. " +
-		"Run terraform untaint on the resource, and then apply with -replace."}
+	return []string{"Terraform hides a tainted object from the plan of its replacement, so that plan could not warn about destroying the object. " +
+		"Run terraform untaint on the resource. If you do want to replace the object, then apply with -replace."}
 }
 
 // IntentKey is where every plan stores its Intent.

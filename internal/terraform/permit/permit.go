@@ -104,6 +104,6 @@ func Protection() schema.BoolAttribute {
 // Call it in the plan, and in Delete too: the plan of a tainted resource's replacement does not see that state.
 func RefuseProtected(diags *diag.Diagnostics, subject string) {
 	diags.AddError(subject+" has deletion_protection",
-		fmt.Sprintf("%s cannot be destroyed or replaced, and nothing was done to it. If its data may go, "+
-			"set deletion_protection = false, and apply that change alone. Then destroy or replace it.", subject))
+		fmt.Sprintf("%s cannot be destroyed or replaced, and nothing was done to it. To keep it, take back the change that destroys or replaces it. "+
+			"If you can afford to lose its data, set deletion_protection = false, and apply that change alone. Then destroy or replace it.", subject))
 }

@@ -55,7 +55,7 @@ func (r *catalogResource) entry(m catalogModel) (*keystone.Entry, error) {
 	return &keystone.Entry{Client: client, ID: m.ID.ValueString(), Claim: marker.Claim{Token: m.ClaimID.ValueString(), Owner: r.Owner.ID()}, Owned: m.toAPI().Endpoints}, err
 }
 
-var errNamedTwice = errors.New("another ironic_catalog_service of this apply has the same name: give all its endpoints in one")
+var errNamedTwice = errors.New("another ironic_catalog_service of this apply has the same name: declare all of the service's endpoints in one resource")
 
 func (r *catalogResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
 	m, c := beginCatalogCall(ctx, tfsdk.State(req.Plan), &resp.Diagnostics, "create")
@@ -162,7 +162,7 @@ func (r *catalogResource) Delete(ctx context.Context, req resource.DeleteRequest
 			lines = append(lines, fmt.Sprintf("- %s: %s", endpoint.Place(), endpoint.URL))
 		}
 		c.Warn("stays in the catalog, because it has endpoints of others", errors.New(strings.Join(lines, "\n")),
-			"This resource's own endpoints are gone. To remove the rest: openstack service delete "+m.ID.ValueString())
+			"This resource's own endpoints were deleted. To delete the service with the endpoints above, run: openstack service delete "+m.ID.ValueString())
 	}
 }
 

@@ -89,7 +89,7 @@ func (*catalogResource) ValidateConfig(ctx context.Context, req resource.Validat
 		}
 		endpoint := given.toAPI()
 		if slices.ContainsFunc(seen, endpoint.SamePlace) {
-			values.Reject(&resp.Diagnostics, path.Root("endpoints"), fmt.Errorf("two are %s, and clients could not choose: keep one", endpoint.Place()))
+			values.Reject(&resp.Diagnostics, path.Root("endpoints"), fmt.Errorf("two are %s, and clients could not choose between them: keep only one endpoint for each interface and region", endpoint.Place()))
 		}
 		seen = append(seen, endpoint)
 	}

@@ -87,7 +87,7 @@ func (r *registrationResource) await(ctx context.Context, m *registrationModel, 
 	defer c.Close()
 	verdict, err := r.question(c, *m).Await(c.Ctx)
 	if errors.As(err, new(*registry.Outage)) {
-		return !c.Failed("the registry gave no usable answer", err, "This says nothing about any host. Repair the registry or the way to it, and apply again.")
+		return !c.Failed("the registry gave no usable answer", err, "This does not mean that any host is missing. Repair the registry or the connection to it, and apply again.")
 	}
 	if c.Failed("was not confirmed", err) {
 		return false
@@ -140,7 +140,7 @@ func (r *registrationResource) Read(ctx context.Context, req resource.ReadReques
 	}
 	verdict, err := r.question(c, m).Look(c.Ctx)
 	if err != nil {
-		c.Warn("the registry gave no usable answer", err, "This says nothing about any host, so registered and missing stay as they were.")
+		c.Warn("the registry gave no usable answer", err, "This does not mean that any host is missing. The attributes registered and missing stay as they were.")
 		return
 	}
 	missing := verdict.MissingHosts()

@@ -60,7 +60,7 @@ func Decode[Model any](ctx context.Context, schema Schema, raw tftypes.Value, di
 	for _, field := range layoutOf[Model](ctx, schema).fields {
 		value, err := field.kind.ValueFromTerraform(ctx, attributes[field.name])
 		if err != nil {
-			diags.AddError("Invalid "+field.name, "It cannot be read: "+err.Error())
+			diags.AddError("Invalid "+field.name, "The value cannot be read: "+err.Error())
 			continue
 		}
 		reflect.ValueOf(model).Elem().FieldByIndex(field.index).Set(reflect.ValueOf(value))

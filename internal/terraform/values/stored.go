@@ -18,7 +18,8 @@ func Stored(raw *tfprotov6.RawState, diags *diag.Diagnostics) (attributes declar
 	decoder := json.NewDecoder(bytes.NewReader(raw.JSON))
 	decoder.UseNumber()
 	if err := decoder.Decode(&attributes); err != nil {
-		diags.AddError("Cannot read the old state", "Apply it once with Terraform 0.12 or later and the earlier provider first: "+err.Error())
+		diags.AddError("Cannot read the old state", "First apply the configuration once with the earlier provider, and Terraform 0.12 or later. "+
+			"The state's format is not understood: "+err.Error())
 	}
 	for name, value := range attributes {
 		object, _ := value.(declared.Object)

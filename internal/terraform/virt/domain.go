@@ -54,7 +54,8 @@ func findDomain(s shared, into **guest.Domain) finder {
 
 func warnIfForced(op *operation, domain *guest.Domain) {
 	if domain.Forced {
-		op.Warn("had its power cut", errors.New("it did not shut down within shutdown_timeout. Check that the guest handles the ACPI power button"))
+		op.Warn("had its power cut", errors.New("the guest did not shut down within shutdown_timeout. "+
+			"Check that the guest handles the ACPI power button, or raise shutdown_timeout"))
 	}
 }
 

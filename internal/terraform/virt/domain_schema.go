@@ -146,7 +146,7 @@ func seedText(check func(string) error) []validator.String {
 
 func checkIgnition(text string) error {
 	if text != "" && !json.Valid([]byte(strings.TrimPrefix(text, "\ufeff"))) {
-		return errors.New("it is not JSON: a Butane file has to go through butane first")
+		return errors.New("it is not JSON. If it is a Butane file, convert it with butane first")
 	}
 	return nil
 }
@@ -165,7 +165,7 @@ func (*domainResource) ValidateConfig(_ context.Context, req resource.ValidateCo
 	if isUnknown(config["cpu_topology"]) {
 		spec.Topology = blueprint.Topology{}
 	} else {
-		refuse(config["cpu_topology"] != nil && spec.Topology == blueprint.Topology{}, path.Root("cpu_topology"), "It needs sockets, cores or threads.")
+		refuse(config["cpu_topology"] != nil && spec.Topology == blueprint.Topology{}, path.Root("cpu_topology"), "cpu_topology needs sockets, cores or threads.")
 	}
 	if err := spec.Check(); err != nil {
 		resp.Diagnostics.AddError("Invalid settings in domain "+spec.Name, err.Error()+".")
@@ -178,7 +178,7 @@ func (*domainResource) ValidateConfig(_ context.Context, req resource.ValidateCo
 		at := path.Root("disks").AtListIndex(i)
 		both := given["volume_id"] != nil && !isUnknown(given["volume_id"]) && disk.Path != ""
 		refuse(isKnown && given["volume_id"] == nil && given["path"] == nil || both, at, "A disk takes either volume_id or path.")
-		refuse(disk.Format != "" && given["path"] == nil, at, "format is for path. A volume has a format of its own.")
+		refuse(disk.Format != "" && given["path"] == nil, at, "format is for path only. Remove format from this disk: a volume has its own format.")
 		refuse(disk.Path != "" && given["format"] == nil && disk.Device != "cdrom" && !isUnknown(given["device"]) && !disk.IsBlockDevice(), at,
 			`Set format to "raw" or "qcow2". libvirt cannot tell the format of a file outside a pool, and with the wrong one the guest would write over the file's data.`)
 	}

@@ -87,7 +87,7 @@ func (*networkResource) ValidateConfig(_ context.Context, req resource.ValidateC
 		refuse("in mode \"bridge\", where libvirt manages no addresses", "cidr", "domain", "mtu", "dhcp_range", "boot_file", "reservations", "dns_entries",
 			"ipv6_cidr", "dns_forwarders")
 	case spec.Mode != blueprint.Isolated && config["ipv6_cidr"] == nil:
-		need("cidr", "Modes \"nat\" and \"route\" need a subnet, such as \"192.0.2.0/24\".")
+		need("cidr", "Modes \"nat\", \"route\" and \"open\" need a subnet: set cidr, such as \"192.0.2.0/24\", or ipv6_cidr.")
 	case config["cidr"] == nil:
 		refuse("without cidr", "dhcp_range", "boot_file", "reservations", "dns_entries")
 	}

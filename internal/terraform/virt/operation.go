@@ -122,8 +122,8 @@ func (o *operation) refresh(find finder) error {
 		if !moved {
 			o.on = now
 		} else {
-			o.Warnf(" stays on its hypervisor", "The provider's URI is now %s, which is not known to have it. It is still managed at %s. "+
-				"To move it, destroy it and create it again. If that hypervisor is gone for good, use terraform state rm.", now.Host.URI(), o.on.Host.URI())
+			o.Warnf(" stays on its hypervisor", "The provider's URI is now %s, but that hypervisor is not known to have this object. The provider still manages the object at %s. "+
+				"To move the object, destroy it and create it again. If the old hypervisor is gone for good, run terraform state rm on the resource.", now.Host.URI(), o.on.Host.URI())
 		}
 	}
 	claim, err := find(o.Ctx, o.on)
@@ -132,8 +132,10 @@ func (o *operation) refresh(find finder) error {
 		return fmt.Errorf("at %s: %w", o.on.Host.URI(), err)
 	case err != nil:
 	case claim.Foreign(o.token()):
-		o.Warnf(" has been taken over", "It is someone else's now: another workspace has claimed it, or it was deleted and another was made under its name. "+
-			"Any change to it here fails, and a destroy leaves it.\n\nGive each workspace its own owner_id. If it is yours after all, use terraform state rm, and import it.")
+		o.Warnf(" has been taken over", "The object is someone else's now. "+
+			"Either another workspace has claimed it, or someone has deleted it and created another with the same name. "+
+			"Any change to the object from here fails, and a destroy leaves the object in place.\n\nGive each workspace its own owner_id. "+
+			"If the object does belong here, run terraform state rm on the resource, and import the object.")
 	case o.Incomplete.ValueBool():
 		o.Warnf(" is not finished", "%s", lifecycle.Kept)
 	}
@@ -152,7 +154,7 @@ func (o *operation) read(err error, resp *resource.ReadResponse) (found bool) {
 
 // mayDestroy reports whether a Delete goes on, with the claim and the error that load has returned. keep is nil for an object that no create resumes.
 func (o *operation) mayDestroy(private lifecycle.Private, claim marker.Claim, err error, keep func(context.Context) error) bool {
-	if errors.Is(err, libvirt.ErrNotFound) || o.Failed("cannot be read", err, "It stays in the state.") {
+	if errors.Is(err, libvirt.ErrNotFound) || o.Failed("cannot be read", err, "The resource stays in the state.") {
 		return false
 	}
 	object := lifecycle.Object{Status: o.Status, Foreign: claim.Foreign(o.token()), KeepForResume: keep}

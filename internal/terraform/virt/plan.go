@@ -153,8 +153,8 @@ func (p *planner) replace(attributes []string) bool {
 	if len(attributes) > 0 && p.prior.Imported() {
 		for _, name := range attributes {
 			was := cmp.Or(p.state[name], any(p.prior.HostURI.ValueString()))
-			p.invalid(name, fmt.Errorf("what was imported has the %s %q, and the first apply after an import replaces nothing. "+
-				"Make the configuration agree with it, or undo the import with terraform state rm", name, was))
+			p.invalid(name, fmt.Errorf("the imported object has the %s %q, and the first apply after an import replaces nothing. "+
+				"Change the configuration to match the object, or undo the import with terraform state rm", name, was))
 		}
 		return true
 	}

@@ -62,7 +62,7 @@ func (r *poolResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 		}
 	case p.replace(p.edit(findPool(p.prior, new(*guest.Pool))).Replaces(declared.Keys(drift(stated, spec, "name", "path")), "name", "path")):
 		if spec.Path != stated.Path && !p.Diags.HasError() {
-			p.Warnf(" gets another directory", "No volume is moved. The apply fails if %s still holds one that the provider manages.", stated.Path)
+			p.Warnf(" gets another directory", "No volume is moved to the new directory. The apply will fail if %s still holds a volume that the provider manages.", stated.Path)
 		}
 	default:
 		p.update(spelling[blueprint.Pool](), p.state["active"] != true, declared.Object{"active": true})

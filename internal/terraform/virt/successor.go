@@ -55,7 +55,8 @@ func (p *planner) warnIfImpossible(next successor) {
 	ctx, cancel := context.WithTimeout(p.Ctx, peekTimeout)
 	defer cancel()
 	if _, err := p.resource.check(ctx, next, false); err != nil && ctx.Err() == nil {
-		p.Warn("its replacement cannot be made", err, "The apply checks again. While the replacement cannot be made, the apply destroys neither this resource nor anything that depends on its data.")
+		p.Warn("its replacement cannot be made", err, "Correct this before you apply. The apply checks again. "+
+			"If the replacement still cannot be made, the apply destroys neither this resource nor anything that depends on its data.")
 	}
 }
 
@@ -67,14 +68,14 @@ func (o *operation) replaceable(ctx context.Context, private lifecycle.Private) 
 	defer cancel()
 	_, err := o.resource.check(ctx, next, true)
 	return !o.Failed("was not destroyed, because its replacement cannot be made", err,
-		"If the same apply is to provide what is missing, apply that first, with -target.")
+		"If another resource of this configuration provides what is missing, apply that resource first, with -target.")
 }
 
 // check returns a volume's size, or zero if that cannot be told.
 func (b *base) check(ctx context.Context, next successor, verify bool) (size uint64, err error) {
 	for _, need := range next.Needs {
 		if size, err = b.check(ctx, need, verify); err != nil {
-			return 0, fmt.Errorf("it rests on the replacement of %s: %w", need.Of, err)
+			return 0, fmt.Errorf("it depends on the replacement of %s: %w", need.Of, err)
 		}
 	}
 	switch volume := next.Volume; {

@@ -88,7 +88,8 @@ func (r *volumeResource) Read(ctx context.Context, req resource.ReadRequest, res
 	if unseen, ok := errors.AsType[*guest.UnseenError](err); ok && !op.unread() {
 		// An error would block the very apply that starts the pool.
 		op.read(nil, resp)
-		op.Warnf(" cannot be seen", "It stays in the state, but %s.\n\nThe apply looks again, and makes the volume anew only if its pool then surely lacks it.", unseen)
+		op.Warnf(" cannot be seen", "It stays in the state, but %s.\n\nThe apply looks for the volume again. "+
+			"Only if the pool is then readable, and does not have the volume, does the apply create a new volume, without the old data.", unseen)
 		seen, _ := volumeKey.Get(ctx, req.Private, op.Diags)
 		seen.Unseen = true
 		volumeKey.Set(ctx, resp.Private, seen, op.Diags)
@@ -126,7 +127,7 @@ func (r *volumeResource) Delete(ctx context.Context, req resource.DeleteRequest,
 	var volume *guest.Volume
 	claim, err := op.load(op.Timeouts.Delete, lifecycle.WriteTimeout, findVolume(op.shared, decode[blueprint.Volume](req.State.Raw), &volume))
 	if unseen, ok := errors.AsType[*guest.UnseenError](err); ok && unseen.NoPool {
-		op.Warn("was left as it is", fmt.Errorf("%w, so it only leaves the state. If %s is in %s, delete it by hand",
+		op.Warn("was left as it is", fmt.Errorf("%w. The volume was not deleted: it only leaves the state. If %s is still in %s, delete the file by hand",
 			err, path.Base(op.ID.ValueString()), path.Dir(op.ID.ValueString())))
 		return
 	}

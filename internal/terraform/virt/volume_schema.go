@@ -59,6 +59,7 @@ func (*volumeResource) ValidateConfig(_ context.Context, req resource.ValidateCo
 		resp.Diagnostics.AddAttributeError(path.Root("format"), "Invalid format", "An overlay is always qcow2: leave format out.")
 	}
 	if blueprint.SeedOwner(spec.Name) != "" {
-		resp.Diagnostics.AddAttributeError(path.Root("name"), "Invalid name", "Names of this form belong to the user data of domains.")
+		resp.Diagnostics.AddAttributeError(path.Root("name"), "Invalid name", "Names of this form are reserved for the volumes that carry a domain's user data. "+
+			"Choose another name.")
 	}
 }
