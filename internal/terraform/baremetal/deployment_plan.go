@@ -112,7 +112,7 @@ func (r *deploymentResource) planCreate(ctx context.Context, plan *deploymentMod
 	case admission == machine.Releasable:
 		result = install.Release(seen)
 	case admission == machine.Unready:
-		warnings{diags, seen.Name}.add(" is not available", "The node is in %q, and a deploy needs an available node. "+
+		warnings{diags, seen.Name}.add(" is not available", "The node is in %q, and only an available node can be deployed. "+
 			"The deployment will fail, unless the node's ironic_node makes the node available first.", seen.Node.State)
 	case admission == machine.Taken && maybeTainted:
 		predecessor = planTaken(m, warnings{diags, seen.Name})
