@@ -68,7 +68,7 @@ func (o *Operation) Hide(secrets ...string) {
 // Redact masks the secrets in text.
 func (o *Operation) Redact(text string) string { return declared.Redact(text, o.Secrets) }
 
-// Failed reports err, if there is one.
+// Failed reports err, if there is one. The summary is the subject, a colon and what: "Node master-0: was not deployed".
 func (o *Operation) Failed(what string, err error, notes ...string) bool {
 	if err != nil {
 		o.Diags.AddError(o.Subject+": "+what, o.detail(err, notes))
@@ -76,12 +76,12 @@ func (o *Operation) Failed(what string, err error, notes ...string) bool {
 	return err != nil
 }
 
-// Warn reports err as a warning.
+// Warn reports err as a warning, with a summary like that of Failed.
 func (o *Operation) Warn(what string, err error, notes ...string) {
 	o.Diags.AddWarning(o.Subject+": "+what, o.detail(err, notes))
 }
 
-// Warnf adds a warning whose summary goes on from the subject: " is not finished".
+// Warnf adds a warning whose summary goes on from the subject with no colon: " is not finished". For a summary with a colon, use Warn.
 func (o *Operation) Warnf(summary, format string, args ...any) {
 	o.Diags.AddWarning(o.Subject+summary, o.Redact(fmt.Sprintf(format, args...)))
 }

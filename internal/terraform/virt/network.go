@@ -2,6 +2,7 @@ package virt
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
@@ -104,8 +105,8 @@ func (p *planner) planNetworkUpdate(edit plan.Edit, spec, live blueprint.Network
 	}
 	restarts := edit.Changed(spec.Restarts(live), "mode", "cidr", "domain", "bridge", "mtu", "dhcp", "dhcp_range", "boot_file", "ipv6_cidr", "dns_forwarders")
 	if len(restarts) > 0 && p.state["active"] == true {
-		p.Warnf(": this plan restarts it", "%s\n\nA restart would cut off its guests, so the apply fails if one is running. Shut them down first, in an apply of its own.",
-			edit.Because(restarts))
+		p.Warn("this plan restarts it", errors.New(edit.Because(restarts)),
+			"A restart would cut off the network's guests, so the apply fails if a guest is running on the network. Shut the guests down first, in a separate apply.")
 	}
 	readOnly := declared.Object{"active": true, "gateway": p.state["gateway"]}
 	if slices.Contains(restarts, "cidr") {
