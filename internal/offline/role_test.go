@@ -128,3 +128,10 @@ func TestThePlanOfACanaryShowsNoOtherMemberAsUnknown(t *testing.T) {
 		require.NotEqual(t, "ready", planned["status"])
 	}
 }
+
+func TestARoleWithOver1000InstancesIsWarnedOfTerraformsTime(t *testing.T) {
+	const slow = "Terraform is slow"
+	w := offline.New(t)
+	w.Plan(noServers, role(storeReadyHosts(w, 1001))).IsEmpty().Says(slow, "1001 instances")
+	w.Plan(noServers, role(storeReadyHosts(w, 3))).IsEmpty().Lacks(slow)
+}

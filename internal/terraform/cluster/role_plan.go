@@ -59,6 +59,7 @@ func (r *roleResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 	case req.State.Raw.IsNull():
 		// Only a role that is not tainted hands its private data to the plan of its replacement.
 		s := decode(ctx, req.Plan, r.Backend, diags)
+		s.warnOfManyInstances(diags)
 		intent.Resumes = !wasSeen
 		if !strings.Contains(s.ID(), role.Unknown) && !s.model.BareMetal.IsUnknown() && !s.model.Libvirt.IsUnknown() {
 			intent.Keep = s.identity()
@@ -76,6 +77,7 @@ func (r *roleResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 		}
 	default:
 		before := decode(ctx, req.State, r.Backend, diags)
+		before.warnOfManyInstances(diags)
 		intent.Protected = before.model.DeletionProtection.ValueBool()
 		planned = r.planUpdate(ctx, before, before.Enlist(members), req, resp)
 	}

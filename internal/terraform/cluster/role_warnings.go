@@ -63,6 +63,16 @@ func (s settings) warn(diags *diag.Diagnostics, summary, format string, args ...
 	diags.AddWarning(s.subject()+summary, fmt.Sprintf(format, args...))
 }
 
+// warnOfManyInstances names a cost that the provider cannot shed. Each instance has a sensitive attribute, user_data,
+// and Terraform compares the path of each with that of every value in the role.
+func (s settings) warnOfManyInstances(diags *diag.Diagnostics) {
+	const most = 1000
+	if count := len(s.model.Instances.Elements()); count > most {
+		s.warn(diags, " has so many instances that Terraform is slow", "The role has %d instances, and Terraform's own time for each plan grows with the square of that number: "+
+			"about two minutes for 2,000. Split the role into roles of at most %d instances, or use size, which has no such cost.", count, most)
+	}
+}
+
 func (s settings) subject() string {
 	return "Role " + strings.ReplaceAll(s.ID(), role.Unknown, "(known after apply)")
 }
