@@ -42,7 +42,7 @@ func ParseName(text string) (string, error) {
 func ParseHostname(text string) (string, error) {
 	name := strings.TrimSuffix(keyword(text), ".")
 	if len(name) > 253 || !hostname.MatchString(name) {
-		return "", fmt.Errorf("%q is not a DNS name: it takes letters, digits, hyphens and dots", text)
+		return "", fmt.Errorf("%q is not a DNS name: use only letters, digits, hyphens and dots", text)
 	}
 	return name, nil
 }
@@ -52,7 +52,7 @@ func ParseMAC(text string) (string, error) {
 	mac, err := net.ParseMAC(strings.TrimSpace(text))
 	switch {
 	case err != nil || len(mac) != 6:
-		return "", fmt.Errorf("%q is not a MAC address: it takes six pairs of hex digits, such as \"52:54:00:aa:00:01\"", text)
+		return "", fmt.Errorf("%q is not a MAC address: write six pairs of hex digits, such as \"52:54:00:aa:00:01\"", text)
 	case mac[0]&1 == 1:
 		return "", fmt.Errorf("%q is a multicast MAC address: its first byte must be even, as in \"52:54:00:aa:00:01\"", text)
 	}
@@ -63,7 +63,7 @@ func ParseMAC(text string) (string, error) {
 func ParseIP(text string) (string, error) {
 	address, err := netip.ParseAddr(strings.TrimSpace(text))
 	if err != nil || address.Zone() != "" {
-		return "", fmt.Errorf("%q is not an IP address: it takes one without a prefix or a port, such as \"192.0.2.10\"", text)
+		return "", fmt.Errorf("%q is not an IP address: write the address without a prefix length or a port, such as \"192.0.2.10\"", text)
 	}
 	return address.String(), nil
 }

@@ -164,7 +164,7 @@ func (d Domain) Check() error {
 		}
 	}
 	refuse(slices.ContainsFunc(d.Disks, func(disk Disk) bool { return disk.Device == cdrom && disk.Bus == virtio }), "a cdrom cannot be on the virtio bus: use scsi or sata")
-	refuse(d.CPUModel != "" && differs(d.CPUMode, custom), "cpu_model names a model of its own, so cpu_mode cannot be %q: leave cpu_mode out", d.CPUMode)
+	refuse(d.CPUModel != "" && differs(d.CPUMode, custom), "cpu_model is set, so cpu_mode cannot be %q: leave cpu_mode out", d.CPUMode)
 	cpus := d.Topology.Sockets * d.Topology.Cores * d.Topology.Threads
 	refuse(cpus != 0 && d.VCPU != 0 && fmt.Sprint(cpus) != fmt.Sprint(d.VCPU), "cpu_topology has %d CPUs, and vcpu is %d: set vcpu = %[1]d", cpus, d.VCPU)
 	refuse(or(d.SecureBoot) && d.Firmware == "bios", `secure_boot needs firmware = "uefi"`)

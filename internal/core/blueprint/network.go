@@ -104,13 +104,13 @@ func ParseCIDR(text string) (netip.Prefix, error) {
 	subnet, err := netip.ParsePrefix(strings.TrimSpace(text))
 	switch {
 	case err != nil:
-		return subnet, fmt.Errorf("%q is not a CIDR: it takes a subnet such as \"192.0.2.0/24\"", text)
+		return subnet, fmt.Errorf("%q is not a CIDR: write a subnet such as \"192.0.2.0/24\"", text)
 	case !subnet.Addr().Is4():
-		return subnet, errors.New("only IPv4 subnets are supported here: a network takes an IPv6 subnet in ipv6_cidr")
+		return subnet, errors.New("only IPv4 subnets are supported here: give a network's IPv6 subnet in ipv6_cidr")
 	case subnet.Bits() < 8 || subnet.Bits() > 30:
 		return subnet, fmt.Errorf("%q is not allowed: the prefix must be from /8 to /30", text)
 	case subnet != subnet.Masked():
-		return subnet, fmt.Errorf("%q is an address in a subnet: write %q, whose first address the host takes", text, subnet.Masked())
+		return subnet, fmt.Errorf("%q is an address in a subnet, not the subnet itself: write %q. The hypervisor takes the subnet's first address", text, subnet.Masked())
 	}
 	return subnet, nil
 }
@@ -122,7 +122,7 @@ func ParseIPv6CIDR(text string) (string, error) {
 	case err != nil || !subnet.Addr().Is6() || subnet.Addr().Is4In6() || subnet.Bits() > 126:
 		return "", fmt.Errorf("%q is not an IPv6 subnet, such as \"2001:db8:1::/64\"", text)
 	case subnet != subnet.Masked():
-		return "", fmt.Errorf("%q is an address in a subnet: write %q, whose first address the host takes", text, subnet.Masked())
+		return "", fmt.Errorf("%q is an address in a subnet, not the subnet itself: write %q. The hypervisor takes the subnet's first address", text, subnet.Masked())
 	}
 	return subnet.String(), nil
 }

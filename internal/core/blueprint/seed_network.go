@@ -17,8 +17,8 @@ const atEveryBoot = "boot"
 
 // FirstBootOnly explains IgnoresNetworkChange.
 const FirstBootOnly = "cloud-init sets up the network only at a guest's first boot. It ignores a later network configuration, a new NIC and a new MAC address. " +
-	"Change the settings inside the guest, or install the guest again: replace its root volume, or a role's member with member_triggers.\n\n" +
-	"To have cloud-init apply such changes, add `updates: {network: {when: [boot]}}` to the user data, and apply that on its own first."
+	"Change the settings inside the guest. Or install the guest again, which loses its data: replace its root volume, or use member_triggers if it is a member of a role.\n\n" +
+	"To have cloud-init apply such changes, add `updates: {network: {when: [boot]}}` to the user data. Apply that line first, and change the network in a later apply."
 
 // NetworkDigest stands for what cloud-init sets up at the first boot. It is empty without cloud-init.
 func (d Domain) NetworkDigest() string {

@@ -73,7 +73,7 @@ func (v Volume) Bytes() uint64 { return uint64(math.Ceil(v.SizeGiB*1024)) << 20 
 // CheckHolds refuses a size below that of the image or base that the volume is made from.
 func (v Volume) CheckHolds(origin string, bytes uint64) error {
 	if v.Bytes() != 0 && v.Bytes() < bytes {
-		return fmt.Errorf("size_gib is less than the %g GiB of %s, and a disk cannot shrink: raise it, or leave it out", GiB(bytes), origin)
+		return fmt.Errorf("size_gib is less than the %g GiB of %s, and a disk cannot shrink: raise size_gib, or leave it out", GiB(bytes), origin)
 	}
 	return nil
 }
@@ -125,5 +125,5 @@ func ParseChecksum(text string) (string, error) {
 			return algorithm + ":" + fields[0], nil
 		}
 	}
-	return "", errors.New("it takes one SHA-256 or SHA-512 digest in hex, with or without \"sha256:\" or \"sha512:\" before it")
+	return "", errors.New("the checksum must be one SHA-256 or SHA-512 digest in hex, with or without \"sha256:\" or \"sha512:\" before it")
 }

@@ -45,7 +45,7 @@ type Changes struct {
 type TakenError struct{ Endpoint }
 
 func (e TakenError) Error() string {
-	return fmt.Sprintf("the service already has an endpoint that is %s, with the URL %s, and it is not this resource's", e.Place(), e.URL)
+	return fmt.Sprintf("the service already has an endpoint that is %s, with the URL %s, and this resource does not manage that endpoint", e.Place(), e.URL)
 }
 
 // Plan takes live to want. It deletes only what owned shows, as the plan did, and exact copies of what is wanted.

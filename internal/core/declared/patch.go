@@ -91,7 +91,7 @@ func Patch(field string, live, previous, want Object) ([]Op, error) {
 	for _, key := range Keys(whole) {
 		if value, wanted := want[key]; hasMasks(field) && (!wanted || value == Mask) && Masked(whole[key]) {
 			return nil, fmt.Errorf("the key %q can only be changed by writing all of %s, which would overwrite the secret in %q: "+
-				"declare that key too, or use only letters, digits, - and _ in keys", *oddKey, field, key)
+				"add that secret's key to the configuration too, or use only letters, digits, - and _ in keys", *oddKey, field, key)
 		}
 	}
 	return []Op{Set("/"+field, whole)}, nil

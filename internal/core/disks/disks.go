@@ -119,12 +119,12 @@ func (i Install) Reach(node Node, replaces bool) Reach {
 	switch {
 	case len(reach.Erasures) > 0, hint == unknownHint:
 	case hint == NoHint:
-		reach.Assurance = "The node has no root_device hint, so Ironic takes its smallest disk of 4 GiB or more. If the machine has several disks, that can be a data disk. " + pinTip
+		reach.Assurance = "The node has no root_device hint, so Ironic writes the image to the smallest disk of 4 GiB or more. If the machine has several disks, that can be a data disk. " + pinTip
 	case !hint.pins():
-		reach.Assurance = fmt.Sprintf("The root_device hint %s can match another disk too, now or when the hardware changes, and that can be a data disk. %s", hint, pinTip)
+		reach.Assurance = fmt.Sprintf("The root_device hint %s can match more than one disk, now or when the hardware changes, so the image may overwrite a data disk. %s", hint, pinTip)
 	case replaces && (before == "" || node.Installed.Assumed):
 		reach.Assurance = fmt.Sprintf("The root disk is the one that the root_device hint %s selects. "+
-			"The provider has no record of the disk that the present system is on, so check that it is that one.", hint)
+			"The provider has no record of the disk that the present system is on, so check that the hint selects that disk.", hint)
 	default:
 		reach.Assurance = Kept
 	}
@@ -137,6 +137,6 @@ func changedHint(from, to Hint) string {
 		chosen = "the smallest disk of 4 GiB or more"
 	}
 	return fmt.Sprintf("The root_device hint has changed since the machine was installed, from %s to %s. The image goes to %s. "+
-		"If that is another disk than before, its data is overwritten, and the machine may still boot the old system. "+
+		"If that is not the old root disk, its data is overwritten, and the machine may still boot the old system. "+
 		"To see which disk holds the system, run lsblk -o NAME,SIZE,SERIAL,WWN,MOUNTPOINT on the machine.", from, to, chosen)
 }

@@ -39,7 +39,7 @@ func (i Install) erasingSteps(node Node) (reasons []string) {
 	judge := func(source string, steps any) {
 		switch names, known := erasing(steps, gentleSteps); {
 		case !known:
-			reasons = append(reasons, "The steps of "+source+" cannot be read yet, so they count as steps that erase the other disks.")
+			reasons = append(reasons, "The steps of "+source+" cannot be read yet, so the plan assumes that they erase the other disks.")
 		case len(names) > 0:
 			reasons = append(reasons, fmt.Sprintf("Every deploy and rebuild runs %s, from %s. RAID steps, erase steps "+
 				"and steps that the provider does not know can destroy the data on all disks.", strings.Join(names, " and "), source))

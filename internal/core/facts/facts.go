@@ -118,7 +118,7 @@ func Parse(output string) (f Facts, err error) {
 		}
 	}
 	if _, ended := said["end"]; !ended || said["nodename"] == "" {
-		return Facts{}, errors.New("it did not answer as a POSIX shell does")
+		return Facts{}, errors.New("the host did not answer as a POSIX shell does")
 	}
 	f.Nodename, f.Kernel, f.FQDN = said["nodename"], said["kernel"], cmp.Or(said["fqdn"], said["nodename"])
 	f.Hostname, _, _ = strings.Cut(f.Nodename, ".")

@@ -67,7 +67,7 @@ func Compare(want Settings, progress Progress, reading Reading, node provision.N
 			continue
 		}
 		// A setting that Ironic does not report may be a password.
-		words := "the BIOS setting " + name + " is not reported, and is to be set"
+		words := "the BIOS setting " + name + " is not reported by Ironic, and is to be set"
 		if reported != "" {
 			words = fmt.Sprintf("the BIOS setting %s is %q, and %q is wanted", name, reported, value)
 		}
@@ -145,8 +145,9 @@ func (g Gap) Mark(node provision.Node) provision.Node {
 func (g Gap) Open() bool { return g.running || len(g.Unmet) > 0 || g.Mistake != "" }
 
 // UnmetAdvice follows Gap.Failures.
-const UnmetAdvice = "It is not tried again until its setting changes. " +
-	"If the machine is right as it is, write the version or the value as Ironic reports it, in quotes: that flashes nothing. Otherwise correct the url or the value."
+const UnmetAdvice = "The change is not tried again until you change its setting in the configuration. " +
+	"If the machine is right as it is, write the version or the value as Ironic reports it, in quotes: nothing is flashed then. " +
+	"Otherwise correct the firmware's url or the setting's value, and apply again."
 
 // Details returns the closing paragraphs of the warning about the work.
 func (g Gap) Details() []string {
@@ -164,14 +165,15 @@ func (g Gap) Notices(node string) (notices []impact.Notice) {
 	if len(g.Failures) > 0 {
 		notices = append(notices, impact.Notice{
 			Summary: "Node " + node + " has not taken its settings",
-			Detail:  "They have been applied, but " + strings.Join(g.Failures, "; ") + ". The apply fails for this node.\n\n" + UnmetAdvice,
+			Detail:  "The settings have been applied, but " + strings.Join(g.Failures, "; ") + ". The apply fails for this node.\n\n" + UnmetAdvice,
 		})
 	}
 	if len(g.Drift) > 0 {
 		notices = append(notices, impact.Notice{
 			Summary: "Node " + node + " has other settings than are configured",
-			Detail: "Ironic reports that " + strings.Join(g.Drift, "; ") + ". This plan leaves that as it is.\n\n" +
-				"With allow_service = true, BIOS settings are put back under a running instance. RAID is put back once the node holds none, unless Ironic reports no logical disk at all: to make them again then, change raid.",
+			Detail: "Ironic reports that " + strings.Join(g.Drift, "; ") + ". This plan does not correct the difference.\n\n" +
+				"To have BIOS settings corrected under a running instance, set allow_service = true. RAID is corrected only once the node holds no instance. " +
+				"If Ironic reports no logical disk at all, the provider builds the RAID again only when you change raid.",
 		})
 	}
 	return notices

@@ -55,17 +55,17 @@ func (i Impact) Explanation() string {
 	case i.Certain.Any(Installs):
 		sentences = append(sentences, "The image overwrites the root disk.")
 	case i.Harm.Any(Installs):
-		sentences = append(sentences, "A deploy that has finished, or is under way, is not repeated. Any other overwrites the root disk.")
+		sentences = append(sentences, "A deploy that has finished, or is under way, is not repeated. If a new attempt is needed, the image overwrites the root disk.")
 	}
 	switch {
 	case i.Certain.Any(Undeploys):
-		sentences = append(sentences, "Its running instance is undeployed, and all data on the machine is lost.")
+		sentences = append(sentences, "The running instance is undeployed, and all data on the machine is lost.")
 	case i.Certain.Any(Discards):
-		sentences = append(sentences, "What the failed instance left is undeployed, and all data on the machine is lost.")
+		sentences = append(sentences, "The failed instance is undeployed, and all data on the machine is lost.")
 	case i.Certain.Any(Cleans):
 		sentences = append(sentences, "The machine is cleaned, and the data on all its disks is lost.")
 	case i.Harm.Any(Cleans | Discards | Undeploys):
-		sentences = append(sentences, "A failed attempt is followed by cleaning, and the data on all disks of the machine is lost.")
+		sentences = append(sentences, "If an attempt fails, the machine is cleaned, and the data on all its disks is lost.")
 	}
 	if i.Harm.Any(Cleans | Discards | Undeploys) {
 		sentences = append(sentences, NoSecureErase)

@@ -23,7 +23,7 @@ func readBifrost(text string, found *problems) []Machine {
 		return nil
 	}
 	if !isMapping(root) {
-		found.add("Bifrost's inventory must have each machine under its name. A list has the format yaml or instackenv.")
+		found.add("Bifrost's inventory must have each machine under its name. If the file is a list of machines, use the format yaml or instackenv.")
 		return nil
 	}
 	hosts := found.mapping(root)

@@ -39,7 +39,7 @@ func checkColumn(column, place string, repeated bool, found *problems) {
 		found.add("%s is unknown: it is none of name, role, mac, bmc_address, bmc_username, bmc_password, address, driver, "+
 			"driver_info.<key>, vars.<name> and notes. To have it ignored, start it with #.", place)
 	case repeated:
-		found.add("%s repeats an earlier one. Give each once.", place)
+		found.add("%s repeats an earlier one. Give each name only once.", place)
 	}
 }
 

@@ -120,7 +120,7 @@ func TestMistakesInCSV(t *testing.T) {
 		{"header joined to a row", swap(table, "\n", ","), "Row 1: the name of column 12 is unknown"},
 		{"misspelt column", swap(table, "bmc_password", "password"), "Row 1 names no column bmc_password"},
 		{"column twice", head + ",MAC\n" + first + ",x", "column 7 repeats"},
-		{"long row", head + "\n\n" + first + ",x", "Row 3 has 7 cells, and the header 6"},
+		{"long row", head + "\n\n" + first + ",x", "Row 3 has 7 cells, but the header has 6"},
 		{"short row", head + ",address\n" + first, "Row 2 has 6 cells"},
 		{"nameless column", head + ",\n" + first + ",x", "Row 2 has a value in column 7, which has no name"},
 		{"open quote", swap(table, "hunter2", `"hunter2`), "Row 2 has a cell whose opening quote"},

@@ -101,7 +101,7 @@ func (r row) checkShape(columns []string, separator string, found *problems) {
 	case r.unclosed:
 		found.add("Row %d has a cell whose opening quote does not close at its end.", r.number)
 	case len(r.cells) != len(columns):
-		found.add("Row %d has %d cells, and the header %d. A cell with %q in it needs double quotes.", r.number, len(r.cells), len(columns), separator)
+		found.add("Row %d has %d cells, but the header has %d. A cell with %q in it needs double quotes.", r.number, len(r.cells), len(columns), separator)
 	default:
 		for i, column := range columns {
 			if column == "" && r.cells[i] != "" {

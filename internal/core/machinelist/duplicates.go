@@ -27,7 +27,7 @@ func checkDuplicates(machines []Machine, found *problems) {
 			case earlier == m:
 				found.add("%s has one mac twice.", m.place)
 			case id.kind == "BMC":
-				found.add("%s and %s have the same BMC. Machines behind one address need a port or a system ID each.", earlier.place, m.place)
+				found.add("%s and %s have the same BMC. Machines that share a BMC address each need their own port or system ID.", earlier.place, m.place)
 			default:
 				found.add("%s and %s have the same %s.", earlier.place, m.place, id.kind)
 			}

@@ -103,7 +103,7 @@ func (m *Machine) readCapabilities(fields mapping, found *problems) {
 	add := func(key, value string) {
 		switch {
 		case key == "" || value == "":
-			found.add("%s: capabilities are pairs, such as profile:compute,boot_mode:uefi.", m.place)
+			found.add("%s: capabilities must be key:value pairs, such as profile:compute,boot_mode:uefi.", m.place)
 		case values[key] == "":
 			values[key] = value
 			pairs = append(pairs, key+":"+value)

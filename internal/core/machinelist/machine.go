@@ -111,7 +111,7 @@ func (m *Machine) setNodeName(name string, found *problems) {
 		// A name made from its position, MAC or BMC would change with them, and Terraform would replace the machine.
 		found.add("%s has no name. Give it one that will not change.", m.place)
 	case !nodeName.MatchString(name):
-		found.add("%s: the name takes up to 255 letters, digits and - . _ ~", m.place)
+		found.add("%s: the name may have only up to 255 letters, digits and - . _ ~", m.place)
 	}
 }
 

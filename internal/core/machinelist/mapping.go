@@ -46,7 +46,7 @@ func (p *problems) mapping(node *yaml.Node) mapping {
 		f := field{key: p.scalar(resolved(pair[0])), line: pair[0].Line, value: resolved(pair[1])}
 		switch {
 		case lines[f.key] != 0:
-			p.add("Lines %d and %d have the same key. Two machines may have one name, or have run together.", lines[f.key], f.line)
+			p.add("Lines %d and %d have the same key. Check whether two machines have the same name, or whether two entries have merged into one.", lines[f.key], f.line)
 		case pair[0].ShortTag() == "!!merge":
 			for _, source := range oneOrMany(f.value) {
 				merged = append(merged, p.mapping(source)...)

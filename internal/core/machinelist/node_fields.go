@@ -46,7 +46,7 @@ func portSettings(fields mapping, found *problems) declared.Object {
 	case "false", "no", "off":
 		settings["pxe_enabled"] = false
 	default:
-		found.add("Line %d: pxe_enabled is true or false.", pxe.Line)
+		found.add("Line %d: pxe_enabled must be true or false.", pxe.Line)
 	}
 	return settings
 }

@@ -88,7 +88,7 @@ func Parse[M textKind](text string) (marker M, err error) {
 	}
 	var stamp struct{ Version json.Number }
 	if json.Unmarshal([]byte(text), &stamp) != nil || stamp.Version != version {
-		return marker, errors.New("its marker is damaged, or a newer release of this provider wrote it: upgrade the provider")
+		return marker, errors.New("its marker (the provider's record on the object) was written by a newer release of this provider, or is damaged: upgrade the provider")
 	}
 	if err := json.Unmarshal([]byte(text), &marker); err != nil {
 		return marker, fmt.Errorf("its marker is damaged: %w", err)

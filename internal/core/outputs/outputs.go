@@ -40,7 +40,7 @@ func Unpack(packed string) (Files, error) {
 	for packed != "" {
 		parts := strings.SplitN(packed, "/", 3)
 		if len(parts) < 3 || strings.Trim(parts[1], ".") == "" {
-			return files, errors.New("the list of its files is damaged")
+			return files, errors.New("the list of output files is damaged")
 		}
 		name, rest := parts[1], parts[2]
 		size, err := strconv.Atoi(strings.TrimSpace(parts[0]))
@@ -48,13 +48,13 @@ func Unpack(packed string) (Files, error) {
 		case err != nil || size < 0:
 			return files, fmt.Errorf("%q is not a file that can be read. Write plain files, with no directories", name)
 		case size > MostBytes-total:
-			return files, fmt.Errorf("its files are larger than 1 MiB in all: %q alone has %d bytes. Pass on where to fetch large files instead", name, size)
+			return files, fmt.Errorf("the output files are larger than 1 MiB in all: %q alone has %d bytes. Store a large file elsewhere, and write only its URL or path", name, size)
 		case len(files) == MostFiles:
-			return files, fmt.Errorf("it has more than %d files", MostFiles)
+			return files, fmt.Errorf("there are more than %d output files", MostFiles)
 		case size > len(rest):
 			return files, fmt.Errorf("%q has changed while it was read", name)
 		case !isText(name + "/" + rest[:size]):
-			return files, fmt.Errorf("%q is not UTF-8 text, which Terraform's values must be. Encode it with base64", name)
+			return files, fmt.Errorf("%q is not UTF-8 text, and Terraform can store nothing else. Encode the file with base64", name)
 		}
 		files[name], packed, total = rest[:size], rest[size:], total+size
 	}

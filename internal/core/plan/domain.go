@@ -31,7 +31,7 @@ var hardware = []string{
 	"cpu_model", "cpu_topology", "tpm", "filesystems", "extra_xml",
 }
 
-const howItStops = "The guest is asked to shut down, and its power is cut if that takes more than shutdown_timeout. It keeps its UUID and its disks."
+const howItStops = "The guest is asked to shut down, and its power is cut if that takes more than shutdown_timeout. The guest keeps its UUID and its disks."
 
 // Destroy returns the plan of a destroy, which needs no warning: it deletes no volume.
 func (d Domain) Destroy(seen DomainSnapshot) (change Change) {
@@ -48,7 +48,7 @@ func (d Domain) Plan(seen DomainSnapshot) (change Change) {
 		if !d.Imported {
 			change = d.Destroy(seen)
 			change.warn(d.Subject+": this plan replaces it", d.Because(replace), "The guest is shut down, and made again with a new UUID. "+
-				"Its snapshots, UEFI variables and TPM state go with it. That deletes none of its volumes.")
+				"Its snapshots, UEFI variables and TPM state are lost. Replacing the domain deletes none of its volumes.")
 		}
 		change.Replace = replace
 		return change
@@ -59,7 +59,7 @@ func (d Domain) Plan(seen DomainSnapshot) (change Change) {
 	stop := d.Destroy(seen).Impact
 	switch {
 	case !seen.Active && seen.Restart && !d.Want.Stops():
-		change.warn(d.Subject+": this plan starts it", "An earlier apply has shut it down for a restart, and did not get it running again.")
+		change.warn(d.Subject+": this plan starts it", "An earlier apply shut the guest down for a restart, and did not get it running again.")
 	case !seen.Active:
 	case d.Want.Stops():
 		change.Impact = stop
@@ -69,7 +69,7 @@ func (d Domain) Plan(seen DomainSnapshot) (change Change) {
 		stop.Details = []string{d.Because(changed), howItStops}
 		change.announce(stop)
 	case seen.Restart:
-		stop.Details = []string{"An earlier apply has changed it, and was cut short.", howItStops}
+		stop.Details = []string{"An earlier apply changed the domain, and was cut short before the guest had restarted.", howItStops}
 		change.announce(stop)
 	}
 	change.Warnings = append(change.Warnings, DomainNotices(d.Subject, d.Want.KeepMACs(live.Interfaces), seen.Installed, len(d.unknownAmong(seedAndNICs)) > 0)...)

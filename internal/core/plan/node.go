@@ -76,7 +76,7 @@ func (n Node) plan(c nodeCase) Result {
 	return result
 }
 
-const servicing = "Ironic services the machine, which takes its system down until that is over. The disks are kept. A service that is under way is not repeated."
+const servicing = "Ironic services the machine, and its system is down until the servicing ends. The disks are kept. Servicing that is already under way is not repeated."
 
 // Service returns the plan of a member's firmware and BIOS settings, or of its way back from a service that has failed.
 func Service(seen Snapshot, details []string) Result {
@@ -112,7 +112,7 @@ func (r Removal) Plan(seen Snapshot, deployed bool) Result {
 		return Result{}
 	}
 	if r.GivesUp(seen.Node) {
-		return Result{Notices: seen.notice(" is given up", "It is deleted from Ironic as it is. The machine keeps its instance, its data and its power.")}
+		return Result{Notices: seen.notice(" is given up", "The node is deleted from Ironic with no undeploy. The machine keeps its instance, its data and its power.")}
 	}
 	route, err := provision.Plan(seen.Node, provision.Goal{Target: provision.ToRemovable, AllowUndeploy: r.AllowUndeploy})
 	result := seen.result(route, err, "destroyed")
@@ -120,13 +120,14 @@ func (r Removal) Plan(seen Snapshot, deployed bool) Result {
 		// The usual destroy removes that first, so one summary serves all nodes.
 		result.Notices = []impact.Notice{{
 			Summary: "A node that is in use is to be destroyed",
-			Detail: "Node " + seen.Name + " can go only after its deployment or allocation. " +
-				"If this plan does not destroy that too, the apply fails for this node and leaves it as it is. " +
-				"With allow_undeploy applied, ironic_node undeploys the instance itself.",
+			Detail: "Node " + seen.Name + " can be destroyed only after its deployment or allocation. " +
+				"If this plan does not destroy the deployment or allocation too, the apply fails for this node and leaves it as it is. " +
+				"To have ironic_node undeploy the instance itself, apply allow_undeploy = true first.",
 		}}
 	}
 	if result.Impact.PowersOff = r.On && PowersOff(seen.Node); result.Impact.PowersOff {
-		result.Notices = append(result.Notices, seen.notice(" will be powered off", "It is on, and Ironic knows of no instance on it. To delete it as it runs, apply maintenance = true first.")...)
+		result.Notices = append(result.Notices, seen.notice(" will be powered off", "The machine is on, and Ironic knows of no instance on it. "+
+			"To delete the node and leave the machine on, apply maintenance = true first.")...)
 	}
 	return result
 }

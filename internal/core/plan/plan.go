@@ -114,7 +114,7 @@ func (s Snapshot) result(route provision.Route, err error, aim string) Result {
 
 func (s Snapshot) refusal(aim string, why provision.Refusal) []impact.Notice {
 	cause, advice := why.Explain(s.Node)
-	return s.notice(" cannot be "+aim, "It is in %q, and %s. Unless that changes first, the apply fails for this node.\n\n%s", s.Node.State, cause, advice)
+	return s.notice(" cannot be "+aim, "The node is in %q, and %s. Unless that changes first, the apply fails for this node.\n\n%s", s.Node.State, cause, advice)
 }
 
 func (s Snapshot) notice(summary, format string, args ...any) []impact.Notice {

@@ -31,7 +31,7 @@ func (v Volume) erase(seen VolumeSnapshot, reason string) (change Change) {
 	if !seen.Foreign {
 		change.announce(impact.Impact{Harm: impact.Deletes, Certain: impact.Deletes, Subject: v.Subject, HoldsData: true, Details: []string{
 			reason,
-			fmt.Sprintf("All data in %s at %s is lost. If a domain or an overlay still uses it by then, the apply fails and leaves it.", seen.Path, seen.HostURI),
+			fmt.Sprintf("All data in %s at %s is lost. If a domain or an overlay still uses the volume during the apply, the apply fails and the volume is kept.", seen.Path, seen.HostURI),
 		}})
 	}
 	return change
@@ -41,7 +41,7 @@ func (v Volume) erase(seen VolumeSnapshot, reason string) (change Change) {
 func (v Volume) Plan(seen VolumeSnapshot) (change Change) {
 	if replace := v.replaces(); len(replace) > 0 {
 		if !v.Imported {
-			change = v.erase(seen, "It is replaced. "+v.Because(replace))
+			change = v.erase(seen, "The volume is replaced. "+v.Because(replace))
 		}
 		change.Replace = replace
 		return change
@@ -50,9 +50,9 @@ func (v Volume) Plan(seen VolumeSnapshot) (change Change) {
 	case asked == 0 || asked >= seen.Bytes:
 	case asked < v.Prior.Bytes() || v.Prior.Bytes() == 0:
 		change.Invalid = map[string]error{"size_gib": fmt.Errorf("the volume has %g GiB, and a disk cannot shrink to %g without losing data. "+
-			"To start again with a smaller one, give it a new name", blueprint.GiB(seen.Bytes), v.Want.SizeGiB)}
+			"To replace it with a smaller volume, and lose its data, change its name", blueprint.GiB(seen.Bytes), v.Want.SizeGiB)}
 	default:
-		change.warn(v.Subject+" is larger than size_gib", fmt.Sprintf("It has been grown to %g GiB by other means, and stays so.", blueprint.GiB(seen.Bytes)))
+		change.warn(v.Subject+" is larger than size_gib", fmt.Sprintf("The volume has been grown to %g GiB outside Terraform, and keeps that size. Raise size_gib to match.", blueprint.GiB(seen.Bytes)))
 	}
 	return change
 }

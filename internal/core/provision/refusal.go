@@ -24,9 +24,10 @@ const (
 
 // The ways out of Ironic's own faults.
 const (
-	PowerFailureAdvice = "Check the BMC's address and credentials in driver_info and driver_secrets, and its network. " +
+	PowerFailureAdvice = "Check the BMC's address and credentials in driver_info and driver_secrets, and the network between Ironic and the BMC. " +
 		"Ironic ends this maintenance itself within minutes of the BMC answering again."
-	ServiceFailedAdvice = "Its ironic_node brings it back to \"active\" if it has allow_service = true, and a role does so for its members. That restarts the machine, and keeps its disks."
+	ServiceFailedAdvice = "To bring the node back to \"active\", apply its ironic_node with allow_service = true. For a member of a role, apply the role. " +
+		"That restarts the machine, and keeps its disks."
 )
 
 // Explain returns the cause of the refusal and the way out, for plans and errors alike.
@@ -36,27 +37,28 @@ func (why Refusal) Explain(node Node) (cause, advice string) {
 	case NoWayBack:
 		advice = `Set target_state to "manageable" or "available", or replace the node to enroll it again.`
 	case RunsInstance:
-		advice = "Destroy its deployment first, or take its member out of the role. Or set allow_undeploy = true on its ironic_node and apply, so that the provider may undeploy it."
+		advice = "Destroy the node's deployment first, or take its member out of the role. " +
+			"Or set allow_undeploy = true on its ironic_node and apply, so that the provider may undeploy the instance. An undeploy erases the machine's disks."
 	case IsClaimed:
-		advice = "Delete the allocation or the deployment that its instance_uuid belongs to."
+		advice = "Delete the allocation or the deployment that the node's instance_uuid belongs to."
 	case InMaintenance:
 		cause += fmt.Sprintf(" (reason: %s)", cmp.Or(node.MaintenanceReason, "none given"))
-		advice = "When the work on it is done, end the maintenance: set maintenance = false on its ironic_node, and apply."
+		advice = "When the work on the machine is done, end the maintenance: set maintenance = false on its ironic_node, and apply."
 		if node.Maintenance == PowerFailure {
 			cause, advice = "Ironic cannot reach its BMC, so "+cause, PowerFailureAdvice
 		}
 	case IsProtected:
-		advice = "Set protected = false on its ironic_node, and apply that first."
+		advice = "Set protected = false on its ironic_node, and apply that change on its own first."
 	case IsRetired:
 		advice = "Set retired = false on its ironic_node, or use another node."
 	case OnHold:
-		advice = "Run the action ironic_node_unhold or ironic_node_abort on it, and apply again."
+		advice = "Run the action ironic_node_unhold or ironic_node_abort on the node, and apply again."
 	case NeedsCleaning:
-		advice = "Destroy its deployment first, or put raid, bios_settings and firmware back as they were."
+		advice = "To keep the instance, put raid, bios_settings and firmware back as they were. Otherwise destroy the node's deployment first, which erases the machine's disks."
 	case NeedsServicing:
 		advice = "Set allow_service = true on its ironic_node: the disks are kept. Or put bios_settings and firmware back as they were."
 	case NotActive:
-		advice = "Bring it back to \"active\" first: unrescue it, or apply its deployment with its settings as they were."
+		advice = "Bring the node back to \"active\" first: unrescue it, or apply its deployment with the settings as they were."
 		if node.State == ServiceFailed {
 			advice = ServiceFailedAdvice
 		}

@@ -120,7 +120,7 @@ var table = map[State]row{
 type UnknownStateError struct{ State State }
 
 func (e UnknownStateError) Error() string {
-	return fmt.Sprintf("this provider does not know the provision state %q, and will not guess a way out of it", e.State)
+	return fmt.Sprintf("this provider does not know the provision state %q, and will not guess how to move the node out of that state", e.State)
 }
 
 // States lists every known state.

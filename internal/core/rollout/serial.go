@@ -23,13 +23,13 @@ func ParseSerial(entries []string) (serial Serial, err error) {
 	for _, entry := range entries {
 		match := sizePattern.FindStringSubmatch(strings.TrimSpace(entry))
 		if match == nil {
-			return nil, fmt.Errorf("%q is not a batch size: it takes a whole number such as \"2\", or a percentage such as \"30%%\"", entry)
+			return nil, fmt.Errorf("%q is not a batch size: write a whole number such as \"2\", or a percentage such as \"30%%\"", entry)
 		}
 		var size Size
 		size.Members, _ = strconv.Atoi(match[1])
 		size.Percent, _ = strconv.ParseFloat(match[2], 64)
 		if match[2] != "" && (size.Percent == 0 || size.Percent > 100) {
-			return nil, fmt.Errorf("%q is not a batch size: a percentage is above 0 and at most 100, and \"0\" is all that remain", entry)
+			return nil, fmt.Errorf("%q is not a batch size: a percentage must be above 0 and at most 100. For all remaining members, write \"0\"", entry)
 		}
 		serial = append(serial, size)
 	}

@@ -40,7 +40,7 @@ cases:
     plan: |
       keep
       permit: restart
-      Domain g: this plan shuts it down | The guest is asked to shut down, and its power is cut if that takes more than shutdown_timeout. It keeps its UUID and its disks.
+      Domain g: this plan shuts it down | The guest is asked to shut down, and its power is cut if that takes more than shutdown_timeout. The guest keeps its UUID and its disks.
 
   running is unknown:
     given: {unknown: [running]}
@@ -54,13 +54,13 @@ cases:
     plan: |
       redefine
       permit: restart
-      Domain g: this plan restarts it | An earlier apply has changed it, and was cut short.
+      Domain g: this plan restarts it | An earlier apply changed the domain, and was cut short before the guest had restarted.
 
   a restart that was cut short after the shutdown:
     given: {seen: {restart: true}, active: false}
     plan: |
       redefine
-      Domain g: this plan starts it | An earlier apply has shut it down for a restart, and did not get it running again.
+      Domain g: this plan starts it | An earlier apply shut the guest down for a restart, and did not get it running again.
 
   another machine type:
     given: {want: {machine: pc}}
@@ -104,7 +104,7 @@ cases:
       redefine
       permit: restart
       Domain g: this plan restarts it | Changed: cloud_init.
-      Domain g: the guest will not take its new network settings | cloud-init sets up the network only at a guest's first boot. It ignores a later network configuration, a new NIC and a new MAC address. Change the settings inside the guest, or install the guest again: replace its root volume, or a role's member with member_triggers.
+      Domain g: the guest will not take its new network settings | cloud-init sets up the network only at a guest's first boot. It ignores a later network configuration, a new NIC and a new MAC address. Change the settings inside the guest. Or install the guest again, which loses its data: replace its root volume, or use member_triggers if it is a member of a role.
 
   cloud-init has been told to set up the network at every boot:
     given: {want: {cloud_init: {network_config: "version: 2"}}, seen: {installed: {network: boot}}}

@@ -20,27 +20,27 @@ cases:
     given: {want: {size_gib: 1}}
     plan: |
       keep
-      error in size_gib: the volume has 2 GiB, and a disk cannot shrink to 1 without losing data. To start again with a smaller one, give it a new name
+      error in size_gib: the volume has 2 GiB, and a disk cannot shrink to 1 without losing data. To replace it with a smaller volume, and lose its data, change its name
 
   an operator has grown it:
     given: {seen: {bytes: 4294967296}}
     plan: |
       keep
-      Volume disk is larger than size_gib | It has been grown to 4 GiB by other means, and stays so.
+      Volume disk is larger than size_gib | The volume has been grown to 4 GiB outside Terraform, and keeps that size. Raise size_gib to match.
 
   another source:
     given: {want: {source: new.img}}
     plan: |
       replace for source
       permit: delete
-      Volume disk: this plan erases disks | It is replaced. Changed: source.
+      Volume disk: this plan erases disks | The volume is replaced. Changed: source.
 
   an unknown source:
     given: {want: {source: ""}, unknown: [source]}
     plan: |
       replace for source
       permit: delete
-      Volume disk: this plan erases disks | It is replaced. Changed: source. Known only after apply, and so taken as changed: source.
+      Volume disk: this plan erases disks | The volume is replaced. Changed: source. Known only after apply, and so taken as changed: source.
 
   an unknown source with the same checksum:
     given: {prior: {source_checksum: "sha256:aa"}, want: {source: "", source_checksum: "sha256:aa"}, unknown: [source]}
@@ -55,7 +55,7 @@ cases:
     plan: |
       replace for uri
       permit: delete
-      Volume disk: this plan erases disks | It is replaced. Changed: uri.
+      Volume disk: this plan erases disks | The volume is replaced. Changed: uri.
 
   someone else's volume is not erased:
     given: {want: {name: new}, seen: {foreign: true}}
