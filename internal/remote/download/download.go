@@ -121,9 +121,9 @@ func (s Source) fetch(ctx context.Context, address *url.URL) (string, error) {
 	case err != nil:
 		return "", err
 	case len(body) > MaxMiB<<20:
-		return "", fmt.Errorf("it is larger than the limit of %d MiB", MaxMiB)
+		return "", fmt.Errorf("the file is larger than the limit of %d MiB", MaxMiB)
 	case !utf8.Valid(body):
-		return "", errors.New("it is not UTF-8 text, and Ironic takes no other")
+		return "", errors.New("the file is not UTF-8 text, which Ironic requires")
 	}
 	return string(body), nil
 }
@@ -133,7 +133,7 @@ func (s Source) checkRedirect(req *http.Request, via []*http.Request) error {
 	case len(via) > maxRedirects:
 		return fmt.Errorf("more than %d redirects", maxRedirects)
 	case via[len(via)-1].URL.Scheme == "https" && req.URL.Scheme != "https":
-		return errors.New("it redirects from https to http")
+		return errors.New("the server redirects from https to http")
 	case req.URL.Host != via[0].URL.Host:
 		for name := range s.Headers {
 			req.Header.Del(name)

@@ -63,7 +63,7 @@ func (c *Client) send(ctx context.Context, req openstack.Request, status int, in
 	case isLost:
 		return noAnswer(lost.Cause)
 	case openstack.IsTemporary(err):
-		return noAnswer(fmt.Errorf("it wants a new token, and there is %w", err))
+		return noAnswer(fmt.Errorf("the request needs a new Keystone token, and there is %w", err))
 	case err != nil && answer.Status == http.StatusUnauthorized:
 		return fmt.Errorf("%w, after %w", err, parseError(answer))
 	case err != nil:

@@ -85,7 +85,7 @@ func (c *Connector) try(ctx context.Context) (*Client, error) {
 		return nil, wait.Again(err)
 	case openstack.WantsClientCertificate(err):
 		// Not wrapped, or it would be waited out like any lost connection.
-		return nil, fmt.Errorf("it wants a client certificate that it trusts: set cert_file and key_file (%s)", err.Error())
+		return nil, fmt.Errorf("the server wants a client certificate that it trusts: set cert_file and key_file (%s)", err.Error())
 	}
 	return c.client, err
 }
@@ -203,7 +203,7 @@ func (c Config) explain(err error) error {
 	case isSettings, isKeystone, c.URL == "":
 		return err
 	case c.Keystone != nil && status == http.StatusUnauthorized:
-		return fmt.Errorf("%s refused a new token from the Keystone at %s: check that it uses this Keystone (%w)", c.URL, c.Keystone.URL, err)
+		return fmt.Errorf("%s refused a new token from the Keystone at %s: check that Ironic uses this Keystone (%w)", c.URL, c.Keystone.URL, err)
 	case asksForToken(err):
 		return fmt.Errorf("%s asks for a Keystone token: set auth_strategy = \"keystone\", and name a `cloud` or source an openrc (%w)", c.URL, err)
 	case isDenied(err):

@@ -47,7 +47,7 @@ func nextPage[T any](ctx context.Context, p *pager, get getter) (items []T, _ er
 		}
 	}
 	if marker == "" || marker == p.query.Get("marker") {
-		return nil, fmt.Errorf("the list of %s has a next link that leads nowhere: %q", p.collection, next)
+		return nil, fmt.Errorf("the list of %s has a link to its next page that the provider cannot follow: %q", p.collection, next)
 	}
 	p.query.Set("marker", marker)
 	return items, nil

@@ -29,7 +29,7 @@ type Client struct{ api openstack.API }
 // New sends nothing.
 func New(session *openstack.Session) (*Client, error) {
 	if session.URL == "" {
-		return nil, errors.New("the catalog is Keystone's, and the cloud has no auth_url")
+		return nil, errors.New("the service catalog needs Keystone, and the cloud has no auth_url")
 	}
 	return &Client{session.API("Keystone", session.URL)}, nil
 }
@@ -69,7 +69,7 @@ func list[T any](ctx context.Context, c *Client, collection string, query url.Va
 	}
 	if err == nil && rest.Truncated {
 		// Keystone has no paging, and what it leaves out would be made again.
-		return nil, fmt.Errorf("the list of %s is cut after %d: raise list_limit in keystone.conf", collection, len(all))
+		return nil, fmt.Errorf("the list of %s is cut after %d entries: raise list_limit in keystone.conf", collection, len(all))
 	}
 	return all, err
 }

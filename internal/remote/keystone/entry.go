@@ -12,7 +12,7 @@ import (
 )
 
 // ErrForeign is a service that another create has taken over.
-var ErrForeign = errors.New("another create has taken the service over")
+var ErrForeign = errors.New("another workspace or resource has taken the service over")
 
 // Entry is one resource's hold on a service. Its methods keep it true, also when they fail.
 type Entry struct {
@@ -150,7 +150,8 @@ func (e *Entry) converge(ctx context.Context, want Want) error {
 	}
 	changes, err := catalog.Plan(live, e.Owned, want.Endpoints)
 	if err != nil {
-		return fmt.Errorf("%w. Declare that URL first, or take all its endpoints with: terraform state rm <address>; terraform import <address> %s", err, e.ID)
+		return fmt.Errorf("%w. To manage that endpoint, first apply it with the URL that it has now. "+
+			"Or take over all the service's endpoints with: terraform state rm <address>; terraform import <address> %s", err, e.ID)
 	}
 	if !strings.EqualFold(service.Name, want.Name) {
 		if others, err := e.Client.named(ctx, want.Name); err != nil {

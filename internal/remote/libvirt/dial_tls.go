@@ -28,7 +28,7 @@ func dialTLS(ctx context.Context, uri URI) (net.Conn, error) {
 	verdict := make([]byte, 1)
 	if _, err := io.ReadFull(conn, verdict); err != nil || verdict[0] != 1 {
 		_ = conn.Close()
-		return nil, errors.New("the daemon did not accept clientcert.pem: check that the daemon's CA signed it, and its tls_allowed_dn_list")
+		return nil, errors.New("the daemon did not accept clientcert.pem: check that the daemon's CA signed the certificate, and that the daemon's tls_allowed_dn_list allows it")
 	}
 	return conn, nil
 }

@@ -21,7 +21,7 @@ const (
 	unwindTime = 3 * time.Second
 )
 
-var errNotLibvirt = errors.New("what answers is not libvirt: check the transport and the port")
+var errNotLibvirt = errors.New("the server that answers is not libvirt: check the URI's transport and port")
 
 // link is a connection that knows when it was last heard from, and why it ended.
 type link struct {

@@ -20,7 +20,7 @@ func (h *Host) Fault(ctx context.Context, d Domain) (string, error) {
 		}
 		return map[golibvirt.DomainPausedReason]string{
 			golibvirt.DomainPausedIoerror: "a disk has failed, or its pool is full",
-			golibvirt.DomainPausedUnknown: `it cannot run the guest. If KVM does not work there, as in some virtual machines, set type = "qemu"`,
+			golibvirt.DomainPausedUnknown: `QEMU cannot run the guest. If KVM does not work on the hypervisor, as when the hypervisor is itself a virtual machine, set type = "qemu"`,
 		}[golibvirt.DomainPausedReason(reason)], err
 	})
 }

@@ -91,7 +91,7 @@ func (s *Session) choose(catalog []tokens.CatalogEntry, service string) (string,
 	case len(addresses) > 1:
 		problem = fmt.Sprintf("has %s endpoints in several regions: set `region` to one of %s", service, listed(slices.Collect(maps.Keys(byRegion))))
 	case len(others) > 0:
-		problem = fmt.Sprintf("has no %s endpoint that is %s in %s: set `region` and `interface` to one that it has (%s)",
+		problem = fmt.Sprintf("has no %s endpoint that is %s in %s: set `region` and `interface` to those of an endpoint that exists (%s)",
 			service, strings.Join(wanted.interfaces, " or "), cmp.Or(wanted.region, "any region"), listed(others))
 	case len(services) > 0 && (wanted.name != "" || wanted.kind != service):
 		problem = fmt.Sprintf("has no service that fits %[1]s_service_type and %[1]s_service_name in %s (its types are %s)", service, s.cloud.Source, listed(services))

@@ -62,6 +62,6 @@ func NameProxy(err error, address string) error {
 	if proxy == nil {
 		return err
 	}
-	return fmt.Errorf("%w. Requests go through the proxy %s, which %s_proxy in the environment names: if that cannot reach %s, add the host to no_proxy",
+	return fmt.Errorf("%w. Requests go through the proxy %s, which %s_proxy in the environment names: if the proxy cannot reach %s, add the host to no_proxy",
 		err, proxy.Host, parsed.Scheme, parsed.Hostname())
 }

@@ -79,7 +79,7 @@ func (s *Session) explainAnswer(answer Answer) *Error {
 	case !fromKeystone && status != http.StatusUnauthorized:
 		return s.notKeystone(words)
 	case s.cloud.Method == Token && s.auth.Scope != (tokens.Scope{}) && status != http.StatusNotFound:
-		return &Error{refused: true, message: fmt.Sprintf("the Keystone at %s refused the token for this scope: check both in %s (%s)", s.URL, s.cloud.Source, words)}
+		return &Error{refused: true, message: fmt.Sprintf("the Keystone at %s refused the token for this scope: check the token and the scope in %s (%s)", s.URL, s.cloud.Source, words)}
 	case s.cloud.Method == Token:
 		return s.expired(fmt.Sprintf("the Keystone at %s was asked, and %s", s.URL, words))
 	}
@@ -92,7 +92,7 @@ func (s *Session) explainAnswer(answer Answer) *Error {
 
 func (s *Session) expired(detail string) *Error {
 	return &Error{refused: true, message: fmt.Sprintf("the token in %s has expired or is not valid, and a fixed token cannot be renewed: "+
-		"give a new one, or a password or an application credential (%s)", s.cloud.Source, detail)}
+		"give a new token, a password or an application credential (%s)", s.cloud.Source, detail)}
 }
 
 func (s *Session) notKeystone(detail string) *Error {

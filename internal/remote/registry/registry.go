@@ -104,7 +104,7 @@ func (q Question) Await(ctx context.Context) (verdict registration.Verdict, err 
 	case unusable < outagePolls && time.Now().Before(staleAt):
 		return verdict, nil
 	case unusable == 0:
-		return verdict, &Outage{fmt.Errorf("it answered at first, and then fell silent (%w)", expired.Cause)}
+		return verdict, &Outage{fmt.Errorf("the registry answered at first, and then stopped answering (%w)", expired.Cause)}
 	}
 	return verdict, &Outage{expired}
 }

@@ -49,7 +49,7 @@ func TestWhatTheDeadlineReports(t *testing.T) {
 		deadline time.Duration
 	}{
 		"a hiccup at the end":  {answer: failsLast(outagePolls - 1)},
-		"silence for minutes":  {failsLast(0), "it answered at first, and then fell silent (context deadline exceeded)", 5 * time.Minute},
+		"silence for minutes":  {failsLast(0), "the registry answered at first, and then stopped answering (context deadline exceeded)", 5 * time.Minute},
 		"an outage at the end": {failsLast(outagePolls), "timed out: 503", 0},
 		"no answer ever":       {func(ctx context.Context, _ int) error { return hang(ctx) }, "timed out before there was an answer", 0},
 		"a client that gives up by itself, at first": {answer: func(_ context.Context, poll int) error {

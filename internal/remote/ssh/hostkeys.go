@@ -102,12 +102,13 @@ func (h hop) checkHostKey(_ string, _ net.Addr, key gossh.PublicKey) error {
 	switch {
 	case len(recorded) > 0:
 		old := recorded[0]
-		refusal.Problem = fmt.Sprintf("has changed: line %d of %s has %s. Someone may be posing as the host. If it was reinstalled, run: %s",
+		refusal.Problem = fmt.Sprintf("has changed: line %d of %s has %s. Someone may be posing as the host. If the host was reinstalled, run: %s",
 			old.Line, old.Filename, gossh.FingerprintSHA256(old.Key), shellescape.QuoteCommand([]string{"ssh-keygen", "-R", name, "-f", old.Filename}))
 	case check(h.portlessHostKeyName()) == nil:
 		return nil
 	case h.pinned != "":
-		refusal.Problem = fmt.Sprintf("has changed since the machine was installed. Someone may be posing as the host. If the key is really its own, add it to %s", h.knownHosts[0])
+		refusal.Problem = fmt.Sprintf("has changed since the machine was installed. Someone may be posing as the host. "+
+			"If you have checked that the key is the host's own, add the key to %s", h.knownHosts[0])
 	case h.acceptNew:
 		err = appendLine(h.knownHosts[0], xknownhosts.Line([]string{name}, key))
 		if err == nil {

@@ -32,7 +32,7 @@ func ParsePrivateKey(text string) (gossh.Signer, error) {
 		return nil, errPassphrase
 	}
 	if _, _, _, _, err := gossh.ParseAuthorizedKey(clean.Bytes()); err == nil {
-		return nil, errors.New("it is a public key: give the private one")
+		return nil, errors.New("it is a public key: give the private key")
 	}
 	return nil, errors.New(`it is not the text of a private key in OpenSSH or PEM format, as file("id_ed25519") gives`)
 }

@@ -83,7 +83,7 @@ func TestAJumpHostGetsTheBlocksUserOnlyIfTheFileNamesNone(t *testing.T) {
 	u.sshConfig("%s", bastion)
 	require.ErrorIs(t, u.fails("bastion (nobody@"), ssh.ErrRefused)
 	u.sshConfig("%sUser root", bastion)
-	_ = u.fails("did not connect to 127.0.0.1:1")
+	_ = u.fails("could not forward the connection to 127.0.0.1:1")
 }
 
 func TestCertificateFile(t *testing.T) {

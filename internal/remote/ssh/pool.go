@@ -24,7 +24,7 @@ const (
 )
 
 // ErrNotForwarded means that the host was reached, and could not or would not connect onwards.
-var ErrNotForwarded = errors.New("the host did not connect")
+var ErrNotForwarded = errors.New("the SSH host could not forward the connection")
 
 // errProhibited is the ErrNotForwarded of a host that forwards nothing for this user.
 var errProhibited = fmt.Errorf("%w", ErrNotForwarded)
