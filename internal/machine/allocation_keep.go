@@ -78,7 +78,7 @@ func (m *Machine) restoreAllocation(ctx context.Context) result {
 	}
 	if errors.Is(err, ErrNoNode) || ironic.Rejected(err) {
 		_ = m.patch(ctx, marker.Erase(m.Node.Extra, marker.AllocationKey))
-		return ended(m.failure(advice, "Ironic deleted its allocation %s with the undeploy, and does not make it again: %w", kept.UUID, err))
+		return ended(m.failure(advice, "Ironic deleted its allocation %s with the undeploy, and the allocation could not be made again: %w", kept.UUID, err))
 	}
 	return afterWrite(err)
 }
@@ -113,7 +113,7 @@ func (m *Machine) Deallocate(ctx context.Context, allocation string) error {
 		if m.Node.AllocationUUID == allocation {
 			// In maintenance Ironic would do it, and leave a running instance that nobody holds.
 			if m.Observe().WasActive {
-				return ended(m.failure("Destroy its deployment first.", "the allocation of a running instance is not deleted"))
+				return ended(m.failure("Destroy the node's deployment first.", "its allocation cannot be deleted while it holds a running instance"))
 			}
 			if err := m.settled(); err != nil {
 				return ended(err)

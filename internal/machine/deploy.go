@@ -66,14 +66,14 @@ type Taking struct {
 }
 
 // ErrNamedTwice refuses a node that this run has begun to deploy already.
-var ErrNamedTwice = errors.New("another ironic_deployment of this configuration, or a role, names it too")
+var ErrNamedTwice = errors.New("another ironic_deployment of this configuration, or a role, names this node too")
 
 // NewMember is NewInstance with a role's marker, which the first write to the node carries.
 func (m *Machine) NewMember(owner *Owner, taking Taking, member *marker.Member) (*Instance, error) {
 	claim, first := owner.Claim("deployment", m.Node.UUID)
 	i := &Instance{Machine: m, holder: holder{owner: owner, takeover: &claim}, taking: taking, member: member}
 	if !first {
-		return i, m.failure("Give each its own node.", "%w", ErrNamedTwice)
+		return i, m.failure("Give each deployment and each member its own node.", "%w", ErrNamedTwice)
 	}
 	return i, i.admit()
 }
@@ -302,7 +302,7 @@ func (i *Instance) finish(ctx context.Context, digest string, ops []declared.Op)
 // giveUp follows the last failed attempt.
 func (d *deployment) giveUp(ctx context.Context, failure *Failure) error {
 	if d.mark.WasActive {
-		failure.Advice += " The machine has been active, so it was not cleaned to recover it."
+		failure.Advice += " The machine has been active and may hold data, so it was not cleaned after the failure."
 		return failure
 	}
 	if d.mark.Member != nil && provision.BlamesImage(failure.LastError) {
@@ -328,11 +328,11 @@ func (d *deployment) giveUp(ctx context.Context, failure *Failure) error {
 	}
 	failure.State, failure.Lost = d.Node.ProvisionState, d.lost()
 	if err != nil {
-		failure.Advice += "\n\nRecovering it to manageable failed too. " + d.explain(err).Error()
+		failure.Advice += "\n\nMoving the node back to manageable failed too. " + d.explain(err).Error()
 		return failure
 	}
 	d.Token = ""
-	failure.Advice = `It was recovered to "manageable" and quarantined. Repair it, then apply this deployment again ` +
+	failure.Advice = `The node was moved back to "manageable" and quarantined. Repair the machine, then apply this deployment again ` +
 		"or change release_trigger on its ironic_node. Or deploy another node."
 	return failure
 }

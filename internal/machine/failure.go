@@ -75,9 +75,9 @@ func (m *Machine) lost() string {
 	case m.Harmed.Any(impact.Undeploys|impact.Discards) && m.Node.ProvisionState == provision.Error:
 		return "The undeploy failed before cleaning, so the disks still hold their data."
 	case m.Harmed.Any(impact.Undeploys | impact.Discards):
-		return "Its instance has been undeployed: count all data on the machine as lost."
+		return "The node's instance has been undeployed: count all data on the machine as lost."
 	case m.Harmed.Any(impact.Cleans):
-		return "Cleaning was started: count the data on all its disks as lost."
+		return "Cleaning was started: count the data on all the machine's disks as lost."
 	case m.Harmed.Any(impact.Installs):
 		return "The rebuild was started: count the old system on its root disk as lost."
 	}
@@ -104,7 +104,7 @@ func (m *Machine) explain(err error) error {
 	}
 	failure := m.failure("Correct the cause, and apply again.", "%w", err)
 	if expired, ok := errors.AsType[*wait.ExpiredError](err); ok {
-		failure.Advice = "Ironic goes on with what it has begun. Run the same command again to carry on from there."
+		failure.Advice = "Ironic goes on with what it has begun. Run the same command again, and the provider carries on from where the node is then."
 		if errors.Is(err, context.DeadlineExceeded) {
 			failure.Advice += " If the machine is only slow, raise `timeouts`."
 			failure.Hardware = expired.Last != nil && !ironic.IsFailedRequest(expired.Last)
@@ -124,18 +124,18 @@ func (m *Machine) refused(why provision.Refusal) *Failure {
 }
 
 // GiveUpAdvice is the way out for a machine that cannot be undeployed.
-const GiveUpAdvice = "If the machine is beyond repair, give it up with its disks as they are: take its ironic_deployment out of the " +
-	"configuration and the state (terraform state rm), apply allow_undeploy = true and maintenance = true to its ironic_node, and destroy that."
+const GiveUpAdvice = "If the machine is beyond repair, you can give it up with its disks as they are. First take its ironic_deployment out of the " +
+	"configuration and the state (terraform state rm). Then apply allow_undeploy = true and maintenance = true to its ironic_node. Then destroy the ironic_node."
 
 func (m *Machine) exhausted(attempts int) *Failure {
 	advice := map[provision.State]string{
 		provision.Enroll:        "Check the BMC's address and credentials in driver_info and driver_secrets, and apply again.",
-		provision.InspectFailed: "Repair the cause, and apply again.",
+		provision.InspectFailed: "Fix what Ironic's last error names, and apply again to repeat the inspection.",
 		provision.AdoptFailed:   "The machine was not touched. Check instance_info and the BMC, and apply again.",
-		provision.CleanFailed:   "Its disks may still hold readable data. Repair the cause, and run the same command again to clean it again.",
-		provision.Error:         "Check its BMC, and run the same command again.",
+		provision.CleanFailed:   "Its disks may still hold readable data. Fix what Ironic's last error names, and run the same command again to repeat the cleaning.",
+		provision.Error:         "Check the machine's BMC, and run the same command again.",
 		provision.ServiceFailed: "Its disks were not touched, and its system may be down. Correct the firmware's url or the settings, and apply again. " +
-			"Or put them back as they were, and apply: that brings the machine back as it is.",
+			"Or put firmware and bios_settings back as they were, and apply: the machine then returns to service without the change.",
 		provision.DeployFailed: "Check the image and the machine's console, and apply again.",
 	}[m.Node.ProvisionState]
 	if m.CheckParent() != nil {
@@ -161,6 +161,6 @@ func times(n int) string {
 }
 
 func (m *Machine) changedSincePlan(format string, args ...any) *Failure {
-	return m.failure("Nothing more was done to it. Make a new plan, and read its warnings.",
+	return m.failure("Nothing more was done to the node. Make a new plan, and read its warnings.",
 		"it has changed since the plan was made, and "+format, args...)
 }

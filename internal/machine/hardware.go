@@ -178,7 +178,7 @@ func (c *configurator) prepare(ctx context.Context, step provision.Step) result 
 	todo := c.gap.Todo
 	for field, wanted := range map[string]bool{"raid": todo.RAID != "", "bios": len(todo.BIOS) > 0, "firmware": len(todo.Firmware) > 0} {
 		if wanted && c.Node.Fields[field+"_interface"] == "no-"+field {
-			return ended(c.failure("Set "+field+"_interface to one that its driver has: data.ironic_drivers lists them.",
+			return ended(c.failure("Set "+field+"_interface to an interface that the node's driver supports: data.ironic_drivers lists them.",
 				"its %s_interface is \"no-%[1]s\", which takes no settings", field))
 		}
 	}

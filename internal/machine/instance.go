@@ -86,11 +86,11 @@ func (i *Instance) observe() (provision.Node, error) {
 		return i.Observe(), i.admit()
 	}
 	if !i.Held() {
-		return provision.Node{}, i.failure("It was left as it is. Make a new plan.",
+		return provision.Node{}, i.failure("The node was left as it is. Make a new plan.",
 			"someone else has deployed or reserved it (instance_uuid %q)", i.Node.InstanceUUID)
 	}
 	if i.Owns != nil && i.mark.Member != nil && !i.Owns(*i.mark.Member) {
-		return provision.Node{}, i.failure("It was left as it is. Make a new plan.", "the role of another workspace has taken it over")
+		return provision.Node{}, i.failure("The node was left as it is. Make a new plan.", "the role of another workspace has taken it over")
 	}
 	node := i.Observe()
 	node.WasActive = node.WasActive || node.State.Deployed() && i.mark.WasActive
@@ -161,13 +161,13 @@ func (m *Machine) Holder() string {
 
 // Unavailable says why a role's member cannot have a node that has a Holder, and how it can.
 func (m *Machine) Unavailable(owner *Owner) *Failure {
-	advice := "To install it afresh, first take it away from that holder in an apply of its own, which erases it. " +
-		"To take it over as it runs, have Terraform forget that holder (terraform state rm, or a removed block), and set adopt = true on this member."
+	advice := "To install the machine afresh, first remove its holder in a separate apply, which erases the machine's disks. " +
+		"To take the machine over as it runs, have Terraform forget the holder (terraform state rm, or a removed block), and set adopt = true on this member."
 	switch mark, _ := m.Deployment(); {
 	case mark.Owner != owner.id:
-		advice = fmt.Sprintf("That belongs to a workspace with owner_id = %q. Remove it there first, or use another node.", mark.Owner)
+		advice = fmt.Sprintf("The holder belongs to a workspace with owner_id = %q. Remove the holder in that workspace first, or use another node.", mark.Owner)
 	case mark.Abandoned:
-		advice = `Repair it, and apply maintenance = false, target_state = "manageable" and allow_undeploy = true to its ironic_node, which erases it. Or use another node.`
+		advice = `Repair the machine, and apply maintenance = false, target_state = "manageable" and allow_undeploy = true to its ironic_node, which erases its disks. Or use another node.`
 	}
 	return m.failure(advice, "it is held by %s, and was left as it is", m.Holder())
 }
@@ -188,7 +188,8 @@ func (i *Instance) admit() error {
 			"it no longer runs the instance that the plan saw")
 	}
 	if i.member != nil && (admission == Resumable || admission == Releasable && !i.taking.Adopts) {
-		return i.failure("Release it from quarantine with release_trigger, or destroy its ironic_deployment.", "a role needs an available node")
+		return i.failure("Make the node available first. If the node is quarantined, change release_trigger on its ironic_node. "+
+			"If the node has an ironic_deployment, destroy that deployment.", "a role needs an available node")
 	}
 	if i.taking.Adopts && admission != Resumable && i.Adoptable() {
 		return nil
@@ -206,7 +207,7 @@ func (i *Instance) admit() error {
 		}
 		return i.failure(TakenAdvice(i.Machine), "it holds an instance that this resource did not deploy, and was left as it is")
 	case Unready:
-		return i.failure(`Make it available first: set target_state = "available" on its ironic_node, and fix what that reports.`,
+		return i.failure(`Make the node available first: set target_state = "available" on its ironic_node, and fix any error of that resource. The way there cleans the machine's disks.`,
 			"a deploy needs an available node")
 	}
 	return nil
@@ -215,11 +216,11 @@ func (i *Instance) admit() error {
 // TakenAdvice is the way out when a node holds another instance.
 func TakenAdvice(m *Machine) string {
 	if mark, live := m.Deployment(); live && mark.Member != nil {
-		return fmt.Sprintf("It is held by %s. Remove that member first, in an apply of its own, or use another node.", m.Holder())
+		return fmt.Sprintf("The node is held by %s. Remove that member first, in a separate apply, or use another node.", m.Holder())
 	}
 	advice := fmt.Sprintf("To manage that instance, run: terraform import <address> %s", m.Name())
 	if m.Node.ProvisionState.Broken() {
-		return advice + `. To discard it, apply target_state = "manageable" to its ironic_node.`
+		return advice + `. To discard the instance and its data, apply target_state = "manageable" to the ironic_node.`
 	}
 	return advice + ". If this is a replacement, turn create_before_destroy off: one machine cannot run two instances."
 }

@@ -26,10 +26,10 @@ func (m *Machine) Abort(ctx context.Context) error {
 		case node.Flashing:
 			return ended(m.failure("Nothing was done to it. Try again once that step has ended.", "its deploy is writing firmware, which is never interrupted"))
 		case node.State == provision.ServiceFailed:
-			return ended(m.failure("Nothing was done to it. "+provision.ServiceFailedAdvice, "its service has ended already"))
+			return ended(m.failure("Nothing was done to it. "+provision.ServiceFailedAdvice, "its servicing has already failed, so there is nothing to abort"))
 		case node.State == provision.ServiceWait || node.State == provision.ServiceHold:
 			if _, err := m.client.AtLeast("abort during a service"); err != nil {
-				return ended(m.failure("Nothing was done to it. Ironic fails a service itself once its agent has been silent for service_callback_timeout.",
+				return ended(m.failure("Nothing was done to it. Ironic itself ends the servicing as failed once the agent has been silent for service_callback_timeout.",
 					"this Ironic would drop the service at once, even during a flash: %w", err))
 			}
 		case node.State == provision.DeployWait:

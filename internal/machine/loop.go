@@ -80,7 +80,7 @@ func (m *Machine) repeat(ctx context.Context, read func() error, turn func() res
 			writes = 0
 		}
 	}
-	return errors.New("the node keeps losing what is written to it: is something else managing it?")
+	return errors.New("the provider's changes to the node keep being undone. Check whether another tool or workspace manages the node")
 }
 
 // patch ends the turn, unless there is nothing to patch.

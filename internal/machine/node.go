@@ -57,7 +57,7 @@ func Enroll(ctx context.Context, client *ironic.Client, owner *Owner, spec NodeS
 		return create(ctx, client, owner, claim, spec)
 	}
 	if !first {
-		return nil, fmt.Errorf("the name %q is taken by another ironic_node of this configuration: give each its own "+
+		return nil, fmt.Errorf("the name %q is taken by another ironic_node of this configuration: give each node its own name "+
 			"(to manage a node that exists, use terraform import)", spec.Name())
 	}
 	m, err := Load(ctx, client, spec.Name())
@@ -135,8 +135,8 @@ func nodeMarker(claim marker.Claim, settings NodeSettings) marker.Node {
 func (e *Enrollment) observe() (provision.Node, error) {
 	e.stamped(e.NodeClaim())
 	if e.NodeClaim().Foreign(e.Token) {
-		return provision.Node{}, e.failure("Give each workspace its own owner_id. To take the node back, remove it from this state and import it.",
-			"another create has taken it over")
+		return provision.Node{}, e.failure("Give each workspace its own owner_id. To take the node back, remove it from this Terraform state with terraform state rm, and import it.",
+			"another workspace or resource has taken it over")
 	}
 	return e.Observe(), nil
 }
@@ -185,8 +185,8 @@ func (e *Enrollment) converge(ctx context.Context, spec NodeSpec) error {
 }
 
 // EditAdvice is the way out when a node's state forbids an edit.
-const EditAdvice = `Make the change while the node is manageable (target_state = "manageable"). ` +
-	"Ironic also takes a new driver, interface or port setting with maintenance = true."
+const EditAdvice = "For a new driver, interface or port setting, set maintenance = true on the ironic_node. " +
+	`Otherwise make the change while the node is manageable (target_state = "manageable"). The way there and back can erase the machine's disks.`
 
 // Finish ends a create: from here on no other create takes the node over.
 func (e *Enrollment) Finish(ctx context.Context, settings NodeSettings) error {

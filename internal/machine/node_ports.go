@@ -140,7 +140,7 @@ func (e *editor) createPort(ctx context.Context, mac string) error {
 		return nil
 	default:
 		err = e.failure("Correct the address in `ports`, or remove the port from that node, and apply again. "+
-			"If this configuration has moved the MAC already, just apply again.",
+			"If this same apply has taken the MAC off that node, just apply again.",
 			"the MAC %s belongs to node %s (%s) (%w)", mac, holder.Name(), holder.Node.UUID, err)
 	}
 	return e.client.AwaitRelease(ironic.Ports, "address", mac, err)

@@ -34,9 +34,9 @@ func (m *Machine) perform(ctx context.Context, transition ironic.Transition, pre
 		_, accepted := state.After(transition.Target)
 		switch {
 		case began && state == provision.ServiceFailed:
-			return ended(m.failure("Its instance is kept. Correct the steps, and try again. "+provision.ServiceFailedAdvice, "%q failed", transition.Target))
+			return ended(m.failure("The node's instance is kept. Correct the steps, and try again. "+provision.ServiceFailedAdvice, "%q failed", transition.Target))
 		case began && state.Failed():
-			return ended(m.failure("Repair the cause, and try again.", "%q failed", transition.Target))
+			return ended(m.failure("Fix what Ironic's last error names, and try again.", "%q failed", transition.Target))
 		case state.Held() && (transition.Target != provision.VerbUnhold || began && m.Node.WorkedSince(sent.since)):
 			advice := "Ironic goes on once an operator unholds the node. Until then %s is not finished."
 			if !began {
@@ -73,7 +73,7 @@ func (m *Machine) moveVacant(ctx context.Context, target provision.Target, harm 
 		observe: func() (provision.Node, error) {
 			node := m.Observe()
 			if node.State.Deployed() || node.Claimed {
-				return node, m.failure("Destroy its deployment and its allocation first.", "it holds an instance, or is reserved for one")
+				return node, m.failure("Destroy the node's deployment and allocation first.", "it holds an instance, or is reserved for one")
 			}
 			return node, nil
 		},
@@ -100,7 +100,7 @@ func (m *Machine) Clean(ctx context.Context, steps []any, runbook string) error 
 	}
 	if automated {
 		if node := m.Observe(); node.SkipsCleaning || node.Retired || node.Quarantined {
-			return m.failure("Give the steps to run.", "it gets no automated cleaning: that is off for it, or it is retired or quarantined")
+			return m.failure("Give the action the clean steps to run.", "it gets no automated cleaning, because automated cleaning is off for the node, or the node is retired or quarantined")
 		}
 		if m.Node.Fields["deploy_interface"] == "autodetect" {
 			return m.failure(`Nothing was done to it. Set deploy_interface = "direct" on its ironic_node, apply that, and try again.`,

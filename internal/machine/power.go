@@ -26,7 +26,7 @@ func (m *Machine) setPower(ctx context.Context, target string, maxAttempts int) 
 		case m.Node.PowerState == PowerAfter(target):
 			return done
 		case attempts >= maxAttempts:
-			failure := m.failure("Check its BMC, and apply again.", "%q failed %s", target, times(attempts))
+			failure := m.failure("Check the machine's BMC, and apply again.", "%q failed %s", target, times(attempts))
 			failure.Hardware = true
 			return ended(failure)
 		}
@@ -60,7 +60,7 @@ func (m *Machine) SwitchPower(ctx context.Context, target string) error {
 		case m.Node.TargetPowerState != "":
 			return ended(wait.Againf("the node is still going to %q", m.Node.TargetPowerState))
 		case sent && (m.Node.LastError != "" || m.Node.PowerState != PowerAfter(target)):
-			return ended(m.failure("Check its BMC, and try again.", "%q failed", target))
+			return ended(m.failure("Check the machine's BMC, and try again.", "%q failed", target))
 		case sent:
 			return done
 		}
@@ -68,7 +68,7 @@ func (m *Machine) SwitchPower(ctx context.Context, target string) error {
 		sent = err == nil
 		if !sent && !ironic.Rejected(err) && strings.HasSuffix(target, "rebooting") {
 			// Nothing on the node shows whether it did reboot. %v keeps Retry from seeing a reason to repeat it.
-			return ended(m.failure("Look at the machine before you try again.", "%w: %v", ErrMayHaveRebooted, err))
+			return ended(m.failure("Check the machine's console or uptime before you try again.", "%w: %v", ErrMayHaveRebooted, err))
 		}
 		return afterWrite(err)
 	}))

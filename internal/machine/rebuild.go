@@ -22,7 +22,8 @@ func (m *Machine) RebuildReach(ctx context.Context, plannedHint disks.Hint) disk
 func (m *Machine) Rebuild(ctx context.Context, mayErase bool) error {
 	err := m.perform(ctx, ironic.Transition{Target: provision.VerbRebuild}, func() result {
 		if erasures := m.RebuildReach(ctx, "").Erasures; len(erasures) > 0 && !mayErase {
-			return ended(m.failure(strings.Join(erasures, "\n\n")+"\n\nNothing was done to it. If you have checked that no data is lost, or that data may go, set allow_erase = true on the action.",
+			return ended(m.failure(strings.Join(erasures, "\n\n")+"\n\nNothing was done to it. "+
+				"If you have checked that the other disks are safe, or you can afford to lose their data, set allow_erase = true on the action.",
 				"a rebuild may erase more than its root disk"))
 		}
 		return m.restoreChecksums(ctx)
@@ -47,7 +48,7 @@ func (m *Machine) restoreChecksums(ctx context.Context) result {
 	}
 	mark, live := m.Deployment()
 	if !live || len(mark.Checksums) == 0 {
-		return ended(m.failure("Nothing was done to it. Reinstall it through its ironic_deployment, by changing a setting such as metadata. "+
+		return ended(m.failure("Nothing was done to it. Reinstall the machine through its ironic_deployment, by changing a setting such as metadata. "+
 			"Or set image_checksum in its instance_info again, and remove image_os_hash_algo, image_os_hash_value and image_disk_format.",
 			"Ironic has replaced the image's checksum with that of its own raw copy, so a rebuild could fail and leave the machine off"))
 	}

@@ -108,7 +108,7 @@ func (m *Machine) step(ctx context.Context, r *reconciler) result {
 		}
 	}
 	if step.Harm == impact.Restarts && !r.permits(step, m.Node) {
-		return ended(m.changedSincePlan("servicing would restart it, which the plan did not warn about"))
+		return ended(m.changedSincePlan("servicing would restart the machine, which the plan did not warn about"))
 	} else if !r.permits(step, m.Node) {
 		return ended(m.changedSincePlan("the next step (%q) would overwrite disks in a way that the plan did not warn about", step.Verb))
 	}

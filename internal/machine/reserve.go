@@ -40,8 +40,8 @@ func (i *Instance) reserveByAllocation(ctx context.Context, mark marker.Deployme
 	case !i.needsAllocation():
 		return done
 	case i.Node.ResourceClass == "" || i.Node.ProvisionState != provision.Available:
-		return ended(i.failure("Nothing was done to it. Ask the node's owner for that.",
-			"a lessee can reserve a node only with an allocation, for which it must be available and have a resource_class"))
+		return ended(i.failure("Nothing was done to it. Ask the node's owner to make the node available, and to give it a resource_class.",
+			"a lessee can reserve a node only with an allocation, and for that the node must be available and have a resource_class"))
 	case !mark.Allocated || mark.Instance == "":
 		mark.Allocated, mark.Instance = true, uuid.NewString()
 	}

@@ -38,7 +38,7 @@ func (m *Machine) checkVIFs(ctx context.Context, wanted []marker.VIF, undeploys 
 		}
 	}
 	return m.failure("Nothing was done to it. Make a Neutron port for the machine, and give its id in vifs.",
-		"its network_interface is %q, so a deploy needs a VIF, and it would have none", m.networkInterface())
+		"its network_interface is %q, so a deploy needs a VIF, and the node would have none", m.networkInterface())
 }
 
 func hasVIF(vifs []marker.VIF, id string) bool {
@@ -136,5 +136,6 @@ func (m *Machine) NetworkDataWarning(networkData declared.Object) string {
 	if !m.usesNeutron() || !m.client.Offers(ironic.RewritesNetworkData) || !slices.ContainsFunc(links, func(link any) bool { return declared.At(link, "mtu") == nil }) {
 		return ""
 	}
-	return "A link in its network data has no mtu. Ironic 31 and later then replace all of that data with their own, made from the node's Neutron ports. To keep yours, give every link an mtu."
+	return "A link in the network data has no mtu. Ironic 31 and later then replace all of your network data with data made from the node's Neutron ports. " +
+		"To keep your network data, give every link an mtu."
 }

@@ -157,12 +157,12 @@ func (d *Domain) converge(ctx context.Context, spec blueprint.Domain, claim mark
 	changes, rebased := spec.Restarts(d.Installed), false
 	switch {
 	case d.Power.Active() && (len(changes) > 0 || d.Marker.Restart) && !permit.Harm.Covers(impact.Restarts):
-		return errors.New("it has been started or changed since the plan, and now needs a restart that the plan did not announce. Nothing was changed: plan again")
+		return errors.New("the domain has been started or changed since the plan, and now needs a restart that the plan did not announce. Nothing was changed: plan again")
 	case d.Power.Active() && spec.Stops() && !permit.Harm.Covers(impact.Restarts):
-		return errors.New("it has been started since the plan, which did not announce a shutdown. Nothing was changed: plan again")
+		return errors.New("the domain has been started since the plan, which did not announce a shutdown. Nothing was changed: plan again")
 	case d.Saved && len(changes) > 0:
-		return errors.New("it has a saved image of its memory, which would bring the old hardware back. " +
-			"Start it with virsh start, or drop the image with virsh managedsave-remove, and apply again")
+		return errors.New("the domain has a saved image of its memory (a managed save), from which it would resume with the old hardware. " +
+			"Start the domain with virsh start, or drop the image with virsh managedsave-remove. Then apply again")
 	case d.defined && !d.Power.Active() && (d.runs(spec) || d.Installed.Rebased):
 		if err := d.checkWritable(ctx, spec.Disks); err != nil {
 			return err

@@ -118,7 +118,7 @@ func (d *Domain) awaitLeases(ctx context.Context, spec blueprint.Domain, stale l
 			d.Power = power
 			if power == libvirt.Paused {
 				if fault, _ := d.on.Host.Fault(ctx, d.Domain); fault != "" {
-					return fmt.Errorf("QEMU has paused it: %s. See its log in /var/log/libvirt/qemu on the hypervisor, and apply again", fault)
+					return fmt.Errorf("QEMU has paused it: %s. Read the domain's log in /var/log/libvirt/qemu on the hypervisor, fix the cause, and apply again", fault)
 				}
 			}
 			switch s, err := d.look(ctx, nic, spec.Agent, stale); {

@@ -45,7 +45,8 @@ func (h Hypervisor) medium(ctx context.Context, disk blueprint.Disk) (blueprint.
 	case err != nil:
 		return blueprint.Medium{}, err
 	case disk.Path != "" && v.Format != format:
-		return blueprint.Medium{}, fmt.Errorf("%s is a %s volume of pool %q, and as %s a guest would write over its data. Give it as volume_id", disk.Path, v.Format, v.Pool, format)
+		return blueprint.Medium{}, fmt.Errorf("%s is a %s volume of pool %q, and a guest that opens it as %s would write over its data. "+
+			"Give the disk by volume_id in place of path", disk.Path, v.Format, v.Pool, format)
 	}
 	return h.withBases(ctx, v.Volume, longestChain)
 }

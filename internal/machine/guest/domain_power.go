@@ -42,7 +42,7 @@ func (d *Domain) Restart(ctx context.Context, spec blueprint.Domain) error {
 func (d *Domain) power(ctx context.Context, spec blueprint.Domain, await bool) error {
 	if d.Marker.Restart || spec.Stops() {
 		if err := d.shutDown(ctx, spec.ShutdownSeconds); err != nil {
-			return fmt.Errorf("it did not stop: %w", err)
+			return fmt.Errorf("the guest did not stop: %w", err)
 		}
 	}
 	if !d.Power.Active() {
@@ -59,7 +59,7 @@ func (d *Domain) power(ctx context.Context, spec blueprint.Domain, await bool) e
 			}
 		}
 		if err := d.on.Host.Run(ctx, d.Domain); err != nil {
-			return fmt.Errorf("it is defined and %s, and does not start: %w\n\nRemove the cause, and apply again", d.Power, err)
+			return fmt.Errorf("it is defined and %s, and does not start: %w\n\nFix the cause, and apply again", d.Power, err)
 		}
 		d.Power, await = libvirt.Running, true
 	}

@@ -44,7 +44,7 @@ func (d *Domain) prepareSeed(ctx context.Context, spec blueprint.Domain) (seedPa
 	}
 	pool, err := d.seedPool(ctx, spec)
 	if err != nil {
-		return "", nil, fmt.Errorf("its user data needs a pool: %w. Set seed_pool to an active directory pool", err)
+		return "", nil, fmt.Errorf("the domain needs a storage pool for its user data: %w. Set seed_pool to an active directory pool", err)
 	}
 	content := []byte(spec.Ignition + spec.IgnitionWO) // at most one is set
 	if spec.CloudInit != nil {
@@ -84,7 +84,7 @@ func (d *Domain) seedPool(ctx context.Context, spec blueprint.Domain) (libvirt.S
 	}
 	pool, err := d.on.activePool(ctx, cmp.Or(name, "default"))
 	if err == nil && !pool.HoldsFiles() {
-		err = fmt.Errorf("pool %q holds no files", pool.Name)
+		err = fmt.Errorf("pool %q is of a type that holds no files", pool.Name)
 	}
 	return pool, err
 }

@@ -25,7 +25,7 @@ type Hypervisor struct {
 }
 
 // ErrTakenOver refuses a change to an object that another create has claimed.
-var ErrTakenOver = errors.New("another create has claimed it or taken its place, so nothing was changed. " +
+var ErrTakenOver = errors.New("another workspace or resource has claimed this object, or has made another under its name, so nothing was changed. " +
 	"Give each workspace its own owner_id, and remove this resource with terraform state rm")
 
 // claim returns a new claim on a name.
@@ -66,7 +66,7 @@ func (h Hypervisor) hold(found marker.Claim, token string) (marker.Claim, error)
 func (h Hypervisor) taken(kind, id string) error {
 	return fmt.Errorf("a %s of that name exists at %s, and is not this workspace's unfinished work. "+
 		"Choose another name, or manage it here with:\n\n  terraform import ironic_libvirt_%[1]s.<name> %[3]q\n\n"+
-		"If the resource sets uri, put that and a \"|\" before the id", kind, h.Host.URI(), id)
+		"If the resource sets uri, write the import id as \"<uri>|<id>\"", kind, h.Host.URI(), id)
 }
 
 // unanswered reports whether a call that failed may have been carried out.

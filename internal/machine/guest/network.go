@@ -154,7 +154,7 @@ func (n *Network) stop(ctx context.Context) error {
 	}
 	running, err := n.Guests(ctx, true)
 	if len(running) > 0 {
-		return fmt.Errorf("the change restarts it, which would cut off %s. Shut that down first, for example with running = false", listed(running))
+		return fmt.Errorf("the change restarts the network, which would cut off %s. Shut those guests down first, for example with running = false", listed(running))
 	}
 	if err == nil {
 		err = n.on.Host.StopNetwork(ctx, n.Network)
@@ -190,7 +190,7 @@ func (n *Network) Remove(ctx context.Context) error {
 		return err
 	}
 	if len(guests) > 0 {
-		return fmt.Errorf("it is in use by %s. Take it out of the domain's network_interfaces, or destroy the domain, in an apply of its own", listed(guests))
+		return fmt.Errorf("it is in use by %s. First, in a separate apply, take the network out of the domain's network_interfaces, or destroy the domain", listed(guests))
 	}
 	if err := n.stop(ctx); err != nil {
 		return err

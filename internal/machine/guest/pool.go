@@ -118,7 +118,7 @@ func (p *Pool) Update(ctx context.Context, token string, spec blueprint.Pool) er
 		return err
 	}
 	if err := p.start(ctx); err != nil {
-		return fmt.Errorf("it is inactive, and does not start: %w\n\nMount or make %s on the hypervisor, and apply again", err, p.Path)
+		return fmt.Errorf("the pool is inactive, and does not start: %w\n\nMount or make %s on the hypervisor, and apply again", err, p.Path)
 	}
 	if p.Autostart != spec.Autostart {
 		if err := p.on.Host.AutostartStoragePool(ctx, p.StoragePool, spec.Autostart); err != nil {
@@ -170,7 +170,7 @@ func (p *Pool) checkUnused(ctx context.Context) error {
 	}
 	users, err := p.on.users(ctx, needs)
 	if len(users) > 0 {
-		return fmt.Errorf("it is in use by %s. Destroy that first", listed(users))
+		return fmt.Errorf("it is in use by %s. Destroy what uses the pool first", listed(users))
 	}
 	return err
 }
@@ -192,7 +192,7 @@ func (p *Pool) tidy(ctx context.Context, moves bool) error {
 		}
 	}
 	if moves && len(left) > 0 {
-		return fmt.Errorf("it holds %s, which a new path would strand. Destroy the volumes first, or make a second pool", listed(left))
+		return fmt.Errorf("the pool holds %s, which a new path would strand in the old directory. Make a second pool for the new path, or destroy the volumes first", listed(left))
 	}
 	if !p.Marker.MadeDirectory {
 		return nil // other hypervisors may share it

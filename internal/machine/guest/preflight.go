@@ -62,7 +62,7 @@ func (h Hypervisor) CheckVolume(ctx context.Context, spec blueprint.Volume, oldP
 			return fmt.Errorf("its base: %w", err)
 		}
 		if base.Path == oldPath {
-			return errors.New("its base is the volume that it replaces: make the overlay a resource of its own")
+			return errors.New("its base is the volume that it would replace: keep the base's resource, and declare the overlay as a second resource")
 		}
 		if err := spec.CheckHolds("its base", base.Bytes); err != nil {
 			return err
@@ -143,7 +143,7 @@ func (h Hypervisor) checkHardware(ctx context.Context, spec blueprint.Domain) er
 	case can.VCPU != nil && spec.VCPU > can.VCPU.Max:
 		return fmt.Errorf("machine %q takes a vcpu of at most %d", cmp.Or(spec.Machine, can.Machine), can.VCPU.Max)
 	case definition.OS.Firmware == "efi" && can.OS != nil && slices.ContainsFunc(can.OS.Enums, lacksUEFI):
-		return errors.New("the hypervisor has no UEFI firmware for it: install OVMF there")
+		return errors.New("the hypervisor has no UEFI firmware for this domain: install OVMF on the hypervisor")
 	case spec.SecureBoot != nil && *spec.SecureBoot && can.OS != nil && can.OS.Loader != nil && slices.ContainsFunc(can.OS.Loader.Enums, lacksSecureBoot):
 		return fmt.Errorf("the hypervisor has no firmware with Secure Boot for machine %q", can.Machine)
 	}
@@ -154,14 +154,14 @@ func openSource(ctx context.Context, spec blueprint.Volume) (*download.Image, er
 	image, err := download.OpenImage(ctx, spec.Source)
 	if err == nil && image.Endless && spec.Checksum == "" {
 		_ = image.Close()
-		return nil, fmt.Errorf("%s does not say where it ends, so a download that is cut short would pass for a whole one: set source_checksum", image.Name)
+		return nil, fmt.Errorf("%s does not say where it ends (no Content-Length), so the provider could not notice a download that is cut short: set source_checksum", image.Name)
 	}
 	return image, err
 }
 
 func checkImage(spec blueprint.Volume, name, format string, size uint64) error {
 	if spec.Format != "" && spec.Format != format {
-		return fmt.Errorf("format is %q, but %s is a %s image, and nothing is converted: leave format out", spec.Format, name, format)
+		return fmt.Errorf("format is %q, but %s is a %s image, and the provider does not convert images: leave format out", spec.Format, name, format)
 	}
 	return spec.CheckHolds(name, size)
 }

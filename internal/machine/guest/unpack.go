@@ -98,7 +98,7 @@ func (u *unpacked) explain(err error) error {
 	case u.source.ended != nil && !errors.Is(u.source.ended, io.EOF):
 		return u.source.ended
 	case errors.Is(err, xz.ErrMemlimit), errors.Is(err, zstd.ErrWindowSizeExceeded), errors.Is(err, zstd.ErrDecoderSizeExceeded):
-		return fmt.Errorf("%s needs more than the limit of %d MiB of memory to unpack: unpack it first", name, maxWindowMiB)
+		return fmt.Errorf("%s needs more than the limit of %d MiB of memory to unpack: unpack the image yourself, and give the result as source", name, maxWindowMiB)
 	}
 	return fmt.Errorf("%s cannot be unpacked: it is damaged, or is not the %s file that its name says (%s)", name, extension(name), err.Error())
 }

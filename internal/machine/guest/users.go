@@ -37,7 +37,7 @@ func (h Hypervisor) users(ctx context.Context, uses use) (names []string, err er
 	for _, domain := range slices.DeleteFunc(domains, func(domain libvirt.Definitions) bool { return !uses(domain) }) {
 		name := "domain " + domain.Stored.Name
 		if m, _ := blueprint.DomainMarker(domain.Stored); m.Unfinished {
-			name += " (an unfinished create: if no state has it, import it)"
+			name += " (an unfinished create: if no Terraform state has this domain, import it)"
 		}
 		names = append(names, name)
 	}

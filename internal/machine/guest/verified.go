@@ -66,7 +66,7 @@ func (v *verified) read(into []byte) (int, error) {
 	case v.done == 0:
 		return n, fmt.Errorf("%s is empty", v.image.Name)
 	case v.image.Bytes >= 0 && v.done != v.image.Bytes:
-		return n, fmt.Errorf("%s changed while it was read: it had %d bytes, and %d came", v.image.Name, v.image.Bytes, v.done)
+		return n, fmt.Errorf("%s changed while it was read: %d bytes were expected, and %d were read", v.image.Name, v.image.Bytes, v.done)
 	case v.digest != nil:
 		algorithm, _, _ := strings.Cut(v.checksum, ":")
 		if got := fmt.Sprintf("%s:%x", algorithm, v.digest.Sum(nil)); got != v.checksum {

@@ -160,8 +160,8 @@ func (h Hypervisor) checkMounted(ctx context.Context, pool libvirt.StoragePool, 
 	if volumes, err := h.Host.Volumes(ctx, pool, anyName); err != nil || len(volumes) > 0 {
 		return err
 	}
-	return &UnseenError{Reason: fmt.Sprintf("%s is empty, and on another file system than before, so it seems not to be mounted. "+
-		"Mount it, or use terraform state rm if the volume is really gone", pool.Path)}
+	return &UnseenError{Reason: fmt.Sprintf("%s seems not to be mounted: the directory is empty, and is on a different file system than before. "+
+		"Mount the pool's file system, or use terraform state rm if the volume is really gone", pool.Path)}
 }
 
 func anyName(string) bool { return true }
@@ -214,7 +214,7 @@ func (h Hypervisor) wholeVolume(ctx context.Context, id string) (*Volume, error)
 }
 
 // ErrHalfUploaded refuses the use of what a killed upload has left.
-var ErrHalfUploaded = errors.New("it is half of an upload that was cut short. Apply the configuration that began it, or delete it with virsh vol-delete")
+var ErrHalfUploaded = errors.New("the volume is half of an upload that was cut short. Apply the configuration that began the upload, or delete the volume with virsh vol-delete")
 
 func (v *Volume) mark(ctx context.Context, next marker.Volume) error {
 	err := v.on.Host.SetNote(ctx, volumeKind, next.Place, marker.Text(next))
@@ -235,7 +235,7 @@ func (v *Volume) Update(ctx context.Context, token string, spec blueprint.Volume
 	}
 	if spec.Bytes() > v.Bytes {
 		if err := v.grow(ctx, spec.Bytes()); err != nil {
-			return fmt.Errorf("it cannot grow: %w", err)
+			return fmt.Errorf("the volume cannot grow: %w", err)
 		}
 		v.Bytes = spec.Bytes()
 	}
@@ -256,7 +256,8 @@ func (v *Volume) grow(ctx context.Context, bytes uint64) error {
 		}
 	}
 	if v.disguised {
-		return errors.New("libvirt takes this raw volume for the image or LUKS container that a guest has written into it. Start the guest, and apply again")
+		return errors.New("a guest has written a disk image or a LUKS container into this raw volume, so libvirt misreads the volume's format. " +
+			"The volume can grow only while its guest runs: start the guest, and apply again")
 	}
 	return v.on.Host.GrowVolume(ctx, v.Volume, bytes)
 }
@@ -264,7 +265,7 @@ func (v *Volume) grow(ctx context.Context, bytes uint64) error {
 // Remove erases the volume, unless anything uses it.
 func (v *Volume) Remove(ctx context.Context, permit impact.Impact) error {
 	if !permit.Harm.Covers(impact.Deletes) {
-		return errors.New("the plan did not warn that its data would be lost")
+		return errors.New("the plan did not warn that its data would be lost, so the volume was not deleted: plan again")
 	}
 	if err := v.on.clearAway(ctx, opens(v.Volume), (*Domain).Remove); err != nil {
 		return err
@@ -272,11 +273,11 @@ func (v *Volume) Remove(ctx context.Context, permit impact.Impact) error {
 	domains, errDomains := v.on.users(ctx, opens(v.Volume))
 	overlays, errOverlays := v.on.overlays(ctx, v.on.isInvolved(ctx, v.Path))
 	if err := errors.Join(errDomains, errOverlays); err != nil {
-		return fmt.Errorf("cannot tell whether it is in use: %w", err)
+		return fmt.Errorf("cannot tell whether the volume is in use: %w", err)
 	}
 	if users := slices.Concat(domains, overlays[v.Path]); len(users) > 0 {
-		return fmt.Errorf("it is in use by %s, so it was not deleted. Take it out of the domain's disks, or destroy what uses it, "+
-			"in an apply of its own: Terraform destroys a volume before it updates a domain", listed(users))
+		return fmt.Errorf("it is in use by %s, so it was not deleted. First, in a separate apply, take the volume out of the domain's disks, or destroy what uses the volume. "+
+			"One apply cannot do both, because Terraform destroys a volume before it updates a domain", listed(users))
 	}
 	// libvirt sees the format of a file that was swapped behind its back only after the scan above.
 	scanned, err := v.on.volumeIn(ctx, v.pool, v.Name)
@@ -284,7 +285,7 @@ func (v *Volume) Remove(ctx context.Context, permit impact.Impact) error {
 		return err
 	}
 	if err == nil && scanned.swapped && !v.swapped {
-		return errors.New("someone has put another volume in its place, so it was not deleted. Apply again to drop it from the state")
+		return errors.New("someone has put another volume in its place, so nothing was deleted. Apply again to drop this resource from the Terraform state")
 	}
 	return v.discard(ctx)
 }

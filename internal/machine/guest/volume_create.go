@@ -122,7 +122,8 @@ func (v *Volume) upload(ctx context.Context, first marker.Volume, spec blueprint
 		return false, err
 	}
 	if image.Bytes < 0 && !v.pool.HoldsFiles() {
-		return false, fmt.Errorf("%s does not say how long it is, which a pool of type %q must know", image.Name, v.pool.Type)
+		return false, fmt.Errorf("%s does not say how long it is, and a pool of type %q must know a volume's size before the upload: "+
+			"download the image, and give the file as source", image.Name, v.pool.Type)
 	}
 	content, err := unpack(newVerified(image, spec.Checksum, func(done, total int64) { logProgress(ctx, v.Name, done, total) }))
 	if err != nil {

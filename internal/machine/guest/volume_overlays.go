@@ -95,7 +95,7 @@ func (v *Volume) checkUnwritten(ctx context.Context) error {
 		})
 	})
 	if len(writers) > 0 {
-		return fmt.Errorf("%s is running and writes to it, which would corrupt an overlay. Shut that down first", listed(writers))
+		return fmt.Errorf("%s is running and writes to it, which would corrupt an overlay. Shut that guest down first", listed(writers))
 	}
 	return err
 }
@@ -117,7 +117,7 @@ func (d *Domain) checkWritable(ctx context.Context, disks []blueprint.Disk) erro
 	for _, disk := range disks {
 		if above := append(d.layout.Paths.Overlays(d.Definition, disk.Volume), overlays[disk.Volume]...); len(above) > 0 {
 			return fmt.Errorf("volume %s is the base of %s, which a write to it would corrupt. Give the guest an overlay of its own, or set read_only. "+
-				"After an external snapshot, merge that with virsh blockcommit or qemu-img commit, and delete it", disk.Volume, listed(above))
+				"If the overlay is an external snapshot, merge it with virsh blockcommit or qemu-img commit, and then delete the overlay", disk.Volume, listed(above))
 		}
 	}
 	return nil
