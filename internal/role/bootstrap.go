@@ -67,8 +67,9 @@ func (r *Role) RecoverOutputs(ctx context.Context, tasks Tasks) error {
 	}) {
 		return nil // the cluster goes with the only machine that it was on
 	}
-	return fmt.Errorf("nothing was changed, because bootstrap has succeeded, and its outputs are neither in the Terraform state nor where it kept them: %w.\n\n"+
-		"Make that file available again, and apply. To go on without the outputs, take bootstrap out of the configuration", failure)
+	return fmt.Errorf("nothing was changed, because the outputs of bootstrap cannot be found. The script succeeded in an earlier apply, "+
+		"but its outputs are not in the Terraform state, and the file with their copy cannot be read: %w.\n\n"+
+		"Make that file available, and apply again. To go on without the outputs, take bootstrap out of the configuration", failure)
 }
 
 // atOutputs runs one of the provider's own scripts where the outputs of this member's bootstrap are kept.
@@ -107,7 +108,7 @@ func (r *Role) forgetOutputs(ctx context.Context, name string) {
 	var gone Member
 	gone.Bootstrap = name
 	if err := r.removeOutputs(ctx, &gone); err != nil {
-		r.note("has left its outputs behind", "Delete this file, which holds secrets: %s", err)
+		r.note("has left its outputs behind", "The file with the outputs of bootstrap holds secrets, and could not be deleted. Delete it by hand: %s", err)
 	}
 }
 
@@ -129,7 +130,7 @@ func (t *turn) bootstrap(ctx context.Context, c *call) error {
 		}
 		files, err := outputs.Unpack(ended.Packed)
 		if err != nil {
-			return errors.Join(fmt.Errorf("bootstrap counts as failed for what it wrote to $OUTPUT_DIR: %w", err), t.removeOutputs(ctx, m))
+			return errors.Join(fmt.Errorf("bootstrap counts as failed, because the files that it wrote to $OUTPUT_DIR cannot be used: %w", err), t.removeOutputs(ctx, m))
 		}
 		t.Outputs = files
 	case m.Bootstrap == "" || t.Outputs == nil || m.Bootstrapped && !m.Rejoins:
@@ -154,7 +155,7 @@ func (t *turn) beforeJoin(ctx context.Context, c *call) error {
 		return err
 	}
 	if c.joinFiles, err = outputs.Unpack(ended.Packed); err != nil {
-		return fmt.Errorf("before_join counts as failed for what it wrote to $OUTPUT_DIR: %w", err)
+		return fmt.Errorf("before_join counts as failed, because the files that it wrote to $OUTPUT_DIR cannot be used: %w", err)
 	}
 	return nil
 }

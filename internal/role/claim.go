@@ -28,7 +28,7 @@ func (r *Role) Discover(ctx context.Context, imported bool) (Members, error) {
 		switch {
 		case f.Owner != r.Owner.ID():
 		case r.Owner.SeesUnderWay(f.Member):
-			return nil, fmt.Errorf("another provider alias, or another apply on this computer, is creating it now, and holds %s on %s. Give each role its own name",
+			return nil, fmt.Errorf("another provider alias, or another apply on this computer, is creating this role now, and holds %s on %s. Give each role its own name",
 				f.Key, cmp.Or(f.Machine.Name(), "its host"))
 		case !imported && !f.Unfinished:
 			finished[f.Name] = f
@@ -50,8 +50,8 @@ type ExistsError struct {
 }
 
 func (e *ExistsError) Error() string {
-	return fmt.Sprintf("it exists already, with the members %s, and was left as it is. To manage it here, run: terraform import <address> %s\n\n"+
-		"For a role of its own, give this workspace another cluster name or owner_id. If this is a replacement, turn create_before_destroy off",
+	return fmt.Sprintf("the role exists already, with the members %s, and was left as it is. To manage that role here, run: terraform import <address> %s\n\n"+
+		"To create a separate role, give this workspace another cluster name or owner_id. If this is a replacement, turn create_before_destroy off",
 		Names(e.members.Sorted()), e.id)
 }
 

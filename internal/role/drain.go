@@ -65,5 +65,5 @@ func notDrained(members []*Member) error {
 	for _, m := range members {
 		fmt.Fprintf(&causes, "%s: %s\n\n", m.Key, m.LastError)
 	}
-	return fmt.Errorf("%s could not be drained for maintenance, and may still be in service.\n\n%sRemove the cause, and apply again", Names(members), &causes)
+	return fmt.Errorf("%s could not be drained for maintenance, and may still be in service.\n\n%sFix the cause, and apply again", Names(members), &causes)
 }

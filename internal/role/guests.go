@@ -245,7 +245,7 @@ func (g guests) begin(ctx context.Context, m *Member) (parts, error) {
 		m.Member = mark.Member
 		return g.read(ctx, on, mark)
 	case mark.Name != "":
-		return parts{}, fmt.Errorf("the domain %s is a member of the role %s/%s in another state. Choose another name, or run: terraform import <address> %[2]s/%[3]s",
+		return parts{}, fmt.Errorf("the domain %s is a member of the role %s/%s in another Terraform state. Choose another name, or run: terraform import <address> %[2]s/%[3]s",
 			domainName(m.Member), mark.Cluster, mark.Role)
 	}
 	m.Address = staticAddress(g.Wanted[m.Name])
@@ -272,7 +272,7 @@ func (g guests) provision(ctx context.Context, m *Member, task Task) error {
 
 func (g guests) converge(ctx context.Context, m *Member, p *parts, task Task) (err error) {
 	if p.disk == nil && m.Entered {
-		return errors.New("its disk has gone since the plan was made. Make a new plan")
+		return errors.New("the guest's disk has gone since the plan was made. Make a new plan")
 	}
 	if takesNewAddress(m, p.describe().Guest.Domain) {
 		m.Address = staticAddress(g.Wanted[m.Name])
@@ -326,14 +326,14 @@ func (g guests) reboot(ctx context.Context, m *Member) error {
 	case err != nil:
 		return err
 	case p.domain == nil:
-		return errors.New("its domain has gone since the plan was made. Make a new plan")
+		return errors.New("the member's domain has gone since the plan was made. Make a new plan")
 	}
 	return p.domain.Restart(ctx, g.settings.domain(g.Spec, m))
 }
 
 func (g guests) erase(ctx context.Context, m *Member, permit impact.Impact) error {
 	if !permit.Harm.Any(impact.Deletes) {
-		return errors.New("the plan did not warn that its disk is deleted. Make a new plan")
+		return errors.New("the plan did not warn that the guest's disk would be deleted, so the disk was kept. Make a new plan")
 	}
 	p, err := g.open(ctx, m)
 	if errors.Is(err, errTakenOver) {

@@ -35,7 +35,7 @@ func (g guests) createData(ctx context.Context, m *Member, p *parts, index int, 
 	if p.domain != nil && hasDisk(p.domain.Installed, spec.Name) {
 		// The new file has the old one's path, so nothing else would stop the guest from writing on to the deleted one.
 		if task.Work != rollout.Restart && m.Entered {
-			return errors.New("it has gone since the plan was made. Make a new plan")
+			return errors.New("the volume has gone since the plan was made. Make a new plan")
 		}
 		if err := p.domain.OweRestart(ctx); err != nil {
 			return err
@@ -65,7 +65,7 @@ func (g *Guests) lostData(m *Member) (notices []impact.Notice) {
 		if name := dataDiskName(m.Member, i); facts.Data[i].Path == "" && hasDisk(*facts.Domain, name) {
 			notices = append(notices, impact.Notice{
 				Summary: fmt.Sprintf("data disk %d of %s has gone", i+1, m.Key),
-				Detail: "The volume " + name + " has been deleted or replaced by other means. The apply gives the guest a blank one.\n\n" +
+				Detail: "The volume " + name + " has been deleted or replaced outside Terraform. The apply gives the guest a blank disk.\n\n" +
 					"If the guest is running, it still has the old disk open until it restarts: copy off what you need first.",
 			})
 		}

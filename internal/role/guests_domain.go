@@ -123,7 +123,7 @@ func (g *Guests) CheckMember(w Wanted) error {
 	}
 	if first.Bridge != "" && first.Bridge != Unknown && w.Address+staticAddress(w) == "" && !g.Domain.Agent {
 		return fmt.Errorf("%s is on the bridge %s, where libvirt cannot tell its address. "+
-			"Give it an address in instances, or set qemu_agent = true for an image that runs qemu-guest-agent", w.Key, first.Bridge)
+			"Give the member an address in instances, or set qemu_agent = true for an image that runs qemu-guest-agent", w.Key, first.Bridge)
 	}
 	if w.NetworkData != "" {
 		return nil
@@ -137,12 +137,12 @@ func (g *Guests) CheckMember(w Wanted) error {
 			return fmt.Errorf("%s cannot have its address: %w", w.Key, err)
 		}
 		if nic.CIDR != "" && nic.AddressAmong(addresses) == "" {
-			return fmt.Errorf("%s needs %s that is in %s, the cidr of NIC %d. Set it in instances", w.Key, attribute, nic.CIDR, i+1)
+			return fmt.Errorf("%s needs %s that is in %s, the cidr of NIC %d. Set the address in instances", w.Key, attribute, nic.CIDR, i+1)
 		}
 	}
 	for _, address := range w.ExtraAddresses {
 		if !slices.ContainsFunc(g.NICs[1:], func(nic NIC) bool { return nic.AddressAmong([]string{address}) != "" }) {
-			return fmt.Errorf("%s has the extra address %s, which is in the cidr of no NIC after the first", w.Key, address)
+			return fmt.Errorf("%s has the extra address %s, but no NIC after the first has a cidr that contains this address", w.Key, address)
 		}
 	}
 	return nil

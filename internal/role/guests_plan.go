@@ -174,7 +174,7 @@ func (g *Guests) CheckKeptDisks(members Members, tasks Tasks) (attribute string,
 		}
 		if has := m.Machine.Guest.dataDisks(); has > len(g.DataGiB) {
 			return "data_disks", fmt.Errorf("%s has %d data disks, and the role deletes a data disk only together with its member. "+
-				"Keep the entries, or replace the members with member_triggers", m.Key, has)
+				"Keep the entries in data_disks, or replace the members with member_triggers, which deletes all their disks", m.Key, has)
 		}
 	}
 	return "", nil

@@ -64,7 +64,7 @@ func (g guests) identify(ctx context.Context, m *Member) error {
 	for _, nic := range m.Machine.Guest.Domain.Domain.Interfaces {
 		macs = append(macs, nic.MAC)
 	}
-	return g.checkMACs(ctx, m, "domain "+domainName(m.Member), macs, "Give the member an address that is free")
+	return g.checkMACs(ctx, m, "domain "+domainName(m.Member), macs, "Give the member an address that no other machine uses")
 }
 
 var errBehindNAT = errors.New("the guest is on a network that only its hypervisor can connect to. " +

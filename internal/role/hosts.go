@@ -84,7 +84,7 @@ func (h hosts) marker(ctx context.Context, m *Member) (mark marker.Member, _ err
 		mark, err = marker.Parse[marker.Member](text)
 	}
 	if err != nil {
-		return mark, unreadableError{fmt.Errorf("cannot read %s on its host: %w. To go on without that file, delete it", h.file(m), err)}
+		return mark, unreadableError{fmt.Errorf("cannot read %s on the member's host: %w. To go on without that file, delete it", h.file(m), err)}
 	}
 	return mark, nil
 }
@@ -165,7 +165,7 @@ func (h hosts) provision(ctx context.Context, m *Member, _ Task) error {
 			return unseen[m.Name]
 		}
 		if len(found) > 0 && (!found[0].Unfinished || h.Owner.SeesUnderWay(found[0].Member)) && !h.owns(m, found[0].Member) && found[0].Entered {
-			return fmt.Errorf("it is a member of this role in another state. Use terraform import, or delete %s on the host", h.file(m))
+			return fmt.Errorf("the host is already a member of this role in another Terraform state. Take the role over with terraform import, or delete %s on the host", h.file(m))
 		}
 	}
 	m.Machine = Machine{State: Running}
@@ -182,7 +182,7 @@ func (h hosts) writeMarker(ctx context.Context, m *Member) error {
 		// Renamed into place, so that a kill leaves no half of one.
 		write := fmt.Sprintf(`mkdir -p "$HOME"/%s && printf '%%s\n' %s >%s.new && mv -f %[3]s.new %[3]s`, hostMarkers, shellescape.Quote(marker.Text(mark)), h.file(m))
 		if _, err := h.run(ctx, m, write); err != nil {
-			return fmt.Errorf("cannot note its progress in ~/%s: %w", hostMarkers, err)
+			return fmt.Errorf("cannot record the member's progress in ~/%s on its host: %w", hostMarkers, err)
 		}
 	}
 	m.Claim = h.Claim
@@ -199,7 +199,7 @@ func (h hosts) erase(ctx context.Context, m *Member, _ impact.Impact) error {
 	defer cancel()
 	if m.Bootstrap != "" && h.Scripts.place(bootstrap) == onMember && h.logsIn() {
 		if err := h.removeOutputs(ctx, m); err != nil {
-			h.note("has left its outputs behind", "Delete this file, which holds secrets: %s", err)
+			h.note("has left its outputs behind", "The file with the outputs of bootstrap holds secrets, and could not be deleted. Delete it by hand: %s", err)
 		}
 	}
 	remove := fmt.Sprintf(`rm -f %s %[1]s.new; rmdir "$HOME"/%s`, h.file(m), hostMarkers)

@@ -141,7 +141,7 @@ func (r *Role) loginAs(ctx context.Context, m *Member, user string) (err error) 
 		return err
 	}
 	if named[1] == "NONE" { // the user data has left out the default user
-		return fmt.Errorf("ssh to %s: %w: the image lets root run nothing", r.Address(m), ssh.ErrRefused)
+		return fmt.Errorf("ssh to %s: %w: the image allows no commands as root, and the user data has left out the default user", r.Address(m), ssh.ErrRefused)
 	}
 	m.User = named[1]
 	_, err = r.SSH.Run(ctx, r.target(m), "true", "")
@@ -201,10 +201,10 @@ func (r *Role) awaitCloudInit(ctx context.Context, m *Member) error {
 	case err == nil:
 		return nil
 	case ctx.Err() != nil:
-		return fmt.Errorf("its cloud-init has not ended (%w). See /var/log/cloud-init-output.log on it. If it is only slow, raise timeouts.member", err)
+		return fmt.Errorf("its cloud-init has not ended (%w). Read /var/log/cloud-init-output.log on the machine. If cloud-init is only slow, raise timeouts.member", err)
 	}
-	return fmt.Errorf("its cloud-init has failed, so no script has run%s\n\nSee /var/log/cloud-init-output.log on it. Correct the user data, and replace the member "+
-		"with member_triggers. To go on in spite of the failure, set wait_for_cloud_init = false", output.words(r.redact))
+	return fmt.Errorf("its cloud-init has failed, so no script has run%s\n\nRead /var/log/cloud-init-output.log on the machine. Correct the user data, and replace the member "+
+		"with member_triggers, which erases its disks. To go on in spite of the failure, set wait_for_cloud_init = false", output.words(r.redact))
 }
 
 // checkMACs fails if the host at a member's address has none of its machine's MACs. A bond may give its ports another, so their permanent ones count too.
@@ -214,7 +214,7 @@ func (r *Role) checkMACs(ctx context.Context, m *Member, machine string, macs []
 	if err != nil || len(theirs) == 0 || slices.ContainsFunc(macs, func(mac string) bool { return slices.Contains(theirs, mac) }) {
 		return err
 	}
-	return otherMachineError{fmt.Errorf("the host at %s is another machine: it has none of the MAC addresses of %s (%s). No script has run on it. %s",
+	return otherMachineError{fmt.Errorf("the host at %s is another machine: it has none of the MAC addresses of %s (%s). No script has run on that host. %s",
 		r.Address(m), machine, strings.Join(macs, ", "), advice)}
 }
 

@@ -97,7 +97,7 @@ func (n *nodes) admit(ctx context.Context, m *Member, task Task) error {
 	seen := instance.Snapshot()
 	if refusal := plan.Service(seen, nil).Route.Refusal; refusal != "" && task.Work == rollout.Service {
 		cause, advice := refusal.Explain(seen.Node)
-		return fmt.Errorf("node %s: %s. %s", seen.Name, cause, advice)
+		return fmt.Errorf("node %s is in %q: %s. %s", seen.Name, seen.Node.State, cause, advice)
 	}
 	if refusal := plan.Undeploy(seen).Route.Refusal; refusal != "" && task.Work.Wipes() && seen.Node.State.Deployed() {
 		cause, advice := refusal.Explain(seen.Node)
@@ -108,7 +108,7 @@ func (n *nodes) admit(ctx context.Context, m *Member, task Task) error {
 		default:
 			advice += " " + abandonAdvice
 		}
-		return fmt.Errorf("node %s: %s. %s", seen.Name, cause, advice)
+		return fmt.Errorf("node %s is in %q: %s. %s", seen.Name, seen.Node.State, cause, advice)
 	}
 	return nil
 }
@@ -154,7 +154,7 @@ func (n *nodes) provision(ctx context.Context, m *Member, task Task) error {
 			}
 			return nil
 		}
-		failure.Advice = "It was quarantined: repair it, and change release_trigger on its ironic_node."
+		failure.Advice = "The node was quarantined: to return it to the pool, repair the machine, and change release_trigger on its ironic_node."
 		progress.Failure(ctx, "node %s was quarantined: %s", failure.Name, failure.Cause)
 		n.note("has quarantined nodes", "%s gave up its node. %s", m.Key, failure)
 		givenUp = append(givenUp, failure)
@@ -294,7 +294,8 @@ func (n *nodes) erase(ctx context.Context, m *Member, permit impact.Impact) erro
 	}
 	n.instances.Delete(m.Name)
 	if failure == nil && instance.Node.ProvisionState == provision.Manageable && !instance.Node.Retired {
-		n.note("has left nodes in manageable", "Node %s was never deployed, and is no part of the pool until it is made available again.", instance.Name())
+		n.note("has left nodes in manageable", "Node %s was never deployed, and was left in \"manageable\". "+
+			"To return the node to the pool, make it available again, which cleans its disks.", instance.Name())
 	}
 	if failure == nil && m.Status == rollout.Ready && n.outside(instance.Machine) == "" {
 		n.pool.prefer(m.Name, seen.UUID)

@@ -72,7 +72,7 @@ func (b *BareMetal) addressIn(node string, fields declared.Object) (string, erro
 	if text != "" {
 		found = fmt.Sprintf("is %q, which is not an IP address or a hostname", text)
 	}
-	return "", fmt.Errorf("address_from names %s, which on node %s %s. Correct address_from, or set the value on the node's ironic_node", b.AddressFrom, node, found)
+	return "", fmt.Errorf("address_from names %s, but on node %s that field %s. Correct address_from, or set the value on the node's ironic_node", b.AddressFrom, node, found)
 }
 
 // readdresses reports whether address_from gives a member another address than it has.

@@ -40,11 +40,11 @@ func (b *BareMetal) needsService(node *NodeFacts) string {
 	case b.VagueHardware:
 		return "firmware or bios_settings, which are known only after apply"
 	case node.Node.State == provision.ServiceFailed:
-		return "its last service has failed"
+		return "its last servicing has failed"
 	case len(gap.Failures) > 0:
-		return "its last service has not taken, so the rollout stops here"
+		return "its last servicing has not changed the settings as asked, so the rollout stops here"
 	case gap.Open():
-		return "its last service is still under way"
+		return "its last servicing is still under way"
 	}
 	return ""
 }

@@ -16,9 +16,9 @@ import (
 
 // identify fails if the host at a member's address proves to be another machine: one that has been given the address that inspection saw, or one that was abandoned.
 func (n *nodes) identify(ctx context.Context, m *Member) error {
-	advice := "Inspection saw that address. Give the member its own with address_from or address"
+	advice := "The address comes from the node's inspection, and may have gone to another machine since. Give the member a fixed address with address_from or address"
 	if m.Succeeds {
-		advice = "The machine that the member has abandoned may still have that address. Switch it off, and apply again"
+		advice = "The machine that the member has abandoned may still have that address. Switch the abandoned machine off, and apply again"
 	} else if m.Given != "" || m.Machine.Address == "" || n.settings.AddressFrom != "" {
 		return nil
 	}
@@ -69,8 +69,8 @@ func (n *nodes) foresee(ctx context.Context, members Members, tasks Tasks) (noti
 			tasks[m.Name] = task
 			notices = append(notices, impact.Notice{
 				Summary: fmt.Sprintf("%s takes over node %s", m.Key, node.Name()),
-				Detail: fmt.Sprintf("It is held by %s, which loses it. Nothing is installed, and the machine keeps running.\n\n"+
-					"Terraform must forget that holder, with a removed block and destroy = false. If this plan destroys the holder, the machine is wiped, and the adoption fails.", node.Holder()),
+				Detail: fmt.Sprintf("The node is held by %s now. Nothing is installed, and the machine keeps running.\n\n"+
+					"Terraform must forget the present holder, with a removed block and destroy = false. If this plan destroys the holder, the machine is wiped, and the adoption fails.", node.Holder()),
 			})
 		default:
 			notices = append(notices, impact.Notice{
@@ -82,8 +82,8 @@ func (n *nodes) foresee(ctx context.Context, members Members, tasks Tasks) (noti
 		if w.Adopt && runs != "" && wanted != "" && runs != wanted {
 			notices = append(notices, impact.Notice{
 				Summary: m.Key + " runs another image than the role's",
-				Detail: fmt.Sprintf("Node %s runs %s, and the role installs %s. It is adopted as it is, and members shows its image. "+
-					"It gets the role's image when that next changes.", node.Name(), runs, wanted),
+				Detail: fmt.Sprintf("Node %s runs %s, and the role installs %s. The machine is adopted as it runs, and `members` shows its image. "+
+					"The machine gets the role's image the next time that the role's image changes.", node.Name(), runs, wanted),
 			})
 		}
 	}
@@ -102,7 +102,7 @@ func (n *nodes) foreseeFields(ctx context.Context, members Members, tasks Tasks)
 			_, err = b.addressIn(m.Machine.Node.Name, m.Machine.Node.Fields)
 		}
 		if err != nil && ctx.Err() == nil {
-			return []impact.Notice{{Summary: m.Key + " cannot take this change now", Detail: "Unless this plan changes its node first, the apply fails: " + err.Error() + "."}}
+			return []impact.Notice{{Summary: m.Key + " cannot take this change now", Detail: "Unless this plan changes the member's node first, the apply fails: " + err.Error() + "."}}
 		}
 	}
 	return nil

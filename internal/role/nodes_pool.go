@@ -59,7 +59,7 @@ func (n *nodes) outside(m *machine.Machine) string {
 	case b.ResourceClass != "" && node.Fields["resource_class"] != b.ResourceClass:
 		return "of another resource class"
 	case slices.ContainsFunc(b.Traits, func(trait string) bool { return !slices.Contains(node.Traits, trait) }):
-		return "without a trait that is asked for"
+		return "without one of the role's traits"
 	case node.Retired:
 		return "retired"
 	case isAmong(m, n.pool.pins):

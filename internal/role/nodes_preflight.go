@@ -49,7 +49,8 @@ func (n *nodes) preflight(ctx context.Context, members Members, tasks Tasks) err
 	case err != nil:
 		return err
 	case len(free) < len(displaced):
-		return fmt.Errorf("%s cannot be replaced, so nothing was changed: their nodes are retired, in maintenance or have left the pool, and the pool has too few free nodes: %d wanted, %d found.%s\n\n%s",
+		return fmt.Errorf("%s cannot be replaced, so nothing was changed. Their present nodes are retired, are in maintenance or have left the pool, "+
+			"so these members need other nodes, and the pool has too few free nodes: %d wanted, %d found.%s\n\n%s",
 			Names(displaced), len(displaced), len(free), others, poolAdvice)
 	case n.Policy.Budget.Exceeded(len(takers)-len(free), len(n.Wanted)) && !degraded:
 		return fmt.Errorf("too few free nodes: %d wanted, %d found. Nothing was changed.%s\n\n%s", len(takers), len(free), others, poolAdvice)
@@ -84,7 +85,7 @@ func (n *nodes) checkFields(ctx context.Context, m *Member, task Task) error {
 	return err
 }
 
-const poolAdvice = "Add or repair nodes, and apply again. A member that leaves frees its node only after the others have joined, so remove it in an apply of its own"
+const poolAdvice = "Add or repair nodes, and apply again. A member that leaves frees its node only after the others have joined, so to reuse that node, remove the member in a separate apply first"
 
 // checkPin fails if a member's `node` would take no deploy once the member's present node has been erased.
 func (n *nodes) checkPin(ctx context.Context, wanted Wanted, m *Member) error {
@@ -92,16 +93,16 @@ func (n *nodes) checkPin(ctx context.Context, wanted Wanted, m *Member) error {
 	moves := !n.settings.pins(wanted, m) || err == nil && node.Node.UUID != m.Machine.ID
 	switch {
 	case !moves && errors.Is(err, ironic.ErrNotFound):
-		err = fmt.Errorf("node %s is called %s now. Give the member that name", wanted.Node, m.Machine.Node.Name)
+		err = fmt.Errorf("node %s is called %s now. Set the member's node to the new name", wanted.Node, m.Machine.Node.Name)
 	case err != nil:
 	case node.Node.Retired:
 		err = fmt.Errorf("node %s is retired. Set retired = false on its ironic_node, or use another node", node.Name())
 	case moves && node.Node.Maintenance:
-		err = fmt.Errorf("node %s is in maintenance", node.Name())
+		err = fmt.Errorf("node %s is in maintenance. End the maintenance, or use another node", node.Name())
 	case moves && node.Holder() != "" && (!wanted.Adopt || !node.Inheritable(n.Owner)):
 		err = node.Unavailable(n.Owner)
 	case moves && node.Admission(n.Owner) != machine.Free && (!wanted.Adopt || !node.Adoptable() && !node.Inheritable(n.Owner)):
-		err = fmt.Errorf("node %s is in %q, and is not free", node.Name(), node.Node.ProvisionState)
+		err = fmt.Errorf("node %s is in %q, and is not free. Make the node available, or use another node", node.Name(), node.Node.ProvisionState)
 	default:
 		err = n.checkAllocation(ctx, node, wanted.Node)
 	}

@@ -27,7 +27,7 @@ type templateNode struct {
 	MACs              []string
 }
 
-var errNoValue = errors.New("it uses a value that the node does not have")
+var errNoValue = errors.New("the template uses a value that the node does not have")
 
 // ParseTemplate reads user_data_template or network_data_template.
 func ParseTemplate(text string) (*template.Template, error) {
@@ -47,7 +47,7 @@ type boundedText struct{ strings.Builder }
 
 func (b *boundedText) Write(data []byte) (int, error) {
 	if b.Len()+len(data) > 1<<20 {
-		return 0, errors.New("its result is larger than the limit of 1 MiB")
+		return 0, errors.New("the template's result is larger than the limit of 1 MiB")
 	}
 	return b.Builder.Write(data)
 }
@@ -79,7 +79,7 @@ func (d templateData) networkData(text string) (string, error) {
 	}
 	var object declared.Object
 	if err := json.Unmarshal([]byte(rendered), &object); err != nil {
-		return "", fmt.Errorf("its result is not the JSON text of an object (%w). Check its commas, and quote each value with json, as in {{ json .Address }}", err)
+		return "", fmt.Errorf("the template's result is not the JSON text of an object (%w). Check the commas, and quote each value with json, as in {{ json .Address }}", err)
 	}
 	return rendered, declared.NoNetplan(object)
 }

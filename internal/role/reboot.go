@@ -89,8 +89,8 @@ func (t *turn) resumeReboot(ctx context.Context) error {
 	case "":
 		return nil
 	case byServer:
-		t.note("has members that may have missed a reboot", "An earlier apply was cut short while it had %s rebooted, and nothing shows whether that happened. "+
-			"To be sure, change reboot_trigger, with limit = [%[1]q].", m.Key)
+		t.note("has members that may have missed a reboot", "An earlier apply was cut short just as it asked for a reboot of %s, and nothing shows whether the machine rebooted. "+
+			"To reboot that member now, change reboot_trigger, and apply with limit = [%[1]q].", m.Key)
 	default:
 		boot, err := t.bootID(ctx)
 		if err == nil && boot == m.Rebooting {
@@ -143,7 +143,7 @@ func (t *turn) awaitBoot(ctx context.Context) error {
 		}
 		boot, err := t.bootID(ctx)
 		if err == nil && boot == m.Rebooting {
-			err = errors.New("it still runs the system that was told to reboot")
+			err = errors.New("the machine answers, but has not rebooted yet")
 		}
 		if err != nil {
 			return wait.Again(err)
@@ -151,7 +151,7 @@ func (t *turn) awaitBoot(ctx context.Context) error {
 		return nil
 	})
 	if err != nil {
-		return unreachableError{fmt.Errorf("it has not come back from its reboot: %w. Look at its console. If it is only slow, raise timeouts.member", err)}
+		return unreachableError{fmt.Errorf("it has not come back from its reboot: %w. Look at the machine's console. If the machine is only slow, raise timeouts.member", err)}
 	}
 	if m.Rebooting != byServer { // there, only check shows that the machine is back
 		progress.Note(ctx, "has rebooted")

@@ -123,7 +123,7 @@ func (r *Role) Recover(ctx context.Context, tasks Tasks) error {
 		case f.Token != r.Claim.Token || f.Machine.Gone():
 			m.Holder = holders[f.Name]
 		case tasks[f.Name].Work == rollout.Replace:
-			return fmt.Errorf("%s has been given %s since the plan. Make a new plan", m.Key, f.Machine.Name())
+			return fmt.Errorf("%s has been given %s since the plan was made. Make a new plan", m.Key, f.Machine.Name())
 		default:
 			m.Member, m.Machine = f.Member, f.Machine
 		}

@@ -80,7 +80,8 @@ func (r *Role) Run(ctx context.Context, tasks Tasks) error {
 			}
 			if t.err != nil && t.m.Phase() == rollout.Outside && r.awaitsBootstrap() && !r.Source.Installs() {
 				// Its marker is out of reach, so nothing shows whether bootstrap has run there.
-				return fmt.Errorf("%s is to run bootstrap, and may have done so in an earlier apply. To start the cluster on another host, name %[1]s in skip", t.m.Key)
+				return fmt.Errorf("%s is to run bootstrap, but the provider cannot check whether an earlier apply has already run bootstrap there. "+
+					"Make that host reachable, and apply again. To start the cluster on another host, name %[1]s in skip", t.m.Key)
 			}
 		}
 		run.Record(batch, after)

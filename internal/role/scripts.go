@@ -95,7 +95,7 @@ func (r *Role) script(ctx context.Context, script Script, c call) (*ssh.Exchange
 	if r.Scripts.Text(script) == "" {
 		return exchange, nil
 	}
-	err := fmt.Errorf("%s runs on a peer, and no other member is ready. Repair one, or give it another place in run_on", script)
+	err := fmt.Errorf("%s runs on a peer, and no other member is ready. Repair another member, or set run_on to run the script elsewhere", script)
 	for _, at := range r.sites(script, c.m, c.peers) {
 		exchange, err = r.execute(ctx, script, c, at)
 		if !errors.As(err, new(unreachableError)) {
@@ -139,7 +139,7 @@ func (r *Role) execute(ctx context.Context, script Script, c call, at site) (*ss
 	case errors.Is(err, ssh.ErrOutputHeld):
 		err = fmt.Errorf("%s has ended, but %w. Start that process with its output redirected, as in: daemon >/var/log/daemon.log 2>&1 &%s", name, err, output.words(r.redact))
 	case errors.Is(err, context.DeadlineExceeded):
-		err = fmt.Errorf("%s was stopped at its deadline (%w). If it is only slow, raise timeouts.script or timeouts.member%s", name, err, output.words(r.redact))
+		err = fmt.Errorf("%s was stopped at its deadline (%w). If the script is only slow, raise timeouts.script or timeouts.member%s", name, err, output.words(r.redact))
 	case errors.Is(err, context.Canceled):
 		err = fmt.Errorf("%s was interrupted (%w)", name, err)
 	case ssh.Exited(err):

@@ -194,11 +194,11 @@ func (r *Role) owns(m *Member, mark marker.Member) bool {
 
 // heldElsewhere refuses a member that another state has: this one would deploy it a second time.
 func (s Spec) heldElsewhere(m *Member) error {
-	return fmt.Errorf("another Terraform state holds %s of the role %s, on %s. This state is an older one, or a copy: use the current one. "+
-		"If there is none, run terraform state rm <address>, and then terraform import <address> %[2]s", m.Key, s.ID(), m.Holder)
+	return fmt.Errorf("another Terraform state holds %s of the role %s, on %s. The state that this run uses is an older state, or a copy: use the current state. "+
+		"If the current state is lost, run terraform state rm <address>, and then terraform import <address> %[2]s", m.Key, s.ID(), m.Holder)
 }
 
-var errTakenOver = errors.New("its machine is no longer this role's, and was left as it is. Make a new plan")
+var errTakenOver = errors.New("the member's machine no longer belongs to this role, and was left as it is. Make a new plan")
 
 // Together calls work for all items at once, up to a limit that a jump host and the provider's memory can bear.
 func Together[T any](items []T, work func(T)) {

@@ -20,7 +20,7 @@ func (s Spec) takes(name string, from *Member) bool {
 }
 
 func adoptedEmpty(heir Wanted, from *Member) string {
-	return fmt.Sprintf("%s would be wiped, and %s would then adopt it empty. Set adopt = false to install it afresh", from.Machine.Name(), heir.Key)
+	return fmt.Sprintf("%s would be wiped, and %s would then adopt it empty. Set adopt = false to install the machine afresh", from.Machine.Name(), heir.Key)
 }
 
 // keepAdopted refuses to erase a node that another member is to adopt, as after a member's key has changed.
@@ -58,10 +58,10 @@ func (s Spec) CanReplace(old Predecessor, members Members, sameIdentity, vague b
 		case !m.Machine.Held():
 			continue
 		case stays && sameIdentity && (s.Source.Installs() || (wanted || vague) && s.Scripts.Setup != ""):
-			return fmt.Errorf("skip would leave %s behind, and the new role would then be refused because it exists already. "+
+			return fmt.Errorf("skip would leave %s behind, and the new role would then be refused, because a role with its name exists already. "+
 				"Take %[1]s out of skip, and apply that first. Or replace the other members with member_triggers", m.Key)
 		case !stays && vague && node != nil && node.Node.Adopted:
-			return fmt.Errorf("%s has adopted %s, and it is known only after apply whether the new role would adopt it empty. "+
+			return fmt.Errorf("%s has adopted %s, and the new role has values that are known only after apply, so the replacement might wipe the machine and then adopt it empty. "+
 				"Apply what the role depends on first, with -target", m.Key, m.Machine.Name())
 		}
 		for name, w := range s.Wanted {
@@ -73,7 +73,7 @@ func (s Spec) CanReplace(old Predecessor, members Members, sameIdentity, vague b
 			case stays:
 				return fmt.Errorf("skip would leave %s behind on %s, which %s needs. Take %[1]s out of skip, and apply that first", m.Key, m.Machine.Name(), w.Key)
 			case node.Node.Retired:
-				return fmt.Errorf("%s is retired, so it would be wiped and then take no deploy for %s. Give that member another node, or apply retired = false first",
+				return fmt.Errorf("%s is retired, so it would be wiped, and Ironic would then refuse to deploy it for %s. Give that member another node, or apply retired = false first",
 					m.Machine.Name(), w.Key)
 			}
 		}

@@ -111,7 +111,7 @@ func (t *turn) retire(ctx context.Context, c call) error {
 	m := t.m
 	if m.Entered {
 		if err := t.leave(ctx, c); err != nil {
-			return fmt.Errorf("%w.\n\nIts machine was left as it is", err)
+			return fmt.Errorf("%w.\n\nThe member's machine was left as it is", err)
 		}
 		m.setPhase(rollout.Outside)
 		m.Setup, m.Drained, m.Unmarked, m.Follows = "", false, false, false
@@ -143,7 +143,7 @@ func (t *turn) leave(ctx context.Context, c call) error {
 		}
 		return err
 	case unreachable && t.Scripts.Evict != "" && len(t.Wanted) > 0:
-		return unreachableError{errors.New("it is unreachable, and there is no ready member to evict it on")}
+		return unreachableError{errors.New("the member is unreachable, and there is no ready member on which evict can run. Repair another member, or set run_on to run evict elsewhere")}
 	case unreachable && t.Scripts.Evict != "":
 		t.note("has removed members with no script", "%s was unreachable, and no member was ready to run evict for it. Neither teardown nor evict has run: %s", m.Key, m.LastError)
 		t.driver.evicted(ctx, m, nil)
@@ -152,12 +152,13 @@ func (t *turn) leave(ctx context.Context, c call) error {
 		return nil
 	}
 	if err := t.reach(ctx, teardown); err != nil {
-		return fmt.Errorf("teardown cannot run: %w. An evict script removes a member that the plan shows as unreachable", err)
+		return fmt.Errorf("teardown cannot run: %w. Bring the member back, and apply again. If the member is dead, give the role an evict script: "+
+			"evict runs in place of teardown once a plan shows the member as unreachable", err)
 	}
 	t.markLeaving(ctx)
 	_, err := t.script(ctx, teardown, c)
 	if err != nil && !t.logsIn() && ctx.Err() == nil {
-		return fmt.Errorf("%w\n\nIf the machine is dead, have teardown succeed without it, or take teardown out for this apply", err)
+		return fmt.Errorf("%w\n\nIf the machine is dead, change teardown so that it succeeds without the machine, or take teardown out of the configuration for this apply", err)
 	}
 	return err
 }
@@ -258,7 +259,7 @@ func (t *turn) setup(ctx context.Context, c *call) error {
 		case err != nil || !ended.Reboot:
 			return err
 		case reboots == mostReboots:
-			return fmt.Errorf("setup still asks for a reboot after %d of them. It must create $REBOOT_FILE only while a reboot is needed", mostReboots)
+			return fmt.Errorf("setup still asks for a reboot after %d reboots. The script must create $REBOOT_FILE only while a reboot is needed", mostReboots)
 		}
 		if err := t.reboot(ctx, *c); err != nil {
 			return err
