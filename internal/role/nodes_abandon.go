@@ -12,8 +12,9 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/progress"
 )
 
-const abandonAdvice = `If the machine is beyond repair, set on_undeploy_failure = "abandon" in the role's baremetal, and give the member a spare node or another one. ` +
-	"One apply then lets go of this node, with its disks as they are."
+const abandonAdvice = `If the machine is beyond repair, set on_undeploy_failure = "abandon" in the role's baremetal, and make sure that the pool has a free node. ` +
+	`If the member names its node, name another node. ` +
+	"The next apply then abandons this node, with its disks as they are."
 
 // abandons reports whether a member lets go of a node that cannot be undeployed. One that is to have the same node again cannot.
 func (b *BareMetal) abandons(w Wanted, m *Member) bool {
@@ -26,13 +27,19 @@ func stuckInMaintenance(node provision.Node) bool {
 }
 
 const abandonedNode = "Its disks were not erased, and the machine may still be running. " +
-	"Make sure that it is off or cut off before another machine takes its name or its address."
+	"Make sure that the machine is off or disconnected before another machine takes its name or its address."
+
+// abandonOutcome explains why a plan that expects to abandon a node still warns that it erases disks.
+const abandonOutcome = `The node is in maintenance, and the role has on_undeploy_failure = "abandon", so the apply has two possible outcomes. ` +
+	"If the node is still in maintenance then, the role abandons the node, and the disks keep their data. " +
+	"If the maintenance has ended by then, because someone has ended it or a lost BMC answers again, the role undeploys the node, and all data on the machine is lost. " +
+	impact.NoSecureErase
 
 func abandonNotice(node *NodeFacts) impact.Notice {
 	return impact.Notice{
 		Summary: fmt.Sprintf("Node %s is in maintenance, so it is abandoned", node.Name),
-		Detail: "The role lets go of it, with its disks as they are: they are erased only if its maintenance ends before the apply. " +
-			"The machine may still be running. Make sure that it is off or cut off before another one takes its name or its address.",
+		Detail: "If the node is still in maintenance during the apply, the role abandons the node, and does not switch the machine off. " +
+			"Make sure that the machine is off or disconnected before another machine takes its name or its address.",
 	}
 }
 
@@ -49,11 +56,11 @@ func (n *nodes) giveUp(ctx context.Context, m *Member, instance *machine.Instanc
 	}
 	reason := fmt.Sprintf("The role %s has abandoned this node, which ran %s and could not be undeployed. Its disks were not erased.", n.ID(), m.Key)
 	if abandonErr := instance.Abandon(ctx, reason); abandonErr != nil {
-		return errors.Join(err, fmt.Errorf("abandoning it has failed too. %w", abandonErr))
+		return errors.Join(err, fmt.Errorf("abandoning the node has failed too. %w", abandonErr))
 	}
 	m.Succeeds = true
 	progress.Failure(ctx, "abandoned, and left in maintenance")
-	failure.Lost, failure.Advice = "", "It was left in maintenance. "+abandonedNode+" Destroying its ironic_node removes it from Ironic as it is."
+	failure.Lost, failure.Advice = "", "The node was left in maintenance. "+abandonedNode+" Destroying its ironic_node removes the node from Ironic, and does not touch the machine."
 	n.note("has abandoned nodes", "%s has let go of its node. %s", m.Key, failure)
 	return nil
 }

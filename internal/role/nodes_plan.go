@@ -208,10 +208,10 @@ func (b *BareMetal) assess(w Wanted, m *Member, task *Task) {
 	node := m.Machine.Node
 	switch {
 	case w.Adopt && task.Erases && b.pins(w, m):
-		task.Erases, task.Refusal = false, "replacing it would wipe its node, and then adopt it empty. Set adopt = false to install it afresh"
+		task.Erases, task.Refusal = false, "replacing the member would wipe its node, and then adopt it empty. Set adopt = false to install the machine afresh"
 		return
 	case w.Adopt && m.Machine.State == Lost:
-		task.Refusal = "what was installed has gone, so it would be adopted empty. Set adopt = false to install it afresh, or take it out of the role for one apply"
+		task.Refusal = "what was installed has gone, so the node would be adopted empty. Set adopt = false to install the machine afresh, or take the member out of the role for one apply"
 		return
 	}
 	announced := func(result plan.Result, subject string) impact.Impact {
@@ -223,6 +223,7 @@ func (b *BareMetal) assess(w Wanted, m *Member, task *Task) {
 		result := plan.Undeploy(node.Snapshot)
 		if b.abandons(w, m) && stuckInMaintenance(node.Node) {
 			result.Notices, task.Notices, task.Abandons = nil, []impact.Notice{abandonNotice(node)}, true
+			result.Impact.Outcome = abandonOutcome
 		}
 		task.Erase = announced(result, m.Machine.Name())
 	}
@@ -264,7 +265,7 @@ func (b *BareMetal) fresh(w Wanted, m *Member) impact.Impact {
 	result.Subject = subject
 	if !result.Harm.Any(impact.Overwrites) {
 		// The plan has not read the node's hint.
-		result.Details = []string{"The root disk is the one that the node's root_device hint selects, or else its smallest of 4 GiB or more."}
+		result.Details = []string{"The root disk is the one that the node's root_device hint selects, or with no hint the smallest disk of 4 GiB or more."}
 	}
 	if b.install(w, seen.UUID).Configures {
 		result.Details = append(result.Details, "A node that lacks the role's firmware or BIOS settings gets them by cleaning, before its deploy.")

@@ -64,6 +64,8 @@ type Impact struct {
 	HoldsData bool `json:"-"`
 	// Route is the states on the way if nothing fails.
 	Route string `json:"-"`
+	// Outcome, if set, is what the warning says about the disks in place of the usual explanation. It changes neither the summary nor the permit.
+	Outcome string `json:"-"`
 	// Details are the warning's closing paragraphs.
 	Details []string `json:"-"`
 }
@@ -89,6 +91,12 @@ func (i Impact) Then(other Impact) Impact {
 
 func (i Impact) merge(other Impact) Impact {
 	i.Subject = cmp.Or(i.Subject, other.Subject)
+	switch {
+	case i.Harm == Harmless:
+		i.Outcome = other.Outcome
+	case other.Harm != Harmless && other.Outcome != i.Outcome:
+		i.Outcome = "" // only the usual explanation covers both
+	}
 	i.Harm |= other.Harm
 	i.Certain |= other.Certain
 	i.HoldsData = i.HoldsData || other.HoldsData

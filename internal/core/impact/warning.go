@@ -50,6 +50,9 @@ func (i Impact) Phrase() string {
 
 // Explanation says what Ironic does to the disks. For libvirt, Details say it.
 func (i Impact) Explanation() string {
+	if i.Outcome != "" {
+		return i.Outcome
+	}
 	var sentences []string
 	switch {
 	case i.Certain.Any(Installs):
