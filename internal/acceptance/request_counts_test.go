@@ -20,9 +20,8 @@ func (e *env) accepted(pattern string) int {
 // finishedMembers counts the nodes whose marker says that their role's create has finished.
 func (e *env) finishedMembers() (count int) {
 	for _, node := range e.do(http.MethodGet, "nodes?provision_state=active&fields=extra", nil)["nodes"].([]any) {
-		marks, err := marker.Read(node.(lab.Object)["extra"].(lab.Object))
-		require.NoError(e, err)
-		if !marks.Deployment.Member.Unfinished {
+		member := node.(lab.Object)["extra"].(lab.Object)[marker.DeploymentKey].(lab.Object)["member"].(lab.Object)
+		if member["unfinished"] == nil {
 			count++
 		}
 	}

@@ -47,8 +47,11 @@ func TestReplacingAMemberInMaintenanceFailsOrAbandonsIt(t *testing.T) {
 	e.config(role(`size = 1`, pool())).apply()
 	e.node(1).startMaintenance("the fan has stopped")
 	lines := []string{`size = 1`, `member_triggers = { web-01 = 1 }`, `max_fail_percentage = 100`}
-	e.config(role(append(lines, pool())...)).applyFails().says("the rollout has stopped", "the fan has stopped", abandon)
-	e.config(role(append(lines, pool(abandon))...)).converge().says("Node NAME-1 is in maintenance, so it is abandoned")
+	e.config(role(append(lines, pool())...)).plan().says("If the machine is beyond repair")
+	e.applyFails().says("the rollout has stopped", "the fan has stopped", abandon)
+	const noSpare = "the pool has no spare for web-01"
+	e.config(role(append(lines, pool(abandon, `candidate_nodes = ["NAME-1"]`))...)).plan().says(noSpare, "1 wanted, 0 found")
+	e.config(role(append(lines, pool(abandon))...)).converge().says("Node NAME-1 is in maintenance, so it is abandoned").lacks(noSpare)
 	e.sent("active")
 	e.node(1).has(state, "active", "maintenance", true)
 	require.Contains(t, e.node(1).live()["maintenance_reason"], "the fan has stopped")

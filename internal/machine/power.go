@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"time"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/ironic"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/wait"
@@ -51,14 +52,18 @@ var ErrMayHaveRebooted = errors.New("it may or may not have rebooted")
 
 // SwitchPower sends a power target once, whatever the power state, and waits for its outcome.
 func (m *Machine) SwitchPower(ctx context.Context, target string) error {
-	sent := false
+	sent, began := false, time.Now()
 	return m.explain(m.loop(ctx, func() result {
-		if err := m.settled(); err != nil {
-			return ended(err)
+		busy := m.settled()
+		if busy == nil && m.Node.TargetPowerState != "" {
+			busy = wait.Againf("the node is still going to %q", m.Node.TargetPowerState)
 		}
 		switch {
-		case m.Node.TargetPowerState != "":
-			return ended(wait.Againf("the node is still going to %q", m.Node.TargetPowerState))
+		case busy != nil:
+			// The members of a batch share their polls.
+			return after(waited, wait.Because(m.seeRead(m.client.Poll(ctx, m.Node, time.Since(began))), busy))
+		case m.Node.Listed:
+			return result{again: waited}
 		case sent && (m.Node.LastError != "" || m.Node.PowerState != PowerAfter(target)):
 			return ended(m.failure("Check the machine's BMC, and try again.", "%q failed", target))
 		case sent:

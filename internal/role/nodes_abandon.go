@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/impact"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/provision"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/rollout"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/progress"
 )
@@ -41,6 +43,25 @@ func abandonNotice(node *NodeFacts) impact.Notice {
 		Detail: "If the node is still in maintenance during the apply, the role abandons the node, and does not switch the machine off. " +
 			"Make sure that the machine is off or disconnected before another machine takes its name or its address.",
 	}
+}
+
+// foreseeSpares warns if members that abandon their nodes would find too few others.
+func (n *nodes) foreseeSpares(ctx context.Context, members Members, tasks Tasks) []impact.Notice {
+	displaced := slices.DeleteFunc(members.Sorted(), func(m *Member) bool {
+		return !tasks[m.Name].Abandons || tasks[m.Name].Work != rollout.Replace || n.Wanted[m.Name].Node != ""
+	})
+	if b := n.settings; len(displaced) == 0 || slices.Contains(slices.Concat(b.Candidates, b.Traits, []string{b.ResourceClass}), Unknown) {
+		return nil
+	}
+	free, others, err := n.free(ctx)
+	if err != nil || len(free) >= len(displaced) {
+		return nil // the apply reports a pool that cannot be read
+	}
+	return []impact.Notice{{
+		Summary: "the pool has no spare for " + Names(displaced),
+		Detail: fmt.Sprintf("A member that abandons its node needs a free one: %d wanted, %d found. Unless this plan adds or frees nodes first, the apply fails and changes nothing.%s",
+			len(displaced), len(free), others),
+	}}
 }
 
 // giveUp follows an undeploy that has failed. It returns nil if the role has let go of the node.

@@ -43,7 +43,7 @@ func (n *nodes) foresee(ctx context.Context, members Members, tasks Tasks) (noti
 			pins, takers = append(pins, w.Node), append(takers, m)
 		}
 	}
-	notices = n.foreseeFields(ctx, members, tasks)
+	notices = append(n.foreseeFields(ctx, members, tasks), n.foreseeSpares(ctx, members, tasks)...)
 	if len(pins) == 0 {
 		return notices
 	}

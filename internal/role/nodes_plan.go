@@ -186,10 +186,10 @@ func (b *BareMetal) Policy() string {
 			pool = append(pool, fmt.Sprintf(format, strings.ReplaceAll(text, Unknown, "(known after apply)")))
 		}
 	}
-	const mostNames = 10
+	const longestList = 100 // a few names, and not lines of UUIDs
 	add("resource_class = %s", b.ResourceClass)
 	add("traits = [%s]", b.Traits...)
-	if len(b.Candidates) > mostNames {
+	if len(strings.Join(b.Candidates, ", ")) > longestList {
 		add("%s candidate_nodes", strconv.Itoa(len(b.Candidates)))
 	} else {
 		add("candidate_nodes = [%s]", b.Candidates...)
@@ -224,6 +224,8 @@ func (b *BareMetal) assess(w Wanted, m *Member, task *Task) {
 		if b.abandons(w, m) && stuckInMaintenance(node.Node) {
 			result.Notices, task.Notices, task.Abandons = nil, []impact.Notice{abandonNotice(node)}, true
 			result.Impact.Outcome = abandonOutcome
+		} else if stuckInMaintenance(node.Node) && len(result.Notices) > 0 {
+			result.Notices[0].Detail += " " + abandonAdvice
 		}
 		task.Erase = announced(result, m.Machine.Name())
 	}

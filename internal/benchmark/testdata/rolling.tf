@@ -7,11 +7,11 @@ variable "serial" {
 }
 
 variable "reboot_trigger" {
-  default = "first"
+  default = null
 }
 
 variable "bios" {
-  default = "1.0"
+  default = null
 }
 
 resource "ironic_cluster_role" "all" {
@@ -23,6 +23,6 @@ resource "ironic_cluster_role" "all" {
   baremetal = {
     resource_class = "rack"
     instance_info  = { image_source = "http://127.0.0.1/os.qcow2" }
-    firmware       = { bios = { version = var.bios, url = "http://127.0.0.1/${var.bios}.bin" } }
+    firmware       = var.bios == null ? null : { bios = { version = var.bios, url = "http://127.0.0.1/${var.bios}.bin" } }
   }
 }

@@ -234,7 +234,11 @@ func (o *operation) report(err error, notes ...string) {
 		notes = append([]string{"Fix the cause, and run the same command again. To continue without removing these members, list them in skip, and apply that change first."}, notes...)
 	}
 	if drained := slices.DeleteFunc(slices.Clone(degraded), func(m *role.Member) bool { return !m.Drained || o.Scripts.Undrain == "" }); len(drained) > 0 {
-		notes = append([]string{role.Names(drained) + " stays drained until check and undrain succeed in a later apply."}, notes...)
+		verb := " stays"
+		if len(drained) > 1 {
+			verb = " stay"
+		}
+		notes = append([]string{role.Names(drained) + verb + " drained until check and undrain succeed in a later apply."}, notes...)
 	}
 	if len(degraded) > 0 {
 		notes = append([]string{troubles(degraded)}, notes...)

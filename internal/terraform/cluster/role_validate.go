@@ -231,6 +231,9 @@ func (s settings) checkNames(members role.Members, before rollout.Policy, diags 
 			const most = 20
 			all := members.Sorted()
 			problem := fmt.Sprintf("%q is not a member. The role has %d: %s", name, len(all), role.Names(all[:min(most, len(all))]))
+			if len(all) > most {
+				problem += fmt.Sprintf(" and %d more", len(all)-most)
+			}
 			if attribute == "skip" && !before.Skip[name] || attribute == "maintenance" && !before.Maintenance[name] {
 				reject(diags, path.Root(attribute), "%s", problem)
 			} else {
