@@ -50,7 +50,7 @@ func Unpack(packed string) (Files, error) {
 		case size > MostBytes-total:
 			return files, fmt.Errorf("the output files are larger than 1 MiB in all: %q alone has %d bytes. Store a large file elsewhere, and write only its URL or path", name, size)
 		case len(files) == MostFiles:
-			return files, fmt.Errorf("there are more than %d output files", MostFiles)
+			return files, fmt.Errorf("the script has written more than %d files", MostFiles)
 		case size > len(rest):
 			return files, fmt.Errorf("%q has changed while it was read", name)
 		case !isText(name + "/" + rest[:size]):
