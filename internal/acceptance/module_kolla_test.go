@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
-	"gopkg.in/yaml.v3"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/lab"
 )
@@ -146,15 +146,16 @@ func TestKollaRefusesMistakes(t *testing.T) {
 	k := newEnv(t).callsKolla().lists("control", "compute", "compute", "compute")
 	refuses := func(inputs ...string) output { return k.with(inputs...).run(1, "plan") }
 
+	// The CLI does not check a variable whose rules use another variable that it has refused.
 	refuses(`adopt = ["NAME-9"]`, `dead = ["NAME-8"]`, `machine_settings = { NAME-7 = {} }`).
 		says("adopt names machines that are not in the list: NAME-9", "dead names machines that are not in the list: NAME-8",
 			"machine_settings names machines that are not in the list: NAME-7")
 
 	refuses(`wait_for_ssh = { check = " " }`,
-		`machine_settings = { NAME-1 = { raid = "mirror", root_device = { seriel = "S" } } }`,
+		`roles = { storage = { raid = "mirror", root_device = { seriel = "S" } } }`,
 		`network = { bond = { mode = "lacp" }, dns = ["ns1"], subnets = {
 			a = { cidr = "127.0.2.0", vlan = 5000 }, b = { cidr = "127.0.2.0/24", gateway = "127.0.3.1", mtu = 9000 } } }`).
-		says("check is empty", "Correct it for: NAME-1", "one or more of Ironic's hints",
+		says("check is empty", "Correct it for: storage", "one or more of Ironic's hints",
 			"network.bond.mode is", "not names", "needs an IPv4 cidr", "from 1 to 4094", "in its subnet's cidr", "cannot exceed network.mtu", "An untagged subnet")
 
 	refuses(`adopt = ["NAME-1"]`, `adopt_imported = ["NAME-1"]`, `instance_info = { root_device = { size = 1 } }`,
@@ -267,12 +268,19 @@ func TestKollaRunsKollaAnsibleInBatches(t *testing.T) {
 	require.Equal(t, []string{"pull", "-i", arguments[2], "-i", awkward, "--limit", k.node(3).name, "-e", awkward, ""}, arguments)
 	require.NoFileExists(t, filepath.Join(k.Dir, "expanded"))
 	require.NoDirExists(t, arguments[2])
-	for file, i := range map[string]int{"_others": 1, k.node(3).name: 3} {
-		var inventory lab.Object
-		text, _ := os.ReadFile(filepath.Join(k.Dir, "hosts", file+".yaml"))
-		require.NoError(t, yaml.Unmarshal(text, &inventory))
-		require.Equal(t, lab.Object{k.node(i).name: lab.Object{"ansible_host": fmt.Sprint("127.0.2.", i), "rack": fmt.Sprint("r", i)}}, at(inventory, "all/hosts"))
-	}
+
+	// The real Ansible reads the generated hosts, together with service groups as kolla writes them.
+	require.NoError(t, k.Write("groups", "[baremetal:children]\ncontrol\nnetwork\ncompute\nstorage\nmonitoring\n"))
+	list := exec.CommandContext(t.Context(), "ansible-inventory", "-i", "hosts", "-i", "groups", "--list")
+	list.Dir, list.Env = k.Dir, []string{"PATH=/usr/bin:/bin", "LC_ALL=C.UTF-8", "HOME=" + k.Dir, "ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED=true"}
+	text, err := list.Output()
+	require.NoError(t, err)
+	var listed lab.Object
+	require.NoError(t, json.Unmarshal(text, &listed))
+	require.Equal(t, []any{k.node(1).name}, at(listed, "control_nodes/hosts"))
+	require.Equal(t, []any{k.node(2).name, k.node(3).name}, at(listed, "compute_nodes/hosts"))
+	require.Equal(t, []any{"compute_nodes"}, at(listed, "compute/children"))
+	require.Equal(t, lab.Object{"ansible_host": "127.0.2.3", "rack": "r3"}, at(listed, "_meta/hostvars/"+k.node(3).name))
 
 	// The failed machine is installed, and only the other one is updated.
 	hosts.breaks(k.expand("pull-NAME-3"), false)
