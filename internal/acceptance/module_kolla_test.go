@@ -49,10 +49,10 @@ func (k *kollaSite) with(inputs ...string) *kollaSite {
 	return k
 }
 
-// statuses checks the members of a role, by the numbers of their machines.
-func (k *kollaSite) statuses(role string, want map[int]string) {
+// computes checks the status of each member of the role compute, by its machine's number.
+func (k *kollaSite) computes(want map[int]string) {
 	k.Helper()
-	members, _ := at(k.output("fleet"), "members/"+role).(lab.Object)
+	members, _ := at(k.output("fleet"), "members/compute").(lab.Object)
 	require.Len(k, members, len(want))
 	for i, status := range want {
 		require.Equal(k, status, at(members, k.node(i).name+"/status"), "%v", members)
@@ -145,24 +145,38 @@ func TestKollaConfiguresNetworkAndDisks(t *testing.T) {
 func TestKollaRefusesMistakes(t *testing.T) {
 	k := newEnv(t).callsKolla().lists("control", "compute", "compute", "compute")
 	refuses := func(inputs ...string) output { return k.with(inputs...).run(1, "plan") }
+	subnet := func(fields string) string { return `network = { subnets = { a = { ` + fields + ` } } }` }
+	kolla := func(fields string) string {
+		return "wait_for_ssh = {}\n" + `kolla_ansible = { inventory = "groups", ` + fields + ` }`
+	}
 
-	// The CLI does not check a variable whose rules use another variable that it has refused.
-	refuses(`adopt = ["NAME-9"]`, `dead = ["NAME-8"]`, `machine_settings = { NAME-7 = {} }`).
-		says("adopt names machines that are not in the list: NAME-9", "dead names machines that are not in the list: NAME-8",
-			"machine_settings names machines that are not in the list: NAME-7")
-
-	refuses(`wait_for_ssh = { check = " " }`,
-		`roles = { storage = { raid = "mirror", root_device = { seriel = "S" } } }`,
-		`network = { bond = { mode = "lacp" }, dns = ["ns1"], subnets = {
-			a = { cidr = "127.0.2.0", vlan = 5000 }, b = { cidr = "127.0.2.0/24", gateway = "127.0.3.1", mtu = 9000 } } }`).
-		says("check is empty", "Correct it for: storage", "one or more of Ironic's hints",
-			"network.bond.mode is", "not names", "needs an IPv4 cidr", "from 1 to 4094", "in its subnet's cidr", "cannot exceed network.mtu", "An untagged subnet")
-
-	refuses(`adopt = ["NAME-1"]`, `adopt_imported = ["NAME-1"]`, `instance_info = { root_device = { size = 1 } }`,
-		`machine_settings = { NAME-1 = { macs = [], root_device = { size = 2 } } }`,
-		`kolla_ansible = { inventory = "", roles = ["control", "comptue"], install = ["deploy; true"], arguments = ["--limit=all"] }`).
-		says("in both adopt and adopt_imported: NAME-1", "would ignore the root_device", "no effect without network",
-			"needs wait_for_ssh", "cannot be empty", "do not exist: comptue", "all controllers at once", "commands of one word", "null or --limit")
+	// Each plan has one mistake, because the CLIs differ in how many of several they report.
+	for cause, inputs := range map[string][]string{
+		"adopt names machines that are not in the list: NAME-9": {`adopt = ["NAME-9"]`},
+		"dead names machines that are not in the list: NAME-9":  {`dead = ["NAME-9"]`},
+		"machine_settings names machines that are not in":       {`machine_settings = { NAME-9 = {} }`},
+		"in both adopt and adopt_imported: NAME-1":              {`adopt = ["NAME-1"]`, `adopt_imported = ["NAME-1"]`},
+		"Correct it for: storage":                               {`roles = { storage = { raid = "mirror" } }`},
+		"one or more of Ironic's hints":                         {`machine_settings = { NAME-1 = { root_device = { seriel = "S" } } }`},
+		"would ignore the root_device in roles":                 {`instance_info = { root_device = { size = 1 } }`, `roles = { storage = { root_device = { size = 2 } } }`},
+		"no effect without network":                             {`machine_settings = { NAME-1 = { macs = [] } }`},
+		"network.bond.mode is":                                  {`network = { bond = { mode = "lacp" }, subnets = {} }`},
+		"takes IP addresses, not names":                         {`network = { dns = ["ns1"], subnets = {} }`},
+		"needs an IPv4 cidr":                                    {subnet(`cidr = "127.0.2.0"`)},
+		"from 1 to 4094":                                        {subnet(`vlan = 5000`)},
+		"in its subnet's cidr":                                  {subnet(`cidr = "127.0.2.0/24", gateway = "127.0.3.1"`)},
+		"cannot exceed network.mtu":                             {subnet(`vlan = 1, mtu = 9000`)},
+		"An untagged subnet has the mtu":                        {subnet(`cidr = "127.0.2.0/24", mtu = 1400`)},
+		"check is empty":                                        {`wait_for_ssh = { check = " " }`},
+		"needs wait_for_ssh":                                    {`kolla_ansible = { inventory = "groups" }`},
+		"executable cannot be empty":                            {kolla(`executable = ""`)},
+		"roles that do not exist: computer":                     {kolla(`roles = ["computer"]`)},
+		"all controllers at once":                               {kolla(`roles = ["control"]`)},
+		"commands of one word":                                  {kolla(`install = ["deploy; true"]`)},
+		"null or --limit":                                       {kolla(`arguments = ["--limit=all"]`)},
+	} {
+		refuses(inputs...).says(cause)
+	}
 
 	refuses(`network = { bond = {}, subnets = { a = { cidr = "127.0.2.0/24", gateway = "127.0.2.4" }, b = { cidr = "127.0.4.0/24", gateway = "127.0.4.1" } } }`,
 		`machine_settings = {
@@ -190,7 +204,7 @@ func TestKollaAdoptsARunningCloud(t *testing.T) {
 	k.converge().harmless()
 	require.Empty(t, k.proxy.Requests(`^PUT \S+/states/power`))
 	require.ElementsMatch(t, []string{"manage", "adopt", "manage", "adopt"}, k.proxy.Verbs())
-	k.statuses("compute", map[int]string{2: "ready", 3: "ready"})
+	k.computes(map[int]string{2: "ready", 3: "ready"})
 
 	// The third machine's BMC dies while the machine is still in adopt, and a fourth machine takes its address.
 	k.node(3).set("extra/sim_setpower_fail", -1)
@@ -200,7 +214,7 @@ func TestKollaAdoptsARunningCloud(t *testing.T) {
 	k.beside = ""
 	k.with(append(site, `adopt = ["NAME-3"]`, `dead = ["NAME-3"]`)...).converge().erases("Node NAME-4").
 		lacks("Role NAME/control: this plan", "Node NAME-1: this plan", "Node NAME-2: this plan", "- NAME-2 on node")
-	k.statuses("compute", map[int]string{2: "ready", 4: "ready"})
+	k.computes(map[int]string{2: "ready", 4: "ready"})
 	require.Equal(t, "127.0.2.3", at(k.output("fleet"), k.expand("members/compute/NAME-4/address")))
 	k.node(1).has(state, "active", cleans, nil, deploys, nil, raidBuilds, nil, "inspection_finished_at", nil)
 	k.node(2).has(state, "active", cleans, 1, deploys, 1, raidBuilds, nil)
@@ -226,7 +240,7 @@ func TestKollaWaitsForSSHAndReplacesADeadMachine(t *testing.T) {
 	hosts.host("2").Close()
 	k.lists("compute", "compute", "compute").with(wait, `dead = ["NAME-2"]`).apply().erases("Role NAME/compute").says("unreachable", "has abandoned nodes")
 	k.sent("manage", "provide", "active")
-	k.statuses("compute", map[int]string{1: "ready", 3: "ready"})
+	k.computes(map[int]string{1: "ready", 3: "ready"})
 	require.Equal(t, []string{k.node(3).name}, hosts.log())
 	k.node(2).has(state, "active", "maintenance", true, cleans, 1)
 
@@ -261,7 +275,7 @@ func TestKollaRunsKollaAnsibleInBatches(t *testing.T) {
 	k.lists("control", "compute", "compute")
 	configure("one", "").apply().says("the play has failed")
 	ran("bootstrap-servers NAME-2: NAME-2", "pull NAME-2: NAME-2", "deploy NAME-2: NAME-2", "bootstrap-servers NAME-3: NAME-2 NAME-3", "pull NAME-3: NAME-2 NAME-3")
-	k.statuses("compute", map[int]string{2: "ready", 3: "failed"})
+	k.computes(map[int]string{2: "ready", 3: "failed"})
 
 	text, _ := os.ReadFile(filepath.Join(k.Dir, "arguments"))
 	arguments := strings.Split(string(text), "\n")
