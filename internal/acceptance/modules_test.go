@@ -2,6 +2,8 @@ package acceptance
 
 import (
 	"os"
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"testing"
 
@@ -18,6 +20,44 @@ func (e *env) inModule(name string, variables ...string) {
 		e.Env = append(e.Env, "TF_VAR_"+variable)
 	}
 	e.run(0, "get")
+}
+
+// callsModule configures module.m, whose files copiesModule or upgradesModule provides, beside other blocks.
+func (e *env) callsModule(blocks string, arguments ...string) *env {
+	return e.config(blocks, block(`module "m"`, append(arguments, `source = "./module"`)...))
+}
+
+// copiesModule comes after callsModule, because the CLI checks the call as it installs the module.
+func (e *env) copiesModule(name string) {
+	dir := filepath.Join(e.Dir, "module")
+	require.NoError(e, os.RemoveAll(dir))
+	require.NoError(e, os.CopyFS(dir, os.DirFS(modules+name)))
+	e.run(0, "get")
+}
+
+// earlierModules is a commit whose modules' states must go on giving an empty plan.
+const earlierModules = "ae1652b"
+
+// upgradesModule applies the configuration with the earlier module, and checks that today's has nothing to change.
+func (e *env) upgradesModule(name string) {
+	e.Helper()
+	archive := filepath.Join(e.Dir, "module.tar")
+	if exec.CommandContext(e.Context(), "git", "cat-file", "-e", earlierModules+"^{commit}").Run() != nil {
+		e.Log("git does not have the earlier module here, so the test starts with today's")
+		e.copiesModule(name)
+	} else {
+		for _, command := range [][]string{
+			{"git", "-C", "../..", "archive", "--prefix=module/", "--output", archive, earlierModules + ":examples/modules/" + name},
+			{"tar", "-C", e.Dir, "-xf", archive},
+		} {
+			out, err := exec.CommandContext(e.Context(), command[0], command[1:]...).CombinedOutput()
+			require.NoError(e, err, string(out))
+		}
+		e.run(0, "get")
+	}
+	e.apply()
+	e.copiesModule(name)
+	e.planIsEmpty()
 }
 
 const runReferences = "references to earlier runs in a test's assertions"
@@ -52,7 +92,7 @@ func TestTheOpenShiftModule(t *testing.T) {
 func TestTheLibvirtClusterModule(t *testing.T) {
 	e := newHypervisor(t)
 	e.inModule("libvirt-cluster", "image="+e.tinyGuest().Disk, "pool_path="+e.inPool(""))
-	e.passesItsTests("4")
+	e.passesItsTests("5")
 	e.holdsNothing()
 }
 

@@ -4,7 +4,7 @@ output "inventory" {
 }
 
 output "members" {
-  description = "Each role's members by name, with fqdn, address, status and last_error."
+  description = "Each role's members by name, with fqdn, address, image, status and last_error."
   value       = { for name, role in ironic_cluster_role.role : name => role.members }
 }
 
@@ -14,6 +14,6 @@ output "degraded_members" {
 }
 
 output "network" {
-  description = "The network's name, and the hypervisor's address on it, which is also the DNS server."
-  value       = { name = ironic_libvirt_network.cluster.name, gateway = ironic_libvirt_network.cluster.gateway }
+  description = "The network's name, and its gateway. On the NAT network the gateway is the hypervisor, which is also the DNS server."
+  value       = { name = ironic_libvirt_network.cluster.name, gateway = var.bridge == null ? ironic_libvirt_network.cluster.gateway : var.bridge.gateway }
 }

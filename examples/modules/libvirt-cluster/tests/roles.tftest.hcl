@@ -6,15 +6,25 @@ variables {
   guest_type   = "qemu"
 }
 
-run "mistakes_are_refused" {
+run "an_address_is_not_a_subnet" {
   command = plan
 
   variables {
     cidr  = "192.0.2.1"
+    roles = {}
+  }
+
+  expect_failures = [var.cidr]
+}
+
+run "an_unknown_role_is_refused" {
+  command = plan
+
+  variables {
     roles = { worker = { size = 1 } }
   }
 
-  expect_failures = [var.cidr, var.roles]
+  expect_failures = [var.roles]
 }
 
 run "each_role_may_have_members" {
