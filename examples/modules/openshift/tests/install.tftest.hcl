@@ -19,7 +19,7 @@ run "mistakes_are_refused" {
   command = plan
 
   variables {
-    bootstrap_image              = "coreos.qcow2.gz"
+    bootstrap_image              = null
     bootstrap_ignition           = "bootstrap.ign"
     bootstrap_network_interfaces = []
     master_driver_secrets        = { master-9 = {} }
