@@ -2,11 +2,14 @@ package acceptance
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
+	"os"
 	"os/exec"
+	"path/filepath"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -64,13 +67,20 @@ type kubernetes struct {
 }
 
 const (
+	kubernetesHowTo    = "../../templates/guides/how-to-run-kubernetes.md"
 	kubernetesEndpoint = "api.kubernetes.test"
 	// encodedPEM is how a key begins in base64.
 	encodedPEM = "LS0tLS1CRUdJT"
 )
 
-// configure starts the hosts that are new, and points the endpoint at the control plane.
-func (k *kubernetes) configure(control, workers map[string]string, more lab.Object) *kubernetes {
+// step puts one of the how-to's partial configurations over its first, whole one. A later step takes the place of an earlier one's arguments.
+func (k *kubernetes) step(index int) *kubernetes {
+	require.NoError(k, k.Write(fmt.Sprintf("step%d_override.tf", index), codeBlocks(k.T, kubernetesHowTo, "hcl")[index]))
+	return k
+}
+
+// startHosts starts the hosts that are new, and points the endpoint at the control plane.
+func (k *kubernetes) startHosts(control, workers map[string]string) {
 	var programs []string
 	for _, name := range []string{"kubectl", "etcd", "etcdctl", "kube-apiserver", "kube-controller-manager", "kube-scheduler"} {
 		programs = append(programs, k.path(name))
@@ -83,11 +93,24 @@ func (k *kubernetes) configure(control, workers map[string]string, more lab.Obje
 		}
 	}
 	require.NoError(k, k.libvirt.Name(kubernetesEndpoint, slices.Sorted(maps.Values(control))...))
-	variables := lab.Object{"cluster_name": "k8s", "endpoint": kubernetesEndpoint, "ssh": lab.Object{"user": lab.HostUser}, "control": control, "workers": workers}
-	maps.Copy(variables, more)
-	text, _ := json.Marshal(variables)
-	require.NoError(k, k.Write("terraform.tfvars.json", string(text)))
-	return k
+}
+
+// followsHowTo writes the how-to's configuration, with the lab's endpoint, user and key.
+func (k *kubernetes) followsHowTo() {
+	checkout, _ := filepath.Abs("../..")
+	page := regexp.MustCompile(`git::\S+\.git/`).ReplaceAllLiteralString(codeBlocks(k.T, kubernetesHowTo, "terraform")[0], checkout)
+	require.NoError(k, k.Write("main.tf", strings.NewReplacer("api.k8s.example.org", kubernetesEndpoint, `"ubuntu"`, strconv.Quote(lab.HostUser)).Replace(page)))
+	require.NoError(k, k.Write("lab_override.tf", k.provider()))
+	k.run(0, "get")
+}
+
+// shows checks that the CLI has printed each line of one of the how-to's quotations.
+func (k *kubernetes) shows(index int, out output) output {
+	k.Helper()
+	for line := range strings.Lines(codeBlocks(k.T, kubernetesHowTo, "text")[index]) {
+		out.says(flat(line))
+	}
+	return out
 }
 
 func (k *kubernetes) try(ctx context.Context, args ...string) (string, error) {
@@ -149,12 +172,12 @@ func (w *writer) count() int {
 func TestKubernetesRollsAChangeAndReplacesItsFirstMember(t *testing.T) {
 	k := &kubernetes{siteEnv: newSiteEnv(t), hosts: map[string]*lab.Host{}}
 	k.kubectl, k.patience = k.inside("kubectl"), 15*time.Minute
-	k.inModule("kubernetes")
-	require.NoError(t, k.Write("provider.tf", k.provider()))
+	k.followsHowTo()
 	control := map[string]string{"control-1": "192.0.2.11", "control-2": "192.0.2.12", "control-3": "192.0.2.13"}
 	workers := map[string]string{"worker-1": "192.0.2.21", "worker-2": "192.0.2.22"}
 
-	k.configure(control, workers, nil).converge().says(`"1: add control-1"`, `"3: add control-3"`).lacks(encodedPEM)
+	k.startHosts(control, workers)
+	k.shows(0, k.converge()).lacks(encodedPEM)
 	require.NoError(t, k.Write("kubeconfig", k.output("kubeconfig").(string)))
 	require.Equal(t, []string{"worker-1", "worker-2"}, k.get("nodes", "metadata.name"))
 	requesters := k.get("certificatesigningrequests", "spec.username")
@@ -178,9 +201,8 @@ func TestKubernetesRollsAChangeAndReplacesItsFirstMember(t *testing.T) {
 		require.Greater(t, client.count(), before, "no write got through")
 	}
 
-	changed := lab.Object{"api_server_args": []string{"--anonymous-auth=false"}, "worker_labels": lab.Object{"tier": "blue"}}
 	whileWriting(func() {
-		k.configure(control, workers, changed).converge().says(`"1: change control-1"`, `"3: change control-3"`, `"2: change worker-2"`).harmless()
+		k.shows(1, k.step(0).converge()).says(`"2: change worker-2"`).harmless()
 	})
 	require.Equal(t, []string{"blue", "blue"}, k.get("nodes", "metadata.labels.tier"))
 	for _, address := range control {
@@ -194,23 +216,25 @@ func TestKubernetesRollsAChangeAndReplacesItsFirstMember(t *testing.T) {
 		"metadata": {"ownerReferences": [{"apiVersion": "example.com/v1", "kind": "Site", "name": "web", "uid": "1", "controller": true}]}}`)
 	require.NoError(t, err, out)
 	require.Equal(t, []string{"worker-1"}, k.get("pods", "spec.nodeName"))
-	changed["maintenance"] = []string{"worker-1"}
-	k.configure(control, workers, changed).converge().says(`"1: drain worker-1"`)
+	k.step(1).converge().says(`"1: drain worker-1"`)
 	require.Equal(t, []string{"true"}, k.get("nodes", "spec.unschedulable"))
 	require.Empty(t, k.get("pods", "spec.nodeName"))
-	delete(changed, "maintenance")
-	k.configure(control, workers, changed).converge().says(`"1: undrain worker-1"`)
+	require.NoError(t, os.Remove(filepath.Join(k.Dir, "step1_override.tf")))
+	k.converge().says(`"1: undrain worker-1"`)
 	require.Empty(t, k.get("nodes", "spec.unschedulable"))
 
 	whileWriting(func() {
 		k.hosts["control-1"].Kill()
 		delete(control, "control-1")
 		control["control-4"], workers["worker-3"] = "192.0.2.14", "192.0.2.23"
-		k.configure(control, workers, changed).converge().says("removes unreachable members", `: remove control-1"`, `: add control-4"`)
+		k.startHosts(control, workers)
+		k.step(2).converge().says("removes unreachable members", `: remove control-1"`, `: add control-4"`)
 	})
 	require.Equal(t, []string{"worker-1", "worker-2", "worker-3"}, k.get("nodes", "metadata.name"))
 	stop()
 	require.Empty(t, client.outages)
+	k.run(1, "plan", "-destroy").says("deletion_protection")
+	k.step(3).apply()
 	t.Logf("%d writes were acknowledged", client.count())
 
 	// Two members are a majority only if etcd has dropped the first, and has given the new one a vote.
