@@ -119,15 +119,29 @@ func TestTheLibvirtClusterModuleSpansHypervisorsOnBridges(t *testing.T) {
 func TestTheLibvirtClusterModuleNamesMistakes(t *testing.T) {
 	e := newVirtEnv(t)
 	e.cluster("", "").copiesModule("libvirt-cluster")
+	const anImage, aBridge = `image = "a.qcow2"`, `bridge = { name = "br0" }`
+	hypervisor := fmt.Sprintf("{ uri = %q }", e.libvirt.URI)
 
-	// Terraform checks the rules that compare two variables only once the others hold.
-	e.cluster("", "", `hypervisors = { a = { uri = "hv2" }, b = { uri = "hv2" } }`, `images = { "a/b" = { source = "a.qcow2" } }`, `bridge = { name = "br 0" }`).
-		run(1, "plan").says("is a libvirt URI", "the same uri", "The names are: a/b.", "the name of a bridge device")
-	e.cluster("", "", fmt.Sprintf("hypervisors = { a = { uri = %q } }", e.libvirt.URI), `image_checksum = "00"`).
-		run(1, "plan").says("Several hypervisors need bridge", "Only a cluster with bridge", "image is not")
-	e.cluster("", `members = { compute-3 = { address = "192.0.2.11" }, compute-02 = { address = "192.0.2.11" } }`, labSubnet).
-		run(1, "plan").says("the name of a member", "the same address")
-	e.cluster("", `image = "v3"`+"\n"+`members = { compute-01 = { hypervisor = "hv9" } }`, labSubnet, `bridge = { name = "br0" }`).
-		run(1, "plan").says("images lacks v3", "which lacks hv9", "every member needs an address")
-	e.cluster("", "", labSubnet).run(1, "plan").says("These roles have no image: compute.")
+	// Each plan has one mistake, because the CLIs differ in which further mistakes they report.
+	for cause, lines := range map[string][]string{
+		"is a libvirt URI":                    {anImage, aBridge, `hypervisors = { a = { uri = "hv2" } }`},
+		"the same uri":                        {anImage, aBridge, "hypervisors = { a = " + hypervisor + ", b = " + hypervisor + " }"},
+		"Several hypervisors need bridge":     {anImage, labSubnet, "hypervisors = { a = " + hypervisor + " }"},
+		"The names are: a/b.":                 {anImage, labSubnet, `images = { "a/b" = { source = "a.qcow2" } }`},
+		"the name of a bridge device":         {anImage, `bridge = { name = "br 0" }`},
+		"Only a cluster with bridge":          {anImage},
+		"every member needs an address":       {anImage, labSubnet, aBridge},
+		"image is not":                        {labSubnet, `image_checksum = "00"`, "roles = {}"},
+		"These roles have no image: compute.": {labSubnet},
+	} {
+		e.cluster("", "", lines...).run(1, "plan").says(cause)
+	}
+	for cause, compute := range map[string]string{
+		"images lacks v3":      `image = "v3"`,
+		"the name of a member": `members = { compute-03 = {} }`,
+		"which lacks hv9":      `members = { compute-01 = { hypervisor = "hv9" } }`,
+		"the same address":     `members = { compute-01 = { address = "192.0.2.11" }, compute-02 = { address = "192.0.2.11" } }`,
+	} {
+		e.cluster("", compute, anImage, labSubnet).run(1, "plan").says(cause)
+	}
 }

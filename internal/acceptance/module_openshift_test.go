@@ -119,16 +119,26 @@ func TestTheOpenShiftModuleAddsMachinesAndWaitsForTheBootstrap(t *testing.T) {
 func TestTheOpenShiftModuleNamesMistakes(t *testing.T) {
 	e := newVirtEnv(t)
 	e.openShift().copiesModule("openshift")
-	workers := func(machines ...string) string { return "workers = { " + strings.Join(machines, ", ") + " }" }
+	master := func(setting string) string { return "masters = { " + openShiftMachine(1, setting) + " }" }
+	worker := func(number int, settings ...string) string {
+		return "workers = { " + openShiftMachine(number, settings...) + " }"
+	}
+	const ignition, named = `worker_ignition = file("master.ign")`, `hostname = "a"`
 
-	e.openShift(`bootstrap_wait_command = ["openshift-install wait-for bootstrap-complete"]`,
-		"masters = { "+openShiftMachine(1, `hostname = "Master_1"`, `network_data = "version: 2"`, `network_keyfiles = { bond0 = "bond0.nmconnection" }`)+" }").
-		run(1, "plan").says("a program and at least one argument", "are: Master_1.", "network_data must be the JSON text", "Read a file with file()")
-	e.openShift("masters = { "+openShiftMachine(1, `hostname = "a"`)+" }", `master_ignition = jsonencode({ ignition = { version = "2.2.0" } })`,
-		workers(openShiftMachine(1), openShiftMachine(2, `hostname = "a"`))).
-		run(1, "plan").says("need version 3", "in both masters and workers: NAME-1.", "same mac", "same hostname")
-	e.openShift(workers(openShiftMachine(2, `network_keyfiles = { "../a" = "[connection]" }`)), `worker_ignition = file("master.ign")`).
-		run(1, "plan").says("network_keyfiles maps a name")
-	e.openShift(workers(openShiftMachine(2)), `worker_driver_secrets = { other = { ipmi_password = "hunter2" } }`).
-		run(1, "plan").says("The workers need worker_ignition", "a key that is not in workers")
+	// Each plan has one mistake, because the CLIs differ in which further mistakes they report.
+	for cause, lines := range map[string][]string{
+		"a program and at least one argument":  {`bootstrap_wait_command = ["openshift-install wait-for bootstrap-complete"]`},
+		"are: Master_1.":                       {master(`hostname = "Master_1"`)},
+		"network_data must be the JSON text":   {master(`network_data = "version: 2"`)},
+		"Read a file with file()":              {master(`network_keyfiles = { bond0 = "bond0.nmconnection" }`)},
+		"need version 3":                       {master(named), `master_ignition = jsonencode({ ignition = { version = "2.2.0" } })`},
+		"in both masters and workers: NAME-1.": {ignition, worker(1, `mac = "MAC:02"`)},
+		"same mac":                             {ignition, worker(2, `mac = "MAC:01"`)},
+		"same hostname":                        {ignition, master(named), worker(2, named)},
+		"network_keyfiles maps a name":         {ignition, worker(2, `network_keyfiles = { "../a" = "[connection]" }`)},
+		"The workers need worker_ignition":     {worker(2)},
+		"a key that is not in workers":         {`worker_driver_secrets = { other = {} }`},
+	} {
+		e.openShift(lines...).run(1, "plan").says(cause)
+	}
 }
