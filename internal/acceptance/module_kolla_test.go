@@ -172,6 +172,7 @@ func TestKollaRefusesMistakes(t *testing.T) {
 		"executable cannot be empty":                            {kolla(`executable = ""`)},
 		"roles that do not exist: computer":                     {kolla(`roles = ["computer"]`)},
 		"all controllers at once":                               {kolla(`roles = ["control"]`)},
+		"the name of an Ansible group":                          {kolla(""), `roles = { storage = { groups = ["NAME-1"] } }`},
 		"commands of one word":                                  {kolla(`install = ["deploy; true"]`)},
 		"null or --limit":                                       {kolla(`arguments = ["--limit=all"]`)},
 	} {

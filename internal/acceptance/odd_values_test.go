@@ -52,3 +52,28 @@ func TestACandidateWithANewerMarkerBlocksNoRole(t *testing.T) {
 	e.node(2).set("extra/terraform_ironic_node", lab.Object{"version": 2})
 	e.run(1, "plan").says(e.node(2).live()["uuid"].(string), "a newer release of this provider")
 }
+
+// A module's unset variable is a null that has a type, which Terraform tells from a plain null in an attribute of any type.
+func TestANullWithATypeIsAsGoodAsNone(t *testing.T) {
+	for name, nulls := range map[string][]string{"typed first": {"typed", "plain"}, "plain first": {"plain", "typed"}} {
+		t.Run(name, func(t *testing.T) {
+			e := newEnv(t)
+			e.rack(1)
+			for _, kind := range nulls {
+				list, object := "var.list", "var.object"
+				if kind == "plain" {
+					list, object = "null", "null"
+				}
+				e.config(
+					block(`variable "list"`, "type = list(string)", "default = null"), block(`variable "object"`, "type = map(string)", "default = null"),
+					node("driver_info = "+object, "properties = "+object, "extra = "+object, "raid = "+object, "bios_settings = "+object, "network_data = "+object),
+					deployment("deploy_steps = "+list, "metadata = "+object, "network_data = "+object),
+					role("size = 1", "serial = "+list, pool("deploy_steps = "+list, "bios_settings = "+object)),
+				).converge()
+				if kind != nulls[0] {
+					e.sent()
+				}
+			}
+		})
+	}
+}

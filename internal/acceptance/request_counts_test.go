@@ -17,46 +17,72 @@ func (e *env) accepted(pattern string) int {
 	return len(slices.DeleteFunc(e.proxy.Requests(pattern), func(r lab.Request) bool { return r.Status >= http.StatusBadRequest }))
 }
 
-// finishedMembers counts the nodes whose marker says that their role's create has finished.
-func (e *env) finishedMembers() (count int) {
+// unmarked counts the active nodes whose marker does not say that their role's create has finished.
+func (e *env) unmarked() (count int) {
 	for _, node := range e.do(http.MethodGet, "nodes?provision_state=active&fields=extra", nil)["nodes"].([]any) {
 		member := node.(lab.Object)["extra"].(lab.Object)[marker.DeploymentKey].(lab.Object)["member"].(lab.Object)
-		if member["unfinished"] == nil {
+		if member["unfinished"] == true {
 			count++
 		}
 	}
 	return count
 }
 
-// Reads depend on how long the machines take, so the benchmarks count those.
-func TestALargeRoleTakesThreeWritesAMemberAndIsNeverTakenForUnfinished(t *testing.T) {
-	const members, witnesses = 16, 5
+const largeRole, witnesses = 9, 5
+
+// largeRole has more members than a create marks as finished.
+func (e *env) largeRole(first int, lines ...string) *env {
+	instances := fmt.Sprintf(`instances = { for i in range(%d, %d) : "w-${i}" => {} }`, first, largeRole)
+	return e.config(role(append(lines, instances, `serial = "100%"`, pool(`resource_class = "rack"`))...))
+}
+
+func withLargeRole(t *testing.T) *env {
 	e := ownIronic(t, lab.IronicOptions{})
-	require.NoError(t, e.ironic.Stock(t.Context(), members, lab.Object{}))
-	from := func(first int) string {
-		return role(fmt.Sprintf(`instances = { for i in range(%d, %d) : "w-${i}" => {} }`, first, members), `serial = "100%"`, pool(`resource_class = "rack"`))
-	}
-	e.config(from(0)).apply()
-	require.Equal(t, members, e.accepted(`^PUT `))
-	require.Equal(t, 2*members+witnesses, e.accepted(`^(PATCH|POST|DELETE) `))
-	require.Equal(t, witnesses, e.finishedMembers())
+	require.NoError(t, e.ironic.Stock(t.Context(), largeRole, lab.Object{}))
+	e.largeRole(0).apply()
+	return e
+}
+
+func (e *env) refusesACopy() {
+	e.Helper()
+	e.another().largeRole(0).applyFails().says("terraform import")
+	require.Empty(e, e.writes())
+}
+
+// Reads depend on how long the machines take, so the benchmarks count those.
+func TestARoleTakesThreeWritesForEachMember(t *testing.T) {
+	e := withLargeRole(t)
+	require.Equal(t, largeRole, e.accepted(`^PUT `))
+	require.Equal(t, 2*largeRole+witnesses, e.accepted(`^(PATCH|POST|DELETE) `))
+	require.Equal(t, largeRole-witnesses, e.unmarked())
 
 	e.proxy.Forget()
 	e.planIsEmpty()
 	require.LessOrEqual(t, e.accepted(`^GET /v1/nodes`), 2, "the pool, and the markers of reserved nodes")
+	e.refusesACopy()
+}
 
-	// The members that say so leave, and others say it in their place.
-	e.config(from(witnesses)).apply()
-	require.Equal(t, witnesses, e.finishedMembers())
-	other := e.another().config(from(witnesses))
-	other.applyFails().says("terraform import")
-	require.Empty(t, e.writes())
-
-	// An import changes every marker's token, so the first state can no longer erase any member.
-	other.run(0, "import", theRole, "NAME/web")
-	other.converge().harmless()
-	require.Equal(t, members-witnesses, e.finishedMembers())
-	e.sent()
+func TestALargeRoleIsMarkedAsFinishedBeforeAnyMemberLeaves(t *testing.T) {
+	t.Run("update", func(t *testing.T) {
+		e := withLargeRole(t)
+		e.largeRole(witnesses).plan()
+		e.stallDuring(`"deleted"`, func(_ http.ResponseWriter, forward func()) { forward() }, func() {
+			require.Zero(t, e.unmarked())
+		}).exits(0)
+		e.refusesACopy()
+	})
+	t.Run("update with no work", func(t *testing.T) {
+		e := withLargeRole(t)
+		e.largeRole(0, `skip = ["w-8"]`).apply()
+		require.Zero(t, e.unmarked())
+	})
+	t.Run("failed destroy", func(t *testing.T) {
+		e := withLargeRole(t)
+		e.do(http.MethodPatch, "nodes/m-8", []lab.Object{{"op": "add", "path": "/protected", "value": true}})
+		e.run(1, "destroy", "-auto-approve")
+		require.Zero(t, e.unmarked())
+		e.refusesACopy()
+	})
 }
 
 func TestANodeTakesFiveWritesToEnroll(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -101,27 +102,66 @@ func (r *Role) KeepForResume(ctx context.Context) error {
 // TakeOver marks the machines that an unfinished create has left as this create's. One that kept its
 // old mark would be erased with that create's deposed object, under create_before_destroy.
 func (r *Role) TakeOver(ctx context.Context) error {
-	err := r.writeClaim(ctx, r.Claim, func(m *Member, _ error) bool { return m.Entered || m.Machine.State == Running })
+	err := r.writeClaim(ctx, r.Claim, r.Members.Sorted(), func(m *Member, _ error) bool { return m.Entered || m.Machine.State == Running })
 	if err != nil {
 		return fmt.Errorf("cannot take over the unfinished create's member %w", err)
 	}
 	return nil
 }
 
-// WriteClaim puts claim on the machines that need it. It fails only for a member that is ready.
+// WriteClaim puts claim on every machine that lacks it. It fails only for a member that is ready.
 func (r *Role) WriteClaim(ctx context.Context, claim marker.Claim) error {
-	return r.writeClaim(ctx, claim, func(m *Member, err error) bool {
-		return m.Status == rollout.Ready && !errors.As(err, new(unreachableError))
-	})
+	return r.writeClaim(ctx, claim, r.Members.Sorted(), isReady)
 }
 
-func (r *Role) writeClaim(ctx context.Context, claim marker.Claim, matters func(*Member, error) bool) error {
+func isReady(m *Member, err error) bool {
+	return m.Status == rollout.Ready && !errors.As(err, new(unreachableError))
+}
+
+// witnesses is how many ready nodes a create marks as finished. Discover leaves a role alone if any one member is so marked,
+// and a patch to each of the others would add a fifth to Ironic's work. MarkOthers catches up before a witness can leave.
+const witnesses = 5
+
+// FinishCreate is WriteClaim for the end of a create.
+func (r *Role) FinishCreate(ctx context.Context, claim marker.Claim) error {
+	ready := 0
+	members := slices.DeleteFunc(r.Members.Sorted(), func(m *Member) bool {
+		if m.Status != rollout.Ready || m.Machine.Node == nil || m.Token != claim.Token {
+			return false
+		}
+		ready++
+		return ready > witnesses
+	})
+	err := r.writeClaim(ctx, claim, members, isReady)
+	if err != nil && ready > witnesses {
+		return r.WriteClaim(ctx, claim)
+	}
+	return err
+}
+
+// MarkOthers marks as finished the members that the create has left to its witnesses. Call it before any member leaves.
+// It reports no error, because a node that takes no write must not keep the others from leaving.
+func (r *Role) MarkOthers(ctx context.Context, members Members) {
+	others := slices.DeleteFunc(members.Sorted(), func(m *Member) bool {
+		return m.Machine.Node == nil || m.Token != r.Claim.Token || !m.Unfinished || m.Phase() != rollout.Joined
+	})
+	if len(others) == 0 || r.Renamed {
+		return
+	}
+	// An operation of its own, so that the work that follows reads each node when its turn comes.
+	_ = New(r.Spec, r.World, members, r.Claim).writeClaim(ctx, r.Claim, others, isReady)
+}
+
+func (r *Role) writeClaim(ctx context.Context, claim marker.Claim, members []*Member, matters func(*Member, error) bool) error {
 	r.Claim = claim
-	members := r.toMark(claim)
-	// The writes wait for each other.
+	// A node that hangs in a deploy takes no write, and must not hold up the apply. The writes wait for each other, though.
 	timeout := time.Minute + time.Duration(len(members))*time.Second
 	failures := make(chan error, len(members))
 	Together(members, func(m *Member) {
+		same := m.Token == claim.Token && m.Owner == claim.Owner && m.Unfinished == claim.Unfinished && !r.Renamed
+		if !m.Machine.Held() || same || m.Machine.Node != nil && m.Machine.Node.Node.State.Busy() {
+			return
+		}
 		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
 		if err := r.driver.writeMarker(ctx, m); err != nil && matters(m, err) {
@@ -130,29 +170,4 @@ func (r *Role) writeClaim(ctx context.Context, claim marker.Claim, matters func(
 	})
 	close(failures)
 	return <-failures
-}
-
-// witnesses is how many ready nodes of a role say that its create has finished. Discover leaves a role alone if
-// any one does, and a patch for each of the others would add a fifth to Ironic's work. Every update restores the number.
-const witnesses = 5
-
-// toMark returns the members whose markers must be rewritten to carry claim.
-func (r *Role) toMark(claim marker.Claim) (members []*Member) {
-	finished := 0
-	for _, m := range r.Members.Sorted() {
-		node := m.Machine.Node
-		ours := m.Token == claim.Token && m.Owner == claim.Owner && !r.Renamed
-		switch {
-		case !m.Machine.Held(), node != nil && node.Node.State.Busy(): // a node that hangs in a deploy takes no write
-			continue
-		case ours && m.Unfinished == claim.Unfinished:
-		case ours && !claim.Unfinished && finished >= witnesses:
-		default:
-			members = append(members, m)
-		}
-		if node != nil && m.Status == rollout.Ready {
-			finished++
-		}
-	}
-	return members
 }

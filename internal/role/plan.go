@@ -3,6 +3,7 @@ package role
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -62,6 +63,11 @@ func (tasks Tasks) Impacts() (all []impact.Impact) {
 
 // Tasks are by member. One that needs nothing has none.
 type Tasks map[string]Task
+
+// AnyLeaves reports whether any member gives up its machine.
+func (ts Tasks) AnyLeaves() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(ts)), func(t Task) bool { return t.Erases })
+}
 
 // Decide returns what each member needs, whether or not limit and skip let it be touched. Call it after Enlist.
 func (s Spec) Decide(members Members) Tasks {

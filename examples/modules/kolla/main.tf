@@ -3,6 +3,8 @@ locals {
   role_names = setunion(["control", "network", "compute", "monitoring", "storage"], keys(var.roles))
   groups     = { for role in local.role_names : role => try(coalesce(var.roles[role].groups), [role]) }
 
+  named_like_groups = setintersection(keys(module.list.machines), flatten([["all", "ungrouped", "degraded"], tolist(local.role_names), [for groups in local.groups : tolist(groups)]]))
+
   # A dead machine keeps its node, and leaves its role.
   members = {
     for role in local.role_names : role => {
@@ -49,7 +51,7 @@ data "ironic_node" "imported" {
   lifecycle {
     postcondition {
       condition     = self.provision_state == "active"
-      error_message = "${each.key} is in adopt_imported, but Ironic has it in \"${self.provision_state}\", not in \"active\". If the machine runs a system that must stay, move its name to adopt. If its role has adopted it already, take its name out of adopt_imported."
+      error_message = "${each.key} is in adopt_imported, but Ironic has it in \"${self.provision_state}\", not in \"active\". ${contains(["enroll", "manageable", "available"], self.provision_state) ? "If the machine runs a system that must stay, move its name to adopt." : "Bring the node back to \"active\" first. Do not move its name to adopt, which erases a node in a failed state."} If its role has adopted it already, take its name out of adopt_imported."
     }
   }
 }

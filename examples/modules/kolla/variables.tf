@@ -353,6 +353,11 @@ variable "kolla_ansible" {
   }
 
   validation {
+    condition     = length(local.named_like_groups) == 0 || var.kolla_ansible == null
+    error_message = "These machines have the name of an Ansible group, so --limit would run kolla-ansible on that whole group: ${join(", ", local.named_like_groups)}. Rename them before their install, or do not use kolla_ansible."
+  }
+
+  validation {
     condition = alltrue([
       for commands in try([var.kolla_ansible.install, var.kolla_ansible.update], []) :
       length(commands) > 0 && alltrue([for command in commands : can(regex("^[a-z][a-z0-9_-]*$", command))])

@@ -59,8 +59,7 @@ resource "ironic_cluster_role" "role" {
   evict           = try(var.roles[each.key].evict, null)
   member_triggers = try(var.roles[each.key].member_triggers, null)
 
-  # The for turns a null list into a plain null. serial is dynamic, so the two differ to Terraform.
-  serial              = try([for batch in var.roles[each.key].serial : batch], null)
+  serial              = try(var.roles[each.key].serial, null)
   limit               = try(var.roles[each.key].limit, null)
   skip                = try(var.roles[each.key].skip, null)
   max_fail_percentage = try(var.roles[each.key].max_fail_percentage, null)

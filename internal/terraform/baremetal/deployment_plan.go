@@ -231,7 +231,7 @@ func (r *deploymentResource) planUpdate(ctx context.Context, plan, state *deploy
 		ignored = append([]string{"instance_info"}, ignored...) // it lacks the capabilities, and the digest has spoken for the rest
 	}
 	if !deploys && !unsettled && values.Same(deploymentSpelling.KeepPrior(req.Plan.Raw, req.State.Raw), req.State.Raw, ignored...) {
-		resp.Plan.Raw = req.State.Raw
+		resp.Plan.Raw = values.Unchanged(req.Plan.Raw, req.State.Raw)
 		return intent
 	}
 	plan.ID, plan.Status = state.ID, state.Planned()

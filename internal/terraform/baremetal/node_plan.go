@@ -146,7 +146,7 @@ func (r *Node) planUpdate(ctx context.Context, c nodeChange, req resource.Modify
 	moves := len(route.States) > 0 || route.Refusal != "" || !c.seen.Node.State.Known()
 	unsettled := state.Imported() || state.Incomplete.ValueBool() || c.seen.SecretLost || c.switchesPower() || gap.Open()
 	if !moves && !unsettled && values.Same(NodeSpelling.KeepPrior(resp.Plan.Raw, req.State.Raw), req.State.Raw, NodeReadOnly...) {
-		resp.Plan.Raw = req.State.Raw
+		resp.Plan.Raw = values.Unchanged(req.Plan.Raw, req.State.Raw)
 		return impact.Impact{}
 	}
 

@@ -160,7 +160,7 @@ func (r *roleResource) Create(ctx context.Context, req resource.CreateRequest, r
 	}
 	op.report(err, lifecycle.Kept)
 	if err == nil {
-		op.finish()
+		op.finish(op.FinishCreate)
 	}
 	if err == nil && len(found) > 0 {
 		op.Warnf(" has resumed its create, and has finished it", "The role is complete. You can ignore the plan's warnings that call it unfinished.")
@@ -169,12 +169,12 @@ func (r *roleResource) Create(ctx context.Context, req resource.CreateRequest, r
 }
 
 // finish marks the machines as no other create's to take. It outlasts an interrupt for a moment, which would leave only some marked.
-func (o *operation) finish() {
+func (o *operation) finish(write func(context.Context, marker.Claim) error) {
 	claim := o.Claim
 	claim.Unfinished = false
 	ctx, cancel := wait.CleanupContext(o.Ctx, lifecycle.WriteTimeout)
 	defer cancel()
-	if err := o.WriteClaim(ctx, claim); err != nil {
+	if err := write(ctx, claim); err != nil {
 		o.Warn("has a machine that is not marked as finished", err, "You need not do anything: the next change of the role writes the marker.")
 	}
 }
@@ -201,6 +201,9 @@ func (r *roleResource) Update(ctx context.Context, req resource.UpdateRequest, r
 	}
 	s.Settle(op.Members)
 	if token != "" && len(tasks) > 0 {
+		if !before.model.Incomplete.ValueBool() && tasks.AnyLeaves() {
+			op.MarkOthers(op.Ctx, op.Members)
+		}
 		err = op.Recover(op.Ctx, tasks)
 		if err == nil {
 			err = op.Run(op.Ctx, tasks)
@@ -210,7 +213,7 @@ func (r *roleResource) Update(ctx context.Context, req resource.UpdateRequest, r
 		op.Warn("has no outputs", unread)
 	}
 	if op.Ctx.Err() == nil {
-		op.finish()
+		op.finish(op.WriteClaim)
 	}
 	op.save(req.Plan.Raw, err, false, &resp.State, resp.Private, resp.Identity)
 }
@@ -318,6 +321,9 @@ func (r *roleResource) Delete(ctx context.Context, req resource.DeleteRequest, r
 	case intent.Resumes:
 		op.Failed("was not destroyed", errors.New("the plan did not show what becomes of the role's members, so they were not touched"), intent.TaintNote()...)
 	default:
+		if !status.Incomplete.ValueBool() {
+			op.MarkOthers(op.Ctx, members) // those in skip stay behind, and so may any other
+		}
 		f := s.forecast(leaving)
 		op.Members = f.members
 		err = op.Run(op.Ctx, f.tasks)

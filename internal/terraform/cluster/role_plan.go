@@ -224,7 +224,7 @@ func (r *roleResource) planUpdate(ctx context.Context, before settings, members 
 	planned := declared.Object{"id": shown(s.ID()), "incomplete": false, "claim_id": prior["claim_id"], "outputs": s.plannedOutputs(before.model.outputs())}
 	if outputs := before.model.outputs(); outputs != nil && s.Scripts.Bootstrap != before.Scripts.Bootstrap && s.Scripts.Bootstrap != "" && s.Scripts.Bootstrap != role.Unknown {
 		s.warn(diags, ": the change of bootstrap runs nothing", "bootstrap runs only once, and has already started the cluster. The role keeps its outputs %q. "+
-			"To start a new cluster, replace the role.", slices.Sorted(maps.Keys(outputs)))
+			"To start a new cluster, replace the role, which erases every machine that the role has installed.", slices.Sorted(maps.Keys(outputs)))
 	}
 	if before.model.Imported() {
 		s.warn(diags, " is new to this resource", "This apply only records the members that it finds for the imported role. "+
@@ -254,7 +254,7 @@ func (r *roleResource) planUpdate(ctx context.Context, before settings, members 
 			f.keepReady(observed)
 		}
 	} else if !unfinished && sameMembers(observed["members"], prior["members"]) && values.Same(req.Plan.Raw, req.State.Raw, computed...) {
-		resp.Plan.Raw = req.State.Raw
+		resp.Plan.Raw = values.Unchanged(req.Plan.Raw, req.State.Raw)
 		return nil
 	}
 	maps.Copy(planned, observed)

@@ -192,7 +192,8 @@ func advice(halt *rollout.Halt) string {
 		return "First repair, replace or remove the members that are not ready, and end any maintenance. To continue without a healthy majority, set quorum = false. " +
 			"A role of one or two members can be changed only that way."
 	case rollout.NoFounder:
-		return "Fix that member's error, and apply again. If its machine is at fault, replace the member with member_triggers, or take the member out of the role."
+		return "Fix that member's error, and apply again. If its machine is at fault, replace the member with member_triggers, or take the member out of the role. " +
+			"Both erase a machine that the role has installed."
 	case rollout.BatchFailed:
 		return "The other members were not touched. Correct the change or take it back, and apply again. " +
 			"If the machines are at fault and the change is not, list the failed members in skip."

@@ -93,7 +93,7 @@ func (r *nodeV1Resource) ModifyPlan(ctx context.Context, req resource.ModifyPlan
 		return
 	}
 	if prior != nil && values.Same(answered.Plan.Raw, inner.State.Raw) && values.Same(resp.Plan.Raw, req.State.Raw, baremetal.NodeReadOnly...) {
-		resp.Plan.Raw = req.State.Raw
+		resp.Plan.Raw = values.Unchanged(req.Plan.Raw, req.State.Raw)
 		return
 	}
 	planned := values.Attributes(answered.Plan.Raw)

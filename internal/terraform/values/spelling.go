@@ -115,6 +115,21 @@ func Same(planned, prior tftypes.Value, ignored ...string) bool {
 	return true
 }
 
+// Unchanged returns the plan of no change: prior, with each null typed as it is in planned.
+// A module's unset variable is a null that has a type, and in a dynamic attribute Terraform accepts no other null in its place.
+func Unchanged(planned, prior tftypes.Value) tftypes.Value {
+	fields, retyped := maps.Clone(Fields(prior)), false
+	for name, value := range Fields(planned) {
+		if value.IsNull() && fields[name].IsNull() && !Equal(value, fields[name]) {
+			fields[name], retyped = value, true
+		}
+	}
+	if !retyped {
+		return prior
+	}
+	return tftypes.NewValue(planned.Type(), fields)
+}
+
 // ParseDuration reads a deadline.
 func ParseDuration(text string) (time.Duration, error) {
 	duration, err := time.ParseDuration(Lower(text))
