@@ -66,7 +66,7 @@ func TestALargeRoleIsMarkedAsFinishedBeforeAnyMemberLeaves(t *testing.T) {
 	t.Run("update", func(t *testing.T) {
 		e := withLargeRole(t)
 		e.largeRole(witnesses).plan()
-		e.stallDuring(`"deleted"`, func(_ http.ResponseWriter, forward func()) { forward() }, func() {
+		e.stallDuring(`"deleted"`, lab.IronicError(http.StatusServiceUnavailable, "no free conductor workers"), func() {
 			require.Zero(t, e.unmarked())
 		}).exits(0)
 		e.refusesACopy()
