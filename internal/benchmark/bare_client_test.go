@@ -61,6 +61,13 @@ func (c *bareClient) write(ctx context.Context, method, path string, body any) (
 }
 
 func (c *bareClient) enrollAndDeploy(ctx context.Context, i int) error {
+	if err := c.enroll(ctx, i); err != nil {
+		return err
+	}
+	return c.deploy(ctx, i)
+}
+
+func (c *bareClient) enroll(ctx context.Context, i int) error {
 	name := fmt.Sprint("m-", i)
 	node, err := c.write(ctx, http.MethodPost, "nodes", lab.Object{"name": name, "driver": "sim", "resource_class": "rack", "driver_info": hardware})
 	if err == nil {
@@ -71,9 +78,6 @@ func (c *bareClient) enrollAndDeploy(ctx context.Context, i int) error {
 	}
 	if err == nil {
 		err = c.move(ctx, name, lab.Object{"target": "provide"}, "available")
-	}
-	if err == nil {
-		err = c.deploy(ctx, i)
 	}
 	return err
 }

@@ -74,15 +74,18 @@ func compareWithBareClient(b *testing.B, most float64, file string, available, m
 		took := r.terraform(f.workspace(file, machines), append([]string{"apply", "-auto-approve"}, flags...)...)
 		requests = max(requests, float64(f.requests())/float64(machines))
 		return took
-	}, func() time.Duration {
-		f := r.newFleet(available, hardware)
-		defer f.deployed(machines)
-		took, err := driveAll(b.Context(), f.proxy.URL, machines, work)
-		require.NoError(b, err)
-		return took
-	})
+	}, func() time.Duration { return r.bare(available, machines, work) })
 	b.Logf("%.1f requests for each machine", requests) // a missed target would hide a metric
 	return requests
+}
+
+// bare times the bare client on a new Ironic.
+func (r *runner) bare(available, machines int, work bareWork) time.Duration {
+	f := r.newFleet(available, hardware)
+	defer f.deployed(machines)
+	took, err := driveAll(r.Context(), f.proxy.URL, machines, work)
+	require.NoError(r, err)
+	return took
 }
 
 func BenchmarkThirtyMachines(b *testing.B) {

@@ -22,9 +22,9 @@ const (
 	// gatherPause lets readers that set out together find each other.
 	gatherPause = 10 * time.Millisecond
 	// A poll comes later the longer a node has been busy, the more nodes are, and the more it costs Ironic.
-	shortestPoll = 400 * time.Millisecond
+	shortestPoll = 250 * time.Millisecond
 	longestPoll  = 3 * time.Second
-	pollPerNode  = 40 * time.Millisecond
+	pollPerNode  = 15 * time.Millisecond
 	pollPerCost  = 10
 	listTimeout  = 20 * time.Second
 )
@@ -59,7 +59,7 @@ func (c *Client) BatchedRead(ctx context.Context, ident, class string) (*Node, e
 
 // Poll is BatchedRead after a pause, for a node that has been busy for some time.
 func (c *Client) Poll(ctx context.Context, node *Node, busyFor time.Duration) (*Node, error) {
-	return c.shared.waiters.read(ctx, c, node.UUID, node.ResourceClass, min(max(busyFor/8, shortestPoll), longestPoll))
+	return c.shared.waiters.read(ctx, c, node.UUID, node.ResourceClass, min(max(busyFor/16, shortestPoll), longestPoll))
 }
 
 func (g *batcher) read(ctx context.Context, c *Client, ident, class string, pause time.Duration) (*Node, error) {

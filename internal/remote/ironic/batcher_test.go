@@ -22,7 +22,7 @@ func TestCostlyPollsComeLater(t *testing.T) {
 		want           time.Duration
 	}{
 		{1, 5000, 130 * ms},
-		{20, 20, 800 * ms},
+		{20, 20, 300 * ms},
 		{20, 300, 1810 * ms},
 		{20, 1000, 2600 * ms},
 		{300, 300, longestPoll},
@@ -60,7 +60,7 @@ func TestManyReadsShareAList(t *testing.T) {
 		var group sync.WaitGroup
 		for _, node := range all[len(all)-count:] {
 			group.Go(func() {
-				found, err := client.Poll(ctx, node, 8*time.Second)
+				found, err := client.Poll(ctx, node, 16*time.Second)
 				if assert.NoError(t, err) {
 					assert.Equal(t, node.Fields["created_at"], found.Fields["created_at"])
 					assert.Equal(t, node.UUID, found.UUID)

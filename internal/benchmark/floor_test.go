@@ -1,0 +1,70 @@
+package benchmark
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"net/http"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/lab"
+)
+
+// A floor is the bare client under the constraints that the provider cannot shed, against the bare client without them.
+// It has no target, and leaves out the time of Terraform itself.
+
+func BenchmarkFloorOf300(b *testing.B) {
+	r := &runner{B: b}
+	compare(b, math.Inf(1),
+		func() time.Duration { return r.bare(300, 300, (*bareClient).deployAndMark) },
+		func() time.Duration { return r.bare(300, 300, (*bareClient).deploy) })
+}
+
+func BenchmarkFloorOf30(b *testing.B) {
+	for _, parallelism := range []int{10, 30} {
+		b.Run(fmt.Sprint("parallelism=", parallelism), func(b *testing.B) {
+			r := &runner{B: b}
+			compare(b, math.Inf(1),
+				func() time.Duration { return r.bare(0, 30, asTheProviderMust(30, parallelism)) },
+				func() time.Duration { return r.bare(0, 30, (*bareClient).enrollAndDeploy) })
+		})
+	}
+}
+
+// asTheProviderMust enrolls so many machines at a time, and deploys once the last is available, as a role that depends on its nodes does.
+// It marks each enrollment as finished, without which a killed apply cannot resume.
+func asTheProviderMust(machines, parallelism int) bareWork {
+	var enrolled sync.WaitGroup
+	enrolled.Add(machines)
+	places := make(chan struct{}, parallelism)
+	return func(c *bareClient, ctx context.Context, i int) error {
+		places <- struct{}{}
+		err := c.enroll(ctx, i)
+		if err == nil {
+			err = c.markFinished(ctx, i, "node")
+		}
+		<-places
+		enrolled.Done()
+		enrolled.Wait()
+		if err != nil {
+			return err
+		}
+		return c.deployAndMark(ctx, i)
+	}
+}
+
+// deployAndMark records that the machine has been active. Ironic keeps no such record,
+// and without one a failed rebuild would pass for a failed first deploy, which cleaning may recover.
+func (c *bareClient) deployAndMark(ctx context.Context, i int) error {
+	if err := c.deploy(ctx, i); err != nil {
+		return err
+	}
+	return c.markFinished(ctx, i, "deployment")
+}
+
+func (c *bareClient) markFinished(ctx context.Context, i int, key string) error {
+	_, err := c.write(ctx, http.MethodPatch, fmt.Sprint("nodes/m-", i), []lab.Object{{"op": "add", "path": "/extra/" + key, "value": "finished"}})
+	return err
+}
