@@ -65,8 +65,8 @@ func (tasks Tasks) Impacts() (all []impact.Impact) {
 type Tasks map[string]Task
 
 // AnyLeaves reports whether any member gives up its machine.
-func (ts Tasks) AnyLeaves() bool {
-	return slices.ContainsFunc(slices.Collect(maps.Values(ts)), func(t Task) bool { return t.Erases })
+func (tasks Tasks) AnyLeaves() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(tasks)), func(t Task) bool { return t.Erases })
 }
 
 // Decide returns what each member needs, whether or not limit and skip let it be touched. Call it after Enlist.

@@ -59,7 +59,8 @@ resource "ironic_cluster_role" "role" {
   evict           = try(var.roles[each.key].evict, null)
   member_triggers = try(var.roles[each.key].member_triggers, null)
 
-  serial              = try(var.roles[each.key].serial, null)
+  # The for turns a null list into a plain null, as in a state from before serial. Terraform would plan an update from one to the other.
+  serial              = try([for batch in var.roles[each.key].serial : batch], null)
   limit               = try(var.roles[each.key].limit, null)
   skip                = try(var.roles[each.key].skip, null)
   max_fail_percentage = try(var.roles[each.key].max_fail_percentage, null)
