@@ -71,6 +71,24 @@ func TestALargeRoleIsMarkedAsFinishedBeforeAnyMemberLeaves(t *testing.T) {
 		}).exits(0)
 		e.refusesACopy()
 	})
+	t.Run("killed rename", func(t *testing.T) {
+		e := withLargeRole(t)
+		renamed := []string{`name = "control"`, `previous_id = "NAME/web"`}
+		e.largeRole(witnesses, renamed...).plan()
+		e.breakAt(`"deleted"`, running.kill)
+		require.Zero(t, e.unmarked())
+		e.converge()
+		require.Len(t, e.members("machine_id"), largeRole-witnesses)
+		require.Len(t, e.do(http.MethodGet, "nodes?provision_state=active", nil)["nodes"], largeRole-witnesses)
+	})
+	t.Run("a witness takes no write", func(t *testing.T) {
+		e := ownIronic(t, lab.IronicOptions{})
+		require.NoError(t, e.ironic.Stock(t.Context(), largeRole, lab.Object{}))
+		const finishedMember = `^PATCH .*"token":"[^"]+"}` // "unfinished" would follow the token
+		e.proxy.Inject(finishedMember, 1, lab.IronicError(http.StatusForbidden, "not now"))
+		e.largeRole(0).apply()
+		require.Zero(t, e.unmarked())
+	})
 	t.Run("update with no work", func(t *testing.T) {
 		e := withLargeRole(t)
 		e.largeRole(0, `skip = ["w-8"]`).apply()

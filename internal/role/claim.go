@@ -111,10 +111,11 @@ func (r *Role) TakeOver(ctx context.Context) error {
 
 // WriteClaim puts claim on every machine that lacks it. It fails only for a member that is ready.
 func (r *Role) WriteClaim(ctx context.Context, claim marker.Claim) error {
-	return r.writeClaim(ctx, claim, r.Members.Sorted(), isReady)
+	return r.writeClaim(ctx, claim, r.Members.Sorted(), failsReadyMember)
 }
 
-func isReady(m *Member, err error) bool {
+// failsReadyMember reports whether a failed write matters: a member that is not ready gets its marker when it is retried.
+func failsReadyMember(m *Member, err error) bool {
 	return m.Status == rollout.Ready && !errors.As(err, new(unreachableError))
 }
 
@@ -132,7 +133,7 @@ func (r *Role) FinishCreate(ctx context.Context, claim marker.Claim) error {
 		ready++
 		return ready > witnesses
 	})
-	err := r.writeClaim(ctx, claim, members, isReady)
+	err := r.writeClaim(ctx, claim, members, failsReadyMember)
 	if err != nil && ready > witnesses {
 		return r.WriteClaim(ctx, claim)
 	}
@@ -145,11 +146,11 @@ func (r *Role) MarkOthers(ctx context.Context, members Members) {
 	others := slices.DeleteFunc(members.Sorted(), func(m *Member) bool {
 		return m.Machine.Node == nil || m.Token != r.Claim.Token || !m.Unfinished || m.Phase() != rollout.Joined
 	})
-	if len(others) == 0 || r.Renamed {
+	if len(others) == 0 {
 		return
 	}
 	// An operation of its own, so that the work that follows reads each node when its turn comes.
-	_ = New(r.Spec, r.World, members, r.Claim).writeClaim(ctx, r.Claim, others, isReady)
+	_ = New(r.Spec, r.World, members, r.Claim).writeClaim(ctx, r.Claim, others, failsReadyMember)
 }
 
 func (r *Role) writeClaim(ctx context.Context, claim marker.Claim, members []*Member, matters func(*Member, error) bool) error {
