@@ -26,7 +26,9 @@ const (
 	longestPoll  = 3 * time.Second
 	pollPerNode  = 15 * time.Millisecond
 	pollPerCost  = 10
-	listTimeout  = 20 * time.Second
+	// congestedPoll is how many times later a poll comes while writes wait for Ironic. What the poll finds would only join their queue.
+	congestedPoll = 3
+	listTimeout   = 20 * time.Second
 )
 
 // batcher has readers of nodes share a list, where that costs Ironic less than their GETs.
@@ -134,7 +136,11 @@ func (g *batcher) spacing(r *round) time.Duration {
 		return 0
 	}
 	readers := time.Duration(r.readers)
-	return min(max(readers*pollPerNode, pollPerCost*min(readers*getCost, g.listCost(r.class))), longestPoll)
+	spacing := min(max(readers*pollPerNode, pollPerCost*min(readers*getCost, g.listCost(r.class))), longestPoll)
+	if g.client.shared.writes.congested() {
+		return congestedPoll * spacing
+	}
+	return spacing
 }
 
 // closeIfDue returns how much longer the round stays open.

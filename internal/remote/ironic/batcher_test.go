@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/lab"
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/openstack"
 )
 
 const lists, gets = `^GET /v1/nodes/detail`, `^GET /v1/nodes/[m\da-f][-\da-f]+ `
@@ -28,11 +29,13 @@ func TestCostlyPollsComeLater(t *testing.T) {
 		{300, 300, longestPoll},
 		{300, 5000, longestPoll},
 	} {
-		g, r := batcher{costs: &sync.Map{}, spaced: true}, &round{readers: c.readers}
+		shared, r := newClient(openstack.API{}).shared, &round{readers: c.readers}
+		g := shared.waiters
 		g.costs.Store("", pageCost+time.Duration(c.nodes)*listedNodeCost)
 		assert.Equal(t, c.want, g.spacing(r), "%d readers among %d nodes", c.readers, c.nodes)
-		g.spaced = false
-		assert.Zero(t, g.spacing(r), "a refresh does not wait")
+		shared.writes.waiting = []*waiter{{}}
+		assert.Equal(t, congestedPoll*c.want, g.spacing(r), "while a write waits for its place")
+		assert.Zero(t, shared.readers.spacing(r), "a refresh does not wait")
 	}
 }
 

@@ -56,6 +56,13 @@ func (w *writeWindow) leave() {
 	w.admit()
 }
 
+// congested reports whether any write is waiting for a place.
+func (w *writeWindow) congested() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return len(w.waiting) > 0
+}
+
 // admit serves writes with a fresh read first, then other writes, and last the reads that begin new work.
 func (w *writeWindow) admit() {
 	for ; w.free > 0 && len(w.waiting) > 0; w.free-- {
