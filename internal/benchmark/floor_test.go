@@ -18,7 +18,7 @@ import (
 func BenchmarkFloorOf300(b *testing.B) {
 	r := &runner{B: b}
 	compare(b, math.Inf(1),
-		func() time.Duration { return r.bare(300, 300, (*bareClient).deployAndMark) },
+		func() time.Duration { return r.bare(300, 300, (*bareClient).deploySafely) },
 		func() time.Duration { return r.bare(300, 300, (*bareClient).deploy) })
 }
 
@@ -51,14 +51,18 @@ func asTheProviderMust(machines, parallelism int) bareWork {
 		if err != nil {
 			return err
 		}
-		return c.deployAndMark(ctx, i)
+		return c.deploySafely(ctx, i)
 	}
 }
 
-// deployAndMark records that the machine has been active. Ironic keeps no such record,
-// and without one a failed rebuild would pass for a failed first deploy, which cleaning may recover.
-func (c *bareClient) deployAndMark(ctx context.Context, i int) error {
-	if err := c.deploy(ctx, i); err != nil {
+// deploySafely reads the node first, because someone else may have taken it. Afterwards it records that the machine has been active.
+// Ironic keeps no such record, and without one a failed rebuild would pass for a failed first deploy, which cleaning may recover.
+func (c *bareClient) deploySafely(ctx context.Context, i int) error {
+	_, err := c.write(ctx, http.MethodGet, fmt.Sprint("nodes/m-", i), nil) // in a write's turn, as the provider reads it
+	if err == nil {
+		err = c.deploy(ctx, i)
+	}
+	if err != nil {
 		return err
 	}
 	return c.markFinished(ctx, i, "deployment")
