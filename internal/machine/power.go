@@ -60,8 +60,7 @@ func (m *Machine) SwitchPower(ctx context.Context, target string) error {
 		}
 		switch {
 		case busy != nil:
-			// The members of a batch share their polls.
-			return after(waited, wait.Because(m.seeRead(m.client.Poll(ctx, m.Node, time.Since(began))), busy))
+			return m.poll(ctx, began, busy)
 		case m.Node.Listed:
 			return result{again: waited}
 		case sent && (m.Node.LastError != "" || m.Node.PowerState != PowerAfter(target)):

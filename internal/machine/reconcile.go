@@ -74,9 +74,9 @@ func (m *Machine) reconcile(ctx context.Context, r *reconciler) error {
 	return err
 }
 
-// poll ends the turn once the node has been read again.
-func (m *Machine) poll(ctx context.Context, r *reconciler, why error) result {
-	return after(waited, wait.Because(m.seeRead(m.client.Poll(ctx, m.Node, time.Since(r.busySince))), why))
+// poll ends the turn once the node has been read again. Machines that wait together share their reads.
+func (m *Machine) poll(ctx context.Context, busySince time.Time, why error) result {
+	return after(waited, wait.Because(m.seeRead(m.client.Poll(ctx, m.Node, time.Since(busySince))), why))
 }
 
 func (m *Machine) step(ctx context.Context, r *reconciler) result {
@@ -96,7 +96,7 @@ func (m *Machine) step(ctx context.Context, r *reconciler) result {
 	}
 	r.vacated = r.vacated || !node.State.Deployed()
 	if step.Action == provision.Wait {
-		return m.poll(ctx, r, m.settled())
+		return m.poll(ctx, r.busySince, m.settled())
 	}
 	if r.sent != nil && m.Node.WorkedSince(r.sent.since) {
 		m.unanswered = false
@@ -169,7 +169,7 @@ func (m *Machine) send(ctx context.Context, r *reconciler, step provision.Step) 
 		return ended(err)
 	}
 	r.busySince = time.Now()
-	if err := m.poll(ctx, r, nil).err; err != nil {
+	if err := m.poll(ctx, r.busySince, nil).err; err != nil {
 		m.finalRead(ctx) // or the state would show the node as it was before the verb
 		return ended(wait.Because(err, m.settled()))
 	}

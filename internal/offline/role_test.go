@@ -51,6 +51,8 @@ func TestARoleTakesWhatPeopleType(t *testing.T) {
 func TestARolesWarningStatesThePolicyThatTerraformHasKept(t *testing.T) {
 	offline.New(t).Plan(onPool(`spread_by = "extra.rack"`)).
 		Says("In force: resource_class = web, spread_by = extra.rack, on_change = rebuild, on_undeploy_failure = error, max_attempts = 3, max_spares = 2.")
+	long := strings.Repeat("n", 50)
+	offline.New(t).Plan(onPool(fmt.Sprintf(`candidate_nodes = ["%s-1", "%[1]s-2"]`, long))).Says("In force: resource_class = web, 2 candidate_nodes, on_change")
 }
 
 func TestARolesDeployStepsThatEraseAreAnnounced(t *testing.T) {

@@ -129,13 +129,13 @@ func (g *Guests) decide(s Spec, w Wanted, m *Member) Task {
 	if why := domain.Restarts(*facts.Domain); len(why) > 0 || facts.Restart {
 		vague := strings.Contains(fmt.Sprint(g.NICs, w.Address, w.ExtraAddresses, w.NetworkData), Unknown)
 		if takesNewAddress(m, facts.Domain) && (vague || staticAddress(w) != m.Address) && !slices.Contains(why, "network_interfaces") {
-			why = append(why, "network_interfaces") // which makes its address unknown in the plan
+			why = append(why, "network_interfaces")
 		}
 		if i := slices.Index(why, "cloud_init"); i >= 0 {
 			why[i] = "user data, keys or addresses"
 		}
 		notices := append(plan.DomainNotices(m.Key, domain, *facts.Domain, vague), g.lostData(m)...)
-		return Task{Work: rollout.Restart, Why: cmp.Or(strings.Join(why, ", "), "an earlier change"), Notices: notices}
+		return Task{Work: rollout.Restart, Why: cmp.Or(strings.Join(why, ", "), "an earlier change"), Rewires: slices.Contains(why, "network_interfaces"), Notices: notices}
 	}
 	for _, disk := range g.sizes(m) {
 		if m.Status == rollout.Ready && disk.wanted > disk.present {

@@ -82,20 +82,20 @@ func (n *nodes) connect(ctx context.Context) error {
 }
 
 func (n *nodes) load(ctx context.Context, ident string) (*machine.Machine, error) {
-	client, err := n.Ironic(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return machine.Load(ctx, client, ident)
+	return n.loadWith(ctx, (*ironic.Client).Node, ident)
 }
 
 // loadToTake is load for the many members that set out together to reserve a node.
 func (n *nodes) loadToTake(ctx context.Context, ident string) (*machine.Machine, error) {
+	return n.loadWith(ctx, (*ironic.Client).NodeForWrite, ident)
+}
+
+func (n *nodes) loadWith(ctx context.Context, read func(*ironic.Client, context.Context, string) (*ironic.Node, error), ident string) (*machine.Machine, error) {
 	client, err := n.Ironic(ctx)
 	if err != nil {
 		return nil, err
 	}
-	node, err := client.NodeForWrite(ctx, ident)
+	node, err := read(client, ctx, ident)
 	if err != nil {
 		return nil, err
 	}

@@ -27,6 +27,8 @@ type Task struct {
 	Inherits bool `json:"inherits,omitempty"`
 	// KeepsSetup is set for a reboot, a service or an undrain that needs no setup.
 	KeepsSetup bool `json:"keeps_setup,omitempty"`
+	// Rewires is set for a restart with other NICs or addresses, after which the member's address may be another.
+	Rewires bool `json:"rewires,omitempty"`
 	// Why names what has changed.
 	Why string `json:"why,omitempty"`
 	// Refusal is why the apply will fail for this member.
@@ -46,6 +48,7 @@ func (t Task) or(other Task) Task {
 	if t.Erases || t.Install.Harm.Erases() {
 		t.Install.Details = slices.DeleteFunc(t.Install.Details, func(detail string) bool { return detail == disks.Kept })
 	}
+	t.Rewires = t.Rewires || other.Rewires
 	t.KeepsSetup = t.KeepsSetup && (other.KeepsSetup || other.Work == rollout.None)
 	if other.Refusal == "" {
 		t.Refusal = ""
@@ -212,7 +215,7 @@ func (s Spec) Foresee(m *Member, task Task) (machineID, address string) {
 	case !s.Source.Installs():
 	case !stays:
 		after.Machine = Machine{ID: Unknown, Address: Unknown}
-	case s.readdresses(m), after.Given != m.Given || strings.Contains(task.Why, "network_interfaces"):
+	case s.readdresses(m), after.Given != m.Given || task.Rewires:
 		after.Machine.Address = Unknown
 	}
 	return after.Machine.ID, s.Address(&after)

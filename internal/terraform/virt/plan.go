@@ -188,7 +188,7 @@ func (p *planner) update(spelling values.Spelling, unsettled bool, readOnly decl
 	}
 	p.respell(spelling)
 	if !unsettled && !p.prior.Imported() && !p.prior.Incomplete.ValueBool() && values.Same(p.resp.Plan.Raw, p.req.State.Raw, ignored...) {
-		p.resp.Plan.Raw = p.req.State.Raw
+		p.resp.Plan.Raw = values.Unchanged(p.resp.Plan.Raw, p.req.State.Raw)
 		return
 	}
 	if unsettled {
