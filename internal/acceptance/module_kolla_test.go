@@ -83,24 +83,15 @@ func kollaOverSSH(t *testing.T, machines int) (*kollaSite, *sshEnv) {
 }
 
 func TestKollaKeepsAnEarlierState(t *testing.T) {
-	k := newEnv(t).callsKolla()
-	earlier := filepath.Join(k.Dir, "earlier")
-	require.NoError(t, os.CopyFS(earlier, os.DirFS(modules+"kolla/tests/earlier")))
-	require.NoError(t, os.CopyFS(filepath.Join(earlier, "machine-list"), os.DirFS(modules+"kolla/machine-list")))
-	for _, name := range []string{"outputs.tf", "versions.tf"} {
-		require.NoError(t, os.Link(filepath.Join(k.Dir, "kolla", name), filepath.Join(earlier, name)))
-	}
-	require.NoError(t, k.Write("bifrost.yaml", k.expand(`
+	e := newEnv(t)
+	require.NoError(t, e.Write("bifrost.yaml", e.expand(`
 NAME-1: { driver: sim, host_groups: [control], nics: [{ mac: "MAC:01" }, { mac: "MAC:11" }], ipv4_address: 127.0.2.1,
   properties: { cpu_arch: x86_64, ram: 4096, root_device: { size: 100 } } }
 NAME-2: { driver: sim, host_groups: [compute], nics: [{ mac: "MAC:02" }], driver_info: { sim_password: secret } }`)))
-	inputs := []string{`machines_file = "bifrost.yaml"`, `machines_format = "bifrost"`, `user_data = "#cloud-config\n"`,
-		`roles = { control = { groups = ["control", "network"], vars = { a = "b" } }, compute = { on_change = "rebuild", serial = ["1"] } }`}
-
-	k.with(append(inputs, `source = "./earlier"`)...).run(0, "get")
-	k.run(0, "apply", "-auto-approve")
-	k.with(inputs...).run(0, "get")
-	k.planIsEmpty().harmless()
+	e.callsModule(block(`output "inventory"`, `value = module.m.inventory`),
+		`cluster_name = "NAME"`, image("one"), `machines_file = "bifrost.yaml"`, `machines_format = "bifrost"`, `user_data = "#cloud-config\n"`,
+		`roles = { control = { groups = ["control", "network"], vars = { a = "b" } }, compute = { on_change = "rebuild", serial = ["1"] } }`).
+		upgradesModule("kolla")
 }
 
 func TestKollaConfiguresNetworkAndDisks(t *testing.T) {

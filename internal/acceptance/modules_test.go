@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/lab"
 )
 
 const modules = "../../examples/modules/"
@@ -41,23 +43,21 @@ const earlierModules = "ae1652b"
 // upgradesModule applies the configuration with the earlier module, and checks that today's has nothing to change.
 func (e *env) upgradesModule(name string) {
 	e.Helper()
-	archive := filepath.Join(e.Dir, "module.tar")
 	if exec.CommandContext(e.Context(), "git", "cat-file", "-e", earlierModules+"^{commit}").Run() != nil {
-		e.Log("git does not have the earlier module here, so the test starts with today's")
-		e.copiesModule(name)
-	} else {
-		for _, command := range [][]string{
-			{"git", "-C", "../..", "archive", "--prefix=module/", "--output", archive, earlierModules + ":examples/modules/" + name},
-			{"tar", "-C", e.Dir, "-xf", archive},
-		} {
-			out, err := exec.CommandContext(e.Context(), command[0], command[1:]...).CombinedOutput()
-			require.NoError(e, err, string(out))
-		}
-		e.run(0, "get")
+		e.Skipf("%s: %s: the test starts with that commit's module", earlierModules, lab.ErrNoHistory)
 	}
+	archive := filepath.Join(e.Dir, "module.tar")
+	for _, command := range [][]string{
+		{"git", "-C", "../..", "archive", "--prefix=module/", "--output", archive, earlierModules + ":examples/modules/" + name},
+		{"tar", "-C", e.Dir, "-xf", archive},
+	} {
+		out, err := exec.CommandContext(e.Context(), command[0], command[1:]...).CombinedOutput()
+		require.NoError(e, err, string(out))
+	}
+	e.run(0, "get")
 	e.apply()
 	e.copiesModule(name)
-	e.planIsEmpty()
+	e.planIsEmpty().harmless()
 }
 
 const runReferences = "references to earlier runs in a test's assertions"
