@@ -96,16 +96,11 @@ NAME-2: { driver: sim, host_groups: [compute], nics: [{ mac: "MAC:02" }], driver
 
 func TestKollaConfiguresNetworkAndDisks(t *testing.T) {
 	k := newEnv(t).callsKolla().lists("control", "compute")
-	network, _, _ := strings.Cut(k.readme("subnets"), "machine_settings")
 	disks, _, _ := strings.Cut(k.readme("logical_disks"), "machine_settings")
 	disks = strings.Replace(disks, "compute = {", `compute = { on_change = "rebuild",`, 1)
-	settings := func(serial string) string {
-		return `machine_settings = {
-			NAME-1 = { macs = ["MAC:1A", "MAC:1b"], inspect = false }
-			NAME-2 = { macs = ["MAC:2a", "MAC:2b"], extra_addresses = ["198.51.100.21"], root_device = { serial = "` + serial + `" } }
-		}`
-	}
-	k.with(network, disks, settings("S1"), `raid_interface = "sim"`).converge().erases("Node NAME-1").erases("Node NAME-2")
+	network := strings.NewReplacer("NAME-1 = {", "NAME-1 = { inspect = false,", "NAME-2 = {", `NAME-2 = { root_device = { serial = "S1" },`, "MAC:1a", "MAC:1A").
+		Replace(k.readme("subnets"))
+	k.with(network, disks, `raid_interface = "sim"`).converge().erases("Node NAME-1").erases("Node NAME-2")
 	k.node(1).hasRAID("1")
 	k.node(1).has(state, "active", "inspection_finished_at", nil, "properties/root_device", nil)
 	k.node(2).has(state, "active", "properties/root_device", lab.Object{"serial": "S1"}, "driver_internal_info/sim_inspect_count", 1, raidBuilds, nil)
@@ -125,7 +120,9 @@ func TestKollaConfiguresNetworkAndDisks(t *testing.T) {
 				"routes": [{"network": "0.0.0.0", "netmask": "0.0.0.0", "gateway": "127.0.2.254"}]},
 			{"id": "tunnel", "network_id": "tunnel", "type": "ipv4", "link": "vlan200", "ip_address": "198.51.100.21", "netmask": "255.255.255.0", "routes": []}],
 		"services": [{"type": "dns", "address": "127.0.2.53"}]}`), string(drive))
-	require.Len(t, at(k.node(1).live(), installed+"configdrive/network_data/networks"), 1)
+	controller, _ := at(k.node(1).live(), installed+"configdrive/network_data/networks").([]any)
+	require.Len(t, controller, 2)
+	require.Subset(t, controller[1], lab.Object{"id": "tunnel", "link": "vlan200", "ip_address": "198.51.100.11"})
 
 	// The new hint may select a data disk. The role control ignores the new network, and its RAID cannot change under the instance.
 	untagged := `network = { subnets = { api = { cidr = "127.0.2.0/24" } } }`
