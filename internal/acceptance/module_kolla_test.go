@@ -225,6 +225,10 @@ func TestKollaWaitsForSSHAndReplacesADeadMachine(t *testing.T) {
 	require.ElementsMatch(t, []string{k.node(1).name, k.node(2).name}, hosts.log())
 	k.sent()
 
+	// A row that is deleted before its machine is in dead leaves as any other does.
+	const inUse = "A node that is in use is to be destroyed"
+	k.lists("compute").with(wait).plan().erases("Role NAME/compute").says(inUse)
+
 	// The machine no longer answers. Its BMC does, so an undeploy would erase it.
 	hosts.host("2").Close()
 	k.lists("compute", "compute", "compute").with(wait, `dead = ["NAME-2"]`).apply().erases("Role NAME/compute").says("unreachable", "has abandoned nodes")
@@ -233,7 +237,15 @@ func TestKollaWaitsForSSHAndReplacesADeadMachine(t *testing.T) {
 	require.Equal(t, []string{k.node(3).name}, hosts.log())
 	k.node(2).has(state, "active", "maintenance", true, cleans, 1)
 
-	k.lists("compute", "", "compute").with(wait).converge().harmless().says("Node NAME-2 is given up")
+	// The node's state was saved before its role abandoned it.
+	k.lists("compute", "", "compute").with(wait).plan("-refresh=false").harmless().says(inUse)
+
+	// Only a node in maintenance is given up, and dead puts it back there.
+	k.do(http.MethodDelete, "nodes/"+k.node(2).name+"/maintenance", nil)
+	k.applyFails().says(inUse, "Node NAME-2: was not destroyed")
+	k.lists("compute", "compute", "compute").with(wait, `dead = ["NAME-2"]`).apply().harmless()
+
+	k.lists("compute", "", "compute").with(wait).converge().harmless().says("Node NAME-2 is given up").lacks(inUse)
 	k.sent()
 	k.node(2).isGone()
 }
