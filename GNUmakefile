@@ -22,15 +22,18 @@ dist:
 	@$(INSTALL) goreleaser
 	@$(PINNED) scripts/dist.sh
 
+# Ctrl-C must reach the demo alone: go run, or a shell that waits, would turn it into a failure.
+DEMO = go build -o .tools/demo ./internal/lab/demo && exec .tools/demo -cli "$(CLI)"
+
 demo: demo-tools
-	@go run ./internal/lab/demo -cli "$(CLI)"
+	@$(DEMO)
 
 lab: demo-tools
-	@go run ./internal/lab/demo -cli "$(CLI)" -stay
+	@$(DEMO) -stay
 
 demo-cluster lab-cluster: demo-tools
 	@$(INSTALL) trixie agent libvirt sshd ipmi
-	@go run ./internal/lab/demo -cli "$(CLI)" -cluster $(if $(filter lab-%,$@),-stay)
+	@$(DEMO) -cluster $(if $(filter lab-%,$@),-stay)
 
 demo-tools:
 	@$(INSTALL) ironic $(if $(filter $(TOOLS)/%,$(CLI)),terraform)
