@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"net/http"
 	"net/url"
 
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/remote/openstack"
@@ -53,10 +54,19 @@ func nextPage[T any](ctx context.Context, p *pager, get getter) (items []T, _ er
 	return items, nil
 }
 
+// mostRestarts bounds how often a list begins again because the last item of a page was deleted.
+const mostRestarts = 10
+
 // list reads every page of a collection.
 func list[T any](ctx context.Context, c *Client, pages *pager) (all []T, _ error) {
-	for !pages.ended {
+	for restarts := 0; !pages.ended; {
 		items, err := nextPage[T](ctx, pages, c.get)
+		if marker := pages.query.Get("marker"); marker != "" && restarts < mostRestarts && openstack.Says(err, http.StatusNotFound, marker) {
+			// Ironic finds a page by the item before it.
+			pages.query.Del("marker")
+			all, restarts = nil, restarts+1
+			continue
+		}
 		if err != nil {
 			return nil, err
 		}
