@@ -27,7 +27,25 @@ func TestHowToReplaceADeadMachine(t *testing.T) {
 	h.counts(cleans, 1, 1, 1, 1)
 	h.counts(deploys, 1, 1, 1, 1)
 
-	h.config(nodes("134"), h.hcl(0)).converge().harmless()
+	h.config(nodes("134"), h.hcl(0)).converge().harmless().says("Node NAME-2 is given up")
+	h.sent()
+	h.node(2).isGone()
+}
+
+// The lab has no openstack command, so there the ironic_node sets the maintenance.
+func TestHowToReplaceADeadMachineInTheLab(t *testing.T) {
+	h := newEnv(t).follows("replace-a-dead-machine")
+	nodes := func(numbers string, lines ...string) string {
+		return block(`resource "ironic_node" "n"`, append(lines, `for_each = toset(split("", "`+numbers+`"))`, `name = "NAME-${each.key}"`, `driver = "sim"`, inClass)...)
+	}
+	const dead = `extra = each.key == "2" ? { sim_getpower_fail = -1, sim_setpower_fail = -1, sim_teardown_fail = -1 } : {}`
+	const maintenance = `maintenance = each.key == "2" ? true : null`
+	h.role = append(h.role, `depends_on = [ironic_node.n]`)
+	h.config(nodes("1234"), h.roleWith("worker", "")).apply()
+	h.config(nodes("1234", dead), h.roleWith("worker", "")).apply().harmless()
+	h.config(nodes("1234", dead, maintenance), h.roleWith("worker", "")).apply().harmless()
+	h.shows(1, h.config(nodes("1234", dead, maintenance), h.hcl(0)).apply())
+	h.config(nodes("134", dead, maintenance), h.hcl(0)).converge().harmless().says("Node NAME-2 is given up").lacks("in use")
 	h.sent()
 	h.node(2).isGone()
 }

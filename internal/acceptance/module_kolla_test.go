@@ -237,8 +237,8 @@ func TestKollaWaitsForSSHAndReplacesADeadMachine(t *testing.T) {
 	require.Equal(t, []string{k.node(3).name}, hosts.log())
 	k.node(2).has(state, "active", "maintenance", true, cleans, 1)
 
-	// The node's state was saved before its role abandoned it.
-	k.lists("compute", "", "compute").with(wait).plan("-refresh=false").harmless().says(inUse)
+	// The node's state was saved before its role abandoned it. Terraform 1.11 plans from that state even with a refresh.
+	k.lists("compute", "", "compute").with(wait).plan("-refresh=false").harmless().says("Node NAME-2 is given up").lacks(inUse)
 
 	// Only a node in maintenance is given up, and dead puts it back there.
 	k.do(http.MethodDelete, "nodes/"+k.node(2).name+"/maintenance", nil)

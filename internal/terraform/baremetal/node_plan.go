@@ -44,7 +44,7 @@ func (r *Node) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, r
 	var intent lifecycle.Intent
 	switch {
 	case plan == nil:
-		intent.Destroy = announce(diags, state.removal().Plan(seen.snapshot, seen.Deployed))
+		intent.Destroy = announce(diags, state.removal().Plan(r.noticeAbandonment(ctx, seen), seen.Deployed))
 	case state == nil:
 		// Only an object that is not tainted hands its private data to the plan of its replacement.
 		previous, _ := lifecycle.IntentKey.Get(ctx, req.Private, diags)
@@ -66,6 +66,17 @@ func (r *Node) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, r
 		}
 	}
 	lifecycle.IntentKey.Set(ctx, resp.Private, intent, diags)
+}
+
+// noticeAbandonment looks whether a role has abandoned the node since its state was saved, which is the usual step before its removal.
+// Terraform 1.11 plans the destroy of a resource that has left the configuration without that resource's refresh.
+func (r *Node) noticeAbandonment(ctx context.Context, seen nodeSnapshot) snapshot {
+	if seen.Member && seen.Node.Maintenance != provision.NoMaintenance {
+		if m := peek(ctx, r.Backend, seen.UUID); m != nil && m.Observe().Abandoned {
+			seen.Node = m.Observe()
+		}
+	}
+	return seen.snapshot
 }
 
 // readNewSettings reads the firmware and BIOS settings that no refresh has, because the state does not declare them. Unread, they count as lacking.
