@@ -70,7 +70,7 @@ func TestAMemberKeepsARetiredNodeUntilItHasAnother(t *testing.T) {
 	e.node(2).set("retired", true)
 	e.config(role(both, pool(), `member_triggers = { a = 1 }`)).applyFails().says("a cannot be replaced, so nothing was changed", "NAME-1 is retired")
 	e.sent()
-	e.config(role(both, pool(), `member_triggers = { b = 1 }`)).applyFails().says("b cannot be replaced, so nothing was changed", "too few free nodes")
+	e.config(role(both, pool(), `member_triggers = { b = 1 }`)).applyFails().says("b cannot be replaced, so nothing was changed", "too few free nodes", "cannot be used again: NAME-2 is retired")
 	e.sent()
 }
 

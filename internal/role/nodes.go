@@ -119,7 +119,7 @@ func (n *nodes) admit(ctx context.Context, m *Member, task Task) error {
 		case n.settings.abandons(n.Wanted[m.Name], m):
 			return nil
 		default:
-			advice += " " + abandonAdvice
+			advice += " " + stuckAdvice
 		}
 		return fmt.Errorf("node %s is in %q: %s. %s", seen.Name, seen.Node.State, cause, advice)
 	}

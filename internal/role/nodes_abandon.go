@@ -18,6 +18,9 @@ const abandonAdvice = `If the machine is beyond repair, set on_undeploy_failure 
 	`If the member names its node, name another node. ` +
 	"The next apply then abandons this node, with its disks as they are."
 
+// stuckAdvice follows the advice to end a node's maintenance, which is the wrong cure for a dead machine.
+const stuckAdvice = "Do that only if the machine works and its data may be lost, because the role then undeploys the node.\n\n" + abandonAdvice
+
 // abandons reports whether a member lets go of a node that cannot be undeployed. One that is to have the same node again cannot.
 func (b *BareMetal) abandons(w Wanted, m *Member) bool {
 	return b.Abandon && (w.Node == "" || !b.pins(w, m))

@@ -225,7 +225,7 @@ func (b *BareMetal) assess(w Wanted, m *Member, task *Task) {
 			result.Notices, task.Notices, task.Abandons = nil, []impact.Notice{abandonNotice(node)}, true
 			result.Impact.Outcome = abandonOutcome
 		} else if stuckInMaintenance(node.Node) && len(result.Notices) > 0 {
-			result.Notices[0].Detail += " " + abandonAdvice
+			result.Notices[0].Detail += " " + stuckAdvice
 		}
 		task.Erase = announced(result, m.Machine.Name())
 	}

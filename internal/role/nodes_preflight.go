@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/excerpt"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/marker"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/core/rollout"
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/machine"
@@ -17,6 +18,7 @@ import (
 // node and find no other, or if the lack of nodes alone would break the budget.
 func (n *nodes) preflight(ctx context.Context, members Members, tasks Tasks) error {
 	var homeless, displaced []*Member
+	var unusable []string
 	for _, m := range members.Sorted() {
 		wanted, task := n.Wanted[m.Name], tasks[m.Name]
 		if node := m.Machine.Node; node != nil && task.Work != rollout.Remove {
@@ -30,8 +32,8 @@ func (n *nodes) preflight(ctx context.Context, members Members, tasks Tasks) err
 		case wanted.Node == "" && !m.Machine.Held():
 			homeless = append(homeless, m)
 		case wanted.Node == "" && task.Erases:
-			if node, err := n.load(ctx, m.Machine.ID); err == nil && (n.outside(node) != "" || n.settings.Abandon && stuckInMaintenance(node.Observe())) {
-				displaced = append(displaced, m)
+			if why := n.displaces(ctx, m); why != "" {
+				displaced, unusable = append(displaced, m), append(unusable, why)
 			}
 		case task.Erases:
 			if err := n.checkPin(ctx, wanted, m); err != nil {
@@ -49,9 +51,9 @@ func (n *nodes) preflight(ctx context.Context, members Members, tasks Tasks) err
 	case err != nil:
 		return err
 	case len(free) < len(displaced):
-		return fmt.Errorf("%s cannot be replaced, so nothing was changed. Their present nodes are retired, are in maintenance or have left the pool, "+
-			"so these members need other nodes, and the pool has too few free nodes: %d wanted, %d found.%s\n\n%s",
-			Names(displaced), len(displaced), len(free), others, poolAdvice)
+		return fmt.Errorf("%s cannot be replaced, so nothing was changed. The pool has too few free nodes: %d wanted, %d found.%s\n\n"+
+			"A member needs another node because its own cannot be used again: %s. Add or repair nodes, and apply again",
+			Names(displaced), len(displaced), len(free), others, excerpt.Names(unusable))
 	case n.Policy.Budget.Exceeded(len(takers)-len(free), len(n.Wanted)) && !degraded:
 		return fmt.Errorf("too few free nodes: %d wanted, %d found. Nothing was changed.%s\n\n%s", len(takers), len(free), others, poolAdvice)
 	}
@@ -61,6 +63,20 @@ func (n *nodes) preflight(ctx context.Context, members Members, tasks Tasks) err
 		free = slices.DeleteFunc(free, func(other string) bool { return other == uuid })
 	}
 	return nil
+}
+
+// displaces returns why a member that is replaced cannot have its present node again, or "".
+func (n *nodes) displaces(ctx context.Context, m *Member) string {
+	node, err := n.load(ctx, m.Machine.ID)
+	switch {
+	case err != nil:
+		return "" // the member's turn reports a node that cannot be read
+	case n.settings.Abandon && stuckInMaintenance(node.Observe()):
+		return node.Name() + " is in maintenance"
+	case n.outside(node) != "":
+		return node.Name() + " is " + n.outside(node)
+	}
+	return ""
 }
 
 // checkFields fails if a member would be taken down for an install that address_from or a template then stops.
