@@ -81,6 +81,12 @@ func TestALargeRoleIsMarkedAsFinishedBeforeAnyMemberLeaves(t *testing.T) {
 		require.Len(t, e.members("machine_id"), largeRole-witnesses)
 		require.Len(t, e.do(http.MethodGet, "nodes?provision_state=active", nil)["nodes"], largeRole-witnesses)
 	})
+	t.Run("killed rename that is taken back", func(t *testing.T) {
+		e := withLargeRole(t)
+		e.largeRole(1, `name = "control"`, `previous_id = "NAME/web"`).breakAt(`"deleted"`, running.kill)
+		e.largeRole(1).converge()
+		require.NotContains(t, fmt.Sprint(e.do(http.MethodGet, "nodes?provision_state=active&fields=extra", nil)), "role:control")
+	})
 	t.Run("a witness takes no write", func(t *testing.T) {
 		e := ownIronic(t, lab.IronicOptions{})
 		require.NoError(t, e.ironic.Stock(t.Context(), largeRole, lab.Object{}))

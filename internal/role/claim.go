@@ -159,7 +159,7 @@ func (r *Role) writeClaim(ctx context.Context, claim marker.Claim, members []*Me
 	timeout := time.Minute + time.Duration(len(members))*time.Second
 	failures := make(chan error, len(members))
 	Together(members, func(m *Member) {
-		same := m.Token == claim.Token && m.Owner == claim.Owner && m.Unfinished == claim.Unfinished && !r.Renamed
+		same := m.Token == claim.Token && m.Owner == claim.Owner && m.Unfinished == claim.Unfinished && !r.Renamed && !m.renamedBack()
 		if !m.Machine.Held() || same || m.Machine.Node != nil && m.Machine.Node.Node.State.Busy() {
 			return
 		}

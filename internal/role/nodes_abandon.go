@@ -19,7 +19,7 @@ const abandonAdvice = `If the machine is beyond repair, set on_undeploy_failure 
 	"The next apply then abandons this node, with its disks as they are."
 
 // stuckAdvice follows the advice to end a node's maintenance, which is the wrong cure for a dead machine.
-const stuckAdvice = "Do that only if the machine works and its data may be lost, because the role then undeploys the node.\n\n" + abandonAdvice
+const stuckAdvice = "Once the maintenance has ended, the next apply undeploys the node, and its data is lost.\n\n" + abandonAdvice
 
 // abandons reports whether a member lets go of a node that cannot be undeployed. One that is to have the same node again cannot.
 func (b *BareMetal) abandons(w Wanted, m *Member) bool {

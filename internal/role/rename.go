@@ -40,3 +40,6 @@ func (r *Role) asKnown(mark marker.Member) marker.Member {
 	}
 	return mark
 }
+
+// renamedBack reports whether a member has its first names again. If a rename was cut short and then taken back, its marker still has the others.
+func (m *Member) renamedBack() bool { return m.Origin == m.Cluster+"/"+m.Role+"/"+m.Name }

@@ -26,7 +26,7 @@ import (
 	"github.com/terraformproviderironic/terraform-provider-ironic/internal/terraform/values"
 )
 
-// ModifyPlan finds the route from prior state and configuration. It asks Ironic only about settings that are new.
+// ModifyPlan finds the route from prior state and configuration. It asks Ironic only about settings that are new, and about a node that may have been abandoned.
 func (r *Node) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	diags := &resp.Diagnostics
 	plan := values.Decode[nodeModel](ctx, req.Plan.Schema, req.Plan.Raw, diags)
