@@ -6,6 +6,7 @@ import (
 	"math"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -31,6 +32,30 @@ func BenchmarkFloorOf30(b *testing.B) {
 				func() time.Duration { return r.bare(0, 30, (*bareClient).enrollAndDeploy) })
 		})
 	}
+}
+
+// The floors leave out the time in which Terraform starts and plans, and in which it saves its state and exits. Ironic has no work then.
+func BenchmarkIdleTimeOf30(b *testing.B) {
+	r := newRunner(b)
+	var before, after []float64
+	for b.Loop() {
+		f := r.newFleet(0, hardware)
+		var first, last atomic.Int64
+		f.proxy.Hold(`^(POST|PUT|PATCH) `, lab.Always, func() {
+			now := time.Now().UnixNano()
+			first.CompareAndSwap(0, now)
+			last.Store(now)
+		})
+		workspace := f.workspace("nodes_and_role.tf", 30)
+		began := time.Now()
+		took := r.terraform(workspace, "apply", "-auto-approve", "-parallelism=30")
+		f.deployed(30)
+		before = append(before, time.Unix(0, first.Load()).Sub(began).Seconds())
+		after = append(after, began.Add(took).Sub(time.Unix(0, last.Load())).Seconds())
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(median(before), "s-before-the-first-write")
+	b.ReportMetric(median(after), "s-after-the-last-write")
 }
 
 // asTheProviderMust enrolls so many machines at a time, and deploys once the last is available, as a role that depends on its nodes does.
