@@ -68,6 +68,14 @@ func (c *bareClient) enrollAndDeploy(ctx context.Context, i int) error {
 }
 
 func (c *bareClient) enroll(ctx context.Context, i int) error {
+	if err := c.register(ctx, i); err != nil {
+		return err
+	}
+	return c.provide(ctx, i)
+}
+
+// register creates the node with its port, and makes it manageable.
+func (c *bareClient) register(ctx context.Context, i int) error {
 	name := fmt.Sprint("m-", i)
 	node, err := c.write(ctx, http.MethodPost, "nodes", lab.Object{"name": name, "driver": "sim", "resource_class": "rack", "driver_info": hardware})
 	if err == nil {
@@ -76,10 +84,11 @@ func (c *bareClient) enroll(ctx context.Context, i int) error {
 	if err == nil {
 		err = c.move(ctx, name, lab.Object{"target": "manage"}, "manageable")
 	}
-	if err == nil {
-		err = c.move(ctx, name, lab.Object{"target": "provide"}, "available")
-	}
 	return err
+}
+
+func (c *bareClient) provide(ctx context.Context, i int) error {
+	return c.move(ctx, fmt.Sprint("m-", i), lab.Object{"target": "provide"}, "available")
 }
 
 func (c *bareClient) deploy(ctx context.Context, i int) error {

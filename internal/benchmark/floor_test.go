@@ -59,17 +59,13 @@ func BenchmarkIdleTimeOf30(b *testing.B) {
 }
 
 // asTheProviderMust enrolls so many machines at a time, and deploys once the last is available, as a role that depends on its nodes does.
-// It marks each enrollment as finished, without which a killed apply cannot resume.
 func asTheProviderMust(machines, parallelism int) bareWork {
 	var enrolled sync.WaitGroup
 	enrolled.Add(machines)
 	places := make(chan struct{}, parallelism)
 	return func(c *bareClient, ctx context.Context, i int) error {
 		places <- struct{}{}
-		err := c.enroll(ctx, i)
-		if err == nil {
-			err = c.markFinished(ctx, i, "node")
-		}
+		err := c.enrollSafely(ctx, i)
 		<-places
 		enrolled.Done()
 		enrolled.Wait()
@@ -80,10 +76,26 @@ func asTheProviderMust(machines, parallelism int) bareWork {
 	}
 }
 
+// enrollSafely reads the node before the verb that erases it, because a list may be stale.
+// Afterwards it marks the enrollment as finished, without which a killed apply cannot resume.
+func (c *bareClient) enrollSafely(ctx context.Context, i int) error {
+	err := c.register(ctx, i)
+	if err == nil {
+		err = c.read(ctx, i)
+	}
+	if err == nil {
+		err = c.provide(ctx, i)
+	}
+	if err != nil {
+		return err
+	}
+	return c.markFinished(ctx, i, "node")
+}
+
 // deploySafely reads the node first, because someone else may have taken it. Afterwards it records that the machine has been active.
 // Ironic keeps no such record, and without one a failed rebuild would pass for a failed first deploy, which cleaning may recover.
 func (c *bareClient) deploySafely(ctx context.Context, i int) error {
-	_, err := c.write(ctx, http.MethodGet, fmt.Sprint("nodes/m-", i), nil) // in a write's turn, as the provider reads it
+	err := c.read(ctx, i)
 	if err == nil {
 		err = c.deploy(ctx, i)
 	}
@@ -91,6 +103,12 @@ func (c *bareClient) deploySafely(ctx context.Context, i int) error {
 		return err
 	}
 	return c.markFinished(ctx, i, "deployment")
+}
+
+// read takes a write's turn, as the provider's read before a write does.
+func (c *bareClient) read(ctx context.Context, i int) error {
+	_, err := c.write(ctx, http.MethodGet, fmt.Sprint("nodes/m-", i), nil)
+	return err
 }
 
 func (c *bareClient) markFinished(ctx context.Context, i int, key string) error {
