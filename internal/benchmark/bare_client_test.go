@@ -61,17 +61,14 @@ func (c *bareClient) write(ctx context.Context, method, path string, body any) (
 }
 
 func (c *bareClient) enrollAndDeploy(ctx context.Context, i int) error {
-	if err := c.enroll(ctx, i); err != nil {
+	err := c.register(ctx, i)
+	if err == nil {
+		err = c.provide(ctx, i)
+	}
+	if err != nil {
 		return err
 	}
 	return c.deploy(ctx, i)
-}
-
-func (c *bareClient) enroll(ctx context.Context, i int) error {
-	if err := c.register(ctx, i); err != nil {
-		return err
-	}
-	return c.provide(ctx, i)
 }
 
 // register creates the node with its port, and makes it manageable.
