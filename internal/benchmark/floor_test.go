@@ -34,7 +34,8 @@ func BenchmarkFloorOf30(b *testing.B) {
 	}
 }
 
-// The floors leave out the time in which Terraform starts and plans, and in which it saves its state and exits. Ironic has no work then.
+// The floors leave out the time in which Terraform starts and plans, and in which it saves its state and exits.
+// This overstates that time a little: it includes the provider's first reads, and Ironic's work on the last write.
 func BenchmarkIdleTimeOf30(b *testing.B) {
 	r := newRunner(b)
 	var before, after []float64
