@@ -60,10 +60,14 @@ func Enroll(ctx context.Context, client *ironic.Client, owner *Owner, spec NodeS
 		return nil, fmt.Errorf("the name %q is taken by another ironic_node of this configuration: give each node its own name "+
 			"(to manage a node that exists, use terraform import)", spec.Name())
 	}
-	m, err := Load(ctx, client, spec.Name())
+	node, err := client.NodeForWrite(ctx, spec.Name())
 	if errors.Is(err, ironic.ErrNotFound) {
 		return create(ctx, client, owner, claim, spec)
 	}
+	if err != nil {
+		return nil, err
+	}
+	m, err := Of(client, node)
 	if err != nil {
 		return nil, err
 	}

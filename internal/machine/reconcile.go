@@ -169,7 +169,12 @@ func (m *Machine) send(ctx context.Context, r *reconciler, step provision.Step) 
 		return ended(err)
 	}
 	r.busySince = time.Now()
-	if err := m.poll(ctx, r.busySince, nil).err; err != nil {
+	if step.Verb == provision.VerbManage {
+		err = m.seeRead(m.client.Glance(ctx, m.Node.UUID)) // at most, Ironic asks the BMC for its power state
+	} else {
+		err = m.poll(ctx, r.busySince, nil).err
+	}
+	if err != nil {
 		m.finalRead(ctx) // or the state would show the node as it was before the verb
 		return ended(wait.Because(err, m.settled()))
 	}

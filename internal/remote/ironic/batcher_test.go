@@ -33,8 +33,8 @@ func TestCostlyPollsComeLater(t *testing.T) {
 		g := shared.waiters
 		g.costs.Store("", pageCost+time.Duration(c.nodes)*listedNodeCost)
 		assert.Equal(t, c.want, g.spacing(r), "%d readers among %d nodes", c.readers, c.nodes)
-		shared.writes.waiting = []*waiter{{}}
-		assert.Equal(t, congestedPoll*c.want, g.spacing(r), "while a write waits for its place")
+		shared.writes.waiting = make([]*place, 30)
+		assert.Equal(t, congestedPoll*c.want, g.spacing(r), "while many writes wait for a place")
 		assert.Zero(t, shared.readers.spacing(r), "a refresh does not wait")
 	}
 }

@@ -43,7 +43,7 @@ func newClient(api openstack.API) *Client {
 	costs := new(sync.Map)
 	c.shared = &shared{
 		readers: &batcher{client: c, costs: costs}, waiters: &batcher{client: c, costs: costs, spaced: true},
-		nodes: newRefreshCache(nodes), ports: newRefreshCache(Ports), verbs: newQueue(), writes: &writeWindow{free: mostWrites},
+		nodes: newRefreshCache(nodes), ports: newRefreshCache(Ports), verbs: newQueue(), writes: newWriteWindow(),
 	}
 	return c
 }

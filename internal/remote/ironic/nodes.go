@@ -128,6 +128,19 @@ func (c *Client) Node(ctx context.Context, ident string) (*Node, error) {
 	return &node, nil
 }
 
+// Glance is Node for work that is often over at once: it reads the node up to three times in half a second, until that work has ended.
+// The next verb can rest on the result, whereas a Poll comes later, and may need a GET after it.
+func (c *Client) Glance(ctx context.Context, uuid string) (node *Node, err error) {
+	const glances, pause = 3, 150 * time.Millisecond
+	for range glances {
+		wait.Pause(ctx, pause)
+		if node, err = c.Node(ctx, uuid); err != nil || !node.ProvisionState.Busy() && node.Reservation == "" {
+			break
+		}
+	}
+	return node, err
+}
+
 // Nodes lists the nodes that match filters.
 func (c *Client) Nodes(ctx context.Context, filters url.Values) ([]*Node, error) {
 	found, err := list[*Node](ctx, c, c.nodePager(filters))
@@ -172,7 +185,7 @@ func (c *Client) PatchNode(ctx context.Context, seen *Node, ops []declared.Op) (
 		query = url.Values{"reset_interfaces": {"true"}}
 	}
 	var node Node
-	err := c.throttled(ctx, seen, func() error {
+	err := c.throttled(ctx, http.MethodPatch, seen, func() error {
 		return c.send(ctx, openstack.Request{Method: http.MethodPatch, Path: join("nodes", seen.UUID), Query: query, Body: ops}, http.StatusOK, &node)
 	})
 	moves := slices.ContainsFunc(ops, func(op declared.Op) bool { return op.Path == "/driver" || op.Path == "/conductor_group" })
@@ -215,7 +228,7 @@ func (c *Client) Provision(ctx context.Context, seen *Node, transition Transitio
 	if err != nil {
 		return unsentError{err}
 	}
-	err = c.throttled(ctx, seen, func() error {
+	err = c.throttled(ctx, string(transition.Target), seen, func() error {
 		return c.writeNode(ctx, http.MethodPut, seen.UUID, "/states/provision", transition, http.StatusAccepted)
 	})
 	if err == nil {

@@ -80,7 +80,9 @@ func (c *Client) Create(ctx context.Context, kind Kind, uuid string, fields decl
 func (c *Client) create(ctx context.Context, kind Kind, uuid string, fields declared.Object, into any, explain func(error) error) (mayExist bool, err error) {
 	fields["uuid"] = uuid
 	err = Retry(ctx, func() error {
-		err := c.send(ctx, openstack.Request{Method: http.MethodPost, Path: kind.collection, Body: fields}, http.StatusCreated, into)
+		err := c.throttled(ctx, kind.collection, nil, func() error {
+			return c.send(ctx, openstack.Request{Method: http.MethodPost, Path: kind.collection, Body: fields}, http.StatusCreated, into)
+		})
 		if IsDuplicate(err) && mayExist {
 			if readErr := c.read(ctx, kind, uuid, into); !errors.Is(readErr, ErrNotFound) {
 				return readErr

@@ -10,11 +10,34 @@ import (
 )
 
 const (
-	// mostWrites keeps a large role's writes waiting here, where they can be called off, and not in Ironic's backlog.
-	mostWrites = 32
 	// FreshFor is how long a write may rest on a read.
 	FreshFor = time.Second
+	// longestPostponement bounds how long a postponedWrite gives way. It gives none in the same time before its deadline.
+	longestPostponement = time.Minute
 )
+
+const (
+	// freshWrite goes first, or its read would have to be made again.
+	freshWrite rank = iota
+	staleWrite
+	// newWork is the read with which the work on a machine begins.
+	newWork
+	// postponedWrite is a stale write that rests on a list. No verb may do that, so it only records that a machine is done.
+	// Ironic has time for it while the last machines are deploying.
+	postponedWrite
+)
+
+// rankOf ranks a write by the read that it rests on, which is nil for a create.
+func rankOf(ctx context.Context, seen *Node) rank {
+	deadline, bounded := ctx.Deadline()
+	switch {
+	case seen == nil || !seen.Stale():
+		return freshWrite
+	case seen.Listed && time.Since(seen.ReadAt) < longestPostponement && (!bounded || time.Until(deadline) > longestPostponement):
+		return postponedWrite
+	}
+	return staleWrite
+}
 
 // unsentError is a write that was called off.
 type unsentError struct{ error }
@@ -22,12 +45,14 @@ type unsentError struct{ error }
 func (e unsentError) Unwrap() error { return e.error }
 
 // throttled sends a write that was decided on seen, unless that read has gone stale and the node has changed.
-func (c *Client) throttled(ctx context.Context, seen *Node, write func() error) error {
-	if err := c.shared.writes.enter(ctx, seen); err != nil {
+// Writes of one kind take an idle Ironic about equally long.
+func (c *Client) throttled(ctx context.Context, kind string, seen *Node, write func() error) error {
+	place, err := c.shared.writes.enter(ctx, func() rank { return rankOf(ctx, seen) })
+	if err != nil {
 		return unsentError{err}
 	}
-	defer c.shared.writes.leave()
-	if seen.Stale() {
+	defer place.leave()
+	if seen != nil && seen.Stale() {
 		now, err := c.Node(ctx, seen.UUID)
 		if err != nil {
 			return unsentError{err}
@@ -36,15 +61,21 @@ func (c *Client) throttled(ctx context.Context, seen *Node, write func() error) 
 			return unsentError{wait.Againf("the node has changed while a write to it waited")}
 		}
 	}
-	return write()
+	began := time.Now()
+	if err := write(); err != nil {
+		return err
+	}
+	place.measure(kind, time.Since(began))
+	return nil
 }
 
 // NodeForWrite is Node for a read that a write follows. It waits until that write has room, so that the read is still fresh then.
 func (c *Client) NodeForWrite(ctx context.Context, ident string) (*Node, error) {
-	if err := c.shared.writes.enter(ctx, nil); err != nil {
+	place, err := c.shared.writes.enter(ctx, func() rank { return newWork })
+	if err != nil {
 		return nil, err
 	}
-	defer c.shared.writes.leave()
+	defer place.leave()
 	return c.Node(ctx, ident)
 }
 

@@ -37,6 +37,7 @@ func TestAVerbThatHasWaitedIsSentOnlyToAnUnchangedNode(t *testing.T) {
 	require.NoError(t, err)
 	unchanged, changed, writing := all[0], all[1:][:len(changes)], all[1+len(changes):]
 
+	client.shared.writes.capacity = mostWrites // or it would take the held writes a while to fill the window
 	held, release := context.WithCancel(ctx)
 	defer release()
 	var released atomic.Int64
@@ -65,8 +66,12 @@ func TestAVerbThatHasWaitedIsSentOnlyToAnUnchangedNode(t *testing.T) {
 		_, err = server.Do(ctx, http.MethodPatch, "nodes/"+node.UUID, changes[i:i+1])
 		require.NoError(t, err)
 	}
-	time.Sleep(2 * FreshFor)
-	require.Empty(t, proxy.Requests(`^PUT `))
+	brief, cancelBrief := context.WithTimeout(ctx, 2*FreshFor)
+	defer cancelBrief()
+	_, mayExist, err := client.CreateNode(brief, uuid.NewString(), declared.Object{"driver": "sim"})
+	require.ErrorIs(t, err, context.DeadlineExceeded)
+	require.False(t, mayExist, "a create that was called off")
+	require.Empty(t, proxy.Requests(`^(PUT|POST) `))
 
 	release()
 	group.Wait()

@@ -110,6 +110,13 @@ func For(ctx context.Context, signal <-chan struct{}) error {
 	}
 }
 
+// Pause sleeps, unless the context ends first.
+func Pause(ctx context.Context, length time.Duration) {
+	ctx, cancel := context.WithTimeout(ctx, length)
+	defer cancel()
+	<-ctx.Done()
+}
+
 // Acquire waits for one of a semaphore's places.
 func Acquire(ctx context.Context, places *semaphore.Weighted) error {
 	if err := places.Acquire(ctx, 1); err != nil {
