@@ -292,6 +292,9 @@ func (i *Instance) finish(ctx context.Context, digest string, ops []declared.Op)
 	if wish != nil && wish.Protect && !i.Node.Protected && provision.Editable("protected", i.Node.ProvisionState, false) {
 		ops = append(ops, declared.Set("/protected", true))
 	}
+	if len(ops) == 0 && !i.mark.WasActive {
+		ctx = ironic.Postponable(ctx) // until then the node is as after a kill during its first deploy, which resumes
+	}
 	if next := i.patch(ctx, append(ops, i.reserve(mark)...)); !next.isDone() {
 		return next
 	}

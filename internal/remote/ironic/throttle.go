@@ -22,21 +22,31 @@ const (
 	staleWrite
 	// newWork is the read with which the work on a machine begins.
 	newWork
-	// postponedWrite is a stale write that rests on a list. No verb may do that, so it only records that a machine is done.
-	// Ironic has time for it while the last machines are deploying.
+	// postponedWrite is stale and Postponable. Ironic has time for it while the last machines are deploying.
 	postponedWrite
 )
 
+type postponableKey struct{}
+
+// Postponable lets a write give way to new work, unless it has its turn while its read is fresh.
+func Postponable(ctx context.Context) context.Context {
+	return context.WithValue(ctx, postponableKey{}, true)
+}
+
 // rankOf ranks a write by the read that it rests on, which is nil for a create.
 func rankOf(ctx context.Context, seen *Node) rank {
-	deadline, bounded := ctx.Deadline()
 	switch {
 	case seen == nil || !seen.Stale():
 		return freshWrite
-	case seen.Listed && time.Since(seen.ReadAt) < longestPostponement && (!bounded || time.Until(deadline) > longestPostponement):
+	case ctx.Value(postponableKey{}) != nil && time.Since(seen.ReadAt) < longestPostponement && !endsWithin(ctx, longestPostponement):
 		return postponedWrite
 	}
 	return staleWrite
+}
+
+func endsWithin(ctx context.Context, limit time.Duration) bool {
+	deadline, bounded := ctx.Deadline()
+	return bounded && time.Until(deadline) <= limit
 }
 
 // unsentError is a write that was called off.
@@ -45,7 +55,7 @@ type unsentError struct{ error }
 func (e unsentError) Unwrap() error { return e.error }
 
 // throttled sends a write that was decided on seen, unless that read has gone stale and the node has changed.
-// Writes of one kind take an idle Ironic about equally long.
+// The window compares the time that it takes with that of other writes of its kind.
 func (c *Client) throttled(ctx context.Context, kind string, seen *Node, write func() error) error {
 	place, err := c.shared.writes.enter(ctx, func() rank { return rankOf(ctx, seen) })
 	if err != nil {

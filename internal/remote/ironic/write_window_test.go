@@ -34,10 +34,13 @@ func TestTheOrderInWhichWaitingRequestsAreServed(t *testing.T) {
 			}()
 			synctest.Wait()
 		}
-		write := func(age time.Duration, listed bool, timeout time.Duration) func() rank {
+		write := func(age time.Duration, postponable bool, timeout time.Duration) func() rank {
 			ctx, cancel := context.WithTimeout(t.Context(), timeout)
 			t.Cleanup(cancel)
-			seen := &Node{ReadAt: time.Now().Add(-age), Listed: listed}
+			if postponable {
+				ctx = Postponable(ctx)
+			}
+			seen := &Node{ReadAt: time.Now().Add(-age), Listed: true}
 			return func() rank { return rankOf(ctx, seen) }
 		}
 		join("marker", write(2*FreshFor, true, time.Hour))
@@ -101,7 +104,22 @@ func TestRequestsThatHangHoldUpTheOthersOnlyForAMoment(t *testing.T) {
 	})
 }
 
-// queueing describes a server by the times that a write takes on it, which vary by a third.
+func TestTheCleanUpAfterAnInterruptDoesNotWaitForTheWindowToGrow(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		window, began := newWriteWindow(), time.Now()
+		ctx, cancel := context.WithTimeout(t.Context(), 2*time.Second)
+		defer cancel()
+		for range mostWrites {
+			_, err := window.enter(ctx, always(staleWrite))
+			require.NoError(t, err)
+		}
+		require.Zero(t, time.Since(began))
+		_, err := window.enter(ctx, always(staleWrite))
+		require.ErrorIs(t, err, context.DeadlineExceeded)
+	})
+}
+
+// queueing describes a server by the mean times that a write takes on it. The slowest writes take five times as long as the quickest.
 type queueing struct {
 	workers int
 	// working is spent on one of the workers, and waiting in the network or on another service.
@@ -114,7 +132,7 @@ func (q queueing) serve(t *testing.T, writes int) (took time.Duration, underWay 
 	random, latencies := rand.New(rand.NewPCG(1, 2)), make(chan time.Duration, writes) //nolint:gosec // seeded, to be repeatable
 	var group sync.WaitGroup
 	for range writes {
-		factor := 1 + (random.Float64()-0.5)/3
+		factor := (1 + 4*random.Float64()) / 3
 		group.Go(func() {
 			p, err := window.enter(t.Context(), always(freshWrite))
 			assert.NoError(t, err)
@@ -154,8 +172,8 @@ func TestTheWindowKeepsAnyServerBusyWithFewWrites(t *testing.T) {
 				alone := float64(server.working + server.waiting)
 				enough := min(float64(server.workers)*alone/float64(server.working), mostWrites)
 				took, underWay := server.serve(t, writes)
-				assert.Less(t, float64(took), 1.25*writes*alone/enough, "the time, against the shortest that is possible")
-				assert.Less(t, underWay, 2.25*enough, "writes under way")
+				assert.Less(t, float64(took), 1.35*writes*alone/enough, "the time, against the shortest that is possible")
+				assert.Less(t, underWay, 2*enough+fewestWrites, "writes under way")
 			})
 		})
 	}
