@@ -77,7 +77,7 @@ fuzz:
 
 bench:
 	@$(INSTALL) ironic libvirt sshd ansible bench terraform
-	$(PINNED) go test -timeout=12h -run '^$$' -bench '$(BENCH)' -benchtime=$(PAIRS)x ./internal/benchmark
+	$(PINNED) go test -v -timeout=12h -run '^$$' -bench '$(BENCH)' -benchtime=$(PAIRS)x ./internal/benchmark
 
 # golangci-lint caches findings with their paths. Those of another checkout escape every exclusion.
 LINT_CACHE := $(CURDIR)/.cache/golangci-lint

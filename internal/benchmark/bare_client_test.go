@@ -19,7 +19,7 @@ type bareClient struct {
 	lab.API
 	// settled has the state of each node that was unlocked in the last list.
 	settled sync.Map
-	// writes bounds those under way, as the provider does: more would only time out in Ironic's backlog.
+	// writes bounds those under way to the provider's most: more would only time out in Ironic's backlog.
 	writes chan struct{}
 }
 
@@ -61,18 +61,6 @@ func (c *bareClient) write(ctx context.Context, method, path string, body any) (
 }
 
 func (c *bareClient) enrollAndDeploy(ctx context.Context, i int) error {
-	err := c.register(ctx, i)
-	if err == nil {
-		err = c.provide(ctx, i)
-	}
-	if err != nil {
-		return err
-	}
-	return c.deploy(ctx, i)
-}
-
-// register creates the node with its port, and makes it manageable.
-func (c *bareClient) register(ctx context.Context, i int) error {
 	name := fmt.Sprint("m-", i)
 	node, err := c.write(ctx, http.MethodPost, "nodes", lab.Object{"name": name, "driver": "sim", "resource_class": "rack", "driver_info": hardware})
 	if err == nil {
@@ -81,11 +69,13 @@ func (c *bareClient) register(ctx context.Context, i int) error {
 	if err == nil {
 		err = c.move(ctx, name, lab.Object{"target": "manage"}, "manageable")
 	}
-	return err
-}
-
-func (c *bareClient) provide(ctx context.Context, i int) error {
-	return c.move(ctx, fmt.Sprint("m-", i), lab.Object{"target": "provide"}, "available")
+	if err == nil {
+		err = c.move(ctx, name, lab.Object{"target": "provide"}, "available")
+	}
+	if err != nil {
+		return err
+	}
+	return c.deploy(ctx, i)
 }
 
 func (c *bareClient) deploy(ctx context.Context, i int) error {
